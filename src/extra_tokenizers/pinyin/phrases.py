@@ -1,0 +1,78 @@
+"""Readings that the user fixes. They are laid over the ordinary ones, so nothing else moves."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from extra_tokenizers.pinyin.trie import Trie
+from extra_tokenizers.ragged import Array, code_points, lengths_of
+
+_HAN = re.compile("[\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]+")
+_SYLLABLE = re.compile("([a-z]+)(?:([1-4])|5)?")
+
+
+class FixedPhrases:
+    """Phrases such as `{"单老师": "shan4 lao3 shi1"}`, checked against a lexicon's syllables.
+
+    `syllables` is the lexicon's list, followed by any tone of a syllable that it lacked.
+    """
+
+    def __init__(self, phrases: Mapping[str, str], syllables: Sequence[str]) -> None:
+        if not isinstance(phrases, Mapping):
+            raise TypeError(
+                f"phrases must be a mapping such as {{'单老师': 'shan4 lao3 shi1'}}, "
+                f"but is {type(phrases).__name__}."
+            )
+        numbers = {syllable: number for number, syllable in enumerate(syllables)}
+        toneless = {syllable.rstrip("1234") for syllable in syllables}
+        parsed = {phrase: _parse(phrase, spelled, toneless) for phrase, spelled in phrases.items()}
+        ordered = sorted(parsed)
+        readings = [
+            numbers.setdefault(syllable, len(numbers))
+            for phrase in ordered
+            for syllable in parsed[phrase]
+        ]
+        self.phrases = {phrase: phrases[phrase] for phrase in ordered}
+        self.syllables = list(numbers)
+        self._readings = np.array(readings, np.uint16)
+        self._trie = Trie(code_points("".join(ordered)), lengths_of(ordered)) if phrases else None
+
+    def apply(self, codes: Array, readings: Array) -> None:
+        """Overwrite `readings`. Where occurrences overlap, the longer wins, then the earlier."""
+        if (trie := self._trie) is None:
+            return
+        found = trie.phrase.take(trie.walk(codes))
+        starts = np.flatnonzero(found)
+        nodes = found[starts]
+        lengths = trie.depth[nodes]
+        for length in np.unique(lengths):
+            same = lengths == length
+            targets, sources = starts[same], trie.offset[nodes[same]]
+            for step in range(length):
+                readings[targets + step] = self._readings[sources + step]
+
+
+def _parse(phrase: object, spelled: object, toneless: set[str]) -> list[str]:
+    if not (isinstance(phrase, str) and _HAN.fullmatch(phrase)):
+        raise ValueError(f"phrases: {phrase!r} must be made of Han characters only.")
+    if not isinstance(spelled, str):
+        raise TypeError(
+            f"phrases: the reading of {phrase!r} must be one string such as 'shan4 lao3 shi1', "
+            f"but is {spelled!r}."
+        )
+    if len(spelled.split()) != len(phrase):
+        raise ValueError(
+            f"phrases: {phrase!r} has {len(phrase)} characters, but {spelled!r} has "
+            f"{len(spelled.split())} syllables. Give one for each, with spaces between them."
+        )
+    syllables = []
+    for syllable in spelled.split():
+        match = _SYLLABLE.fullmatch(syllable)
+        if match is None or match[1] not in toneless:
+            raise ValueError(
+                f"phrases: {syllable!r}, in the reading of {phrase!r}, is not a pinyin syllable. "
+                "Spell it in a-z with v for ü, then a tone 1-4, or none for the neutral tone."
+            )
+        syllables.append(match[1] + (match[2] or ""))
+    return syllables

@@ -1,0 +1,101 @@
+"""A trie of phrases that is walked from every position of a text at once."""
+
+import numpy as np
+
+from extra_tokenizers.pinyin.lexicon import CODE_POINTS
+from extra_tokenizers.ragged import Array, boundaries
+
+CODE_BITS = 21
+NEVER = (1 << CODE_BITS) - 1
+"""A code that fits in an edge and is no character: a phrase that holds it never matches."""
+
+_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Trie:
+    """Phrases, given as their code points end to end and their lengths.
+
+    Node 0 is the root. Every other node is a prefix of some phrase. These arrays go by node:
+
+    - `edges`: `parent << CODE_BITS | code`, the step that leads to it.
+    - `depth`: the prefix's length.
+    - `phrase`: the node of the longest whole phrase that the prefix starts with, or 0.
+    - `offset`: for a whole phrase, where it starts in `codes`.
+    """
+
+    def __init__(self, codes: Array, lengths: Array) -> None:
+        starts = boundaries(lengths)[:-1]
+        reached = np.zeros(len(lengths), np.int64)
+        levels = [np.full(1, -1, np.int64)]
+        for depth in range(lengths.max(initial=0)):
+            longer = np.flatnonzero(lengths > depth)
+            steps = reached[longer] << CODE_BITS | codes[starts[longer] + depth]
+            level, inverse = np.unique(steps, return_inverse=True)
+            reached[longer] = inverse + sum(map(len, levels))
+            levels.append(level)
+
+        self.edges = np.concatenate(levels)
+        self.depth = np.repeat(np.arange(len(levels)), [len(level) for level in levels])
+        self.offset = np.zeros(len(self.edges), np.intp)
+        self.offset[reached] = starts
+        self.phrase = np.zeros(len(self.edges), np.intp)
+        self.phrase[reached] = reached
+        parents = self.edges >> CODE_BITS
+        for depth in range(2, len(levels)):
+            partial = np.flatnonzero((self.depth == depth) & (self.phrase == 0))
+            self.phrase[partial] = self.phrase[parents[partial]]
+
+        self._branches = np.zeros(len(self.edges), bool)
+        self._branches[parents[1:]] = True
+        first = np.flatnonzero((self.depth == 1) & (self.edges != NEVER))
+        self._roots = np.zeros(CODE_POINTS, np.int32)
+        self._roots[self.edges[first]] = first
+        self._fill_slots(np.flatnonzero(self.depth > 1))
+
+    def walk(self, codes: Array) -> Array:
+        """For each position, the node of the longest prefix that starts there.
+
+        The last code must be in no phrase, so that no walk runs off the end.
+        """
+        deepest: Array = self._roots.take(codes).astype(np.int64)
+        found = self._children(deepest[:-1] << CODE_BITS | codes[1:])
+        active = np.flatnonzero(found != 0)
+        nodes, depth = found.take(active), 2
+        while active.size:
+            deepest[active] = nodes
+            going = np.flatnonzero(self._branches.take(nodes))
+            active, parents = active.take(going), nodes.take(going).astype(np.int64)
+            found = self._children(parents << CODE_BITS | codes.take(active + depth))
+            hits = np.flatnonzero(found != 0)
+            active, nodes, depth = active.take(hits), found.take(hits), depth + 1
+        return deepest
+
+    def _fill_slots(self, nodes: Array) -> None:
+        """Put the nodes in a hash table with linear probing, at most an eighth full."""
+        bits = (8 * len(self.edges)).bit_length()
+        self._shift = np.uint64(64 - bits)
+        # The spare slots at the end let a probe run on without wrapping around.
+        self._slots = np.zeros((1 << bits) + len(self.edges), np.int32)
+        slots = self._hash(self.edges[nodes])
+        while nodes.size:
+            free = self._slots[slots] == 0
+            self._slots[slots[free]] = nodes[free]
+            waiting = self._slots[slots] != nodes
+            nodes, slots = nodes[waiting], slots[waiting] + 1
+
+    def _hash(self, edges: Array) -> Array:
+        hashes = edges.view(np.uint64) * _GOLDEN_RATIO
+        hashes >>= self._shift
+        return hashes.view(np.int64)
+
+    def _children(self, edges: Array) -> Array:
+        """The node that each edge leads to, or 0."""
+        slots = self._hash(edges)
+        nodes: Array = self._slots.take(slots)
+        clashes = np.flatnonzero((nodes != 0) & (self.edges.take(nodes) != edges))
+        probes = 0
+        while clashes.size:
+            probes += 1
+            nodes[clashes] = tried = self._slots.take(slots.take(clashes) + probes)
+            clashes = clashes[(tried != 0) & (self.edges.take(tried) != edges.take(clashes))]
+        return nodes
