@@ -1,0 +1,227 @@
+"""What both tokenizers share: checked input, a locked backend, careful loading and saving."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pyarrow as pa
+from transformers import BatchEncoding
+from transformers.tokenization_utils_tokenizers import PreTrainedTokenizerFast
+
+from extra_tokenizers import saving
+from extra_tokenizers.checkpoint import Checkpoint
+from extra_tokenizers.columns.encoder import ColumnEncoder
+from extra_tokenizers.columns.tokens import Tokens
+from extra_tokenizers.files import FilePath
+from extra_tokenizers.inputs import Batch, check_column, check_same_length, read_batch
+from extra_tokenizers.loading import TokenizerFiles
+from extra_tokenizers.locking import ForkSafeLock
+
+# Arguments that steer a download or the Auto classes, and must not be saved as settings.
+_NOT_SAVED = ("token", "use_auth_token", "proxies", "trust_remote_code", "config", "use_fast")
+
+
+class ExtraTokenizer(PreTrainedTokenizerFast):
+    """Stands before a stock tokenizer among the bases of one of ours.
+
+    `datasets` hashes an instance's `__dict__`. So everything that decides the output is kept
+    there, and whatever is filled in lazily lives in an object that leaves it out of its pickle.
+    """
+
+    _model_type: ClassVar[str]
+    """The name of this tokenizer's folder in `hub_configs`."""
+
+    def __init__(self, *, max_text_chars: int, **kwargs: Any) -> None:
+        if type(max_text_chars) is not int or max_text_chars < 1:
+            raise ValueError(f"max_text_chars must be a positive integer, not {max_text_chars!r}.")
+        self.max_text_chars = max_text_chars
+        self._lock = ForkSafeLock()
+        for name in _NOT_SAVED:
+            kwargs.pop(name, None)
+        kwargs["auto_map"] = saving.hub_settings(self._model_type, "tokenizer_config.json")[
+            "auto_map"
+        ]
+        # transformers saves the current value of an attribute only if it was an argument.
+        for name in ("padding_side", "truncation_side"):
+            kwargs.setdefault(name, getattr(self, name))
+        kwargs.setdefault("split_special_tokens", False)
+        super().__init__(max_text_chars=max_text_chars, **kwargs)  # type: ignore[no-untyped-call]
+        self._record_versions()
+
+    # Encoding
+
+    def _encode_plus(self, text: Any, text_pair: Any = None, **options: Any) -> BatchEncoding[Any]:  # type: ignore[override]
+        split = options.get("is_split_into_words", False)
+        batch = read_batch(text, text_pair, split=split, limit=self.max_text_chars)
+        if not batch.rows:
+            return self._encode_nothing(options)
+        with self._lock:
+            return self._encode(batch, options)
+
+    def _encode(self, batch: Batch, options: dict[str, Any]) -> BatchEncoding[Any]:
+        """Encode checked input as the stock tokenizer does. Subclasses add their work here."""
+        with self._backend():
+            return super()._encode_plus(*batch.arguments(), **options)
+
+    def _encode_nothing(self, options: dict[str, Any]) -> BatchEncoding[Any]:
+        """No rows, with the keys and the trailing dimensions that some rows would have."""
+        blank = {"add_special_tokens": False, "is_split_into_words": False, "return_tensors": "np"}
+        sample = self._encode_plus([""], **options | blank)
+        if options.get("return_tensors") is None:
+            return BatchEncoding({key: [] for key in sample}, [])
+        empty = {key: np.asarray(value[:0], np.int64) for key, value in sample.items()}
+        if "offset_mapping" in empty:
+            empty["offset_mapping"] = np.zeros((*empty["input_ids"].shape, 2), np.int64)
+        return BatchEncoding(empty, [], tensor_type=options["return_tensors"])
+
+    @contextmanager
+    def _backend(self) -> Iterator[Any]:
+        """Hold the backend, whose truncation and padding are shared state, and leave it clean."""
+        with self._lock:
+            backend = self.backend_tokenizer
+            try:
+                yield backend
+            finally:
+                backend.no_truncation()
+                backend.no_padding()
+
+    def encode_columns(
+        self,
+        texts: Any,
+        text_pairs: Any = None,
+        *,
+        truncation: bool | str | None = False,
+        max_length: int | None = None,
+        add_special_tokens: bool = True,
+        return_token_type_ids: bool | None = None,
+        return_attention_mask: bool | None = None,
+    ) -> pa.Table:
+        """What the ordinary call gives for a batch, as compact Arrow columns, and much sooner.
+
+        `texts` and `text_pairs` are lists or Arrow arrays of strings. Nothing is padded.
+        """
+        sides = [check_column(texts, self.max_text_chars, "texts")]
+        if text_pairs is not None:
+            sides.append(check_column(text_pairs, self.max_text_chars, "text_pairs"))
+            check_same_length(*sides)
+        options = {
+            "truncation": truncation,
+            "max_length": max_length,
+            "add_special_tokens": add_special_tokens,
+            "return_token_type_ids": return_token_type_ids,
+            "return_attention_mask": return_attention_mask,
+        }
+        with self._lock:
+            return ColumnEncoder(self, self._splitter(), len(sides), options).encode(sides)
+
+    def _splitter(self) -> Callable[[list[str]], Tokens] | None:
+        """The quick way from texts to flat tokens, if the present settings allow one."""
+        return None
+
+    def _encode_words(self, words: list[str]) -> Any:
+        """The backend's `Encoding` of pre-split words, with nothing added and nothing cut."""
+        with self._backend() as backend:
+            backend.no_truncation()
+            backend.no_padding()
+            return backend.encode(words, is_pretokenized=True, add_special_tokens=False)
+
+    def _add_tokens(self, new_tokens: Any, special_tokens: bool = False) -> int:
+        with self._lock:
+            return super()._add_tokens(new_tokens, special_tokens)
+
+    # Loading
+
+    @classmethod
+    def from_pretrained(
+        cls, pretrained_model_name_or_path: FilePath, *init_inputs: Any, **kwargs: Any
+    ) -> Self:
+        """Load from a folder or a Hub repository, with transformers' usual arguments.
+
+        No code from the checkpoint is run, and no weights are downloaded.
+        """
+        name = pretrained_model_name_or_path
+        for key in _NOT_SAVED[2:]:
+            kwargs.pop(key, None)
+        checkpoint = Checkpoint.take(Path(name).parent if Path(name).is_file() else name, kwargs)
+        if not Path(name).is_file():
+            backend_file = checkpoint.find("tokenizer.json")
+        elif Path(name).name.endswith("tokenizer.json"):
+            backend_file = Path(name)
+        else:
+            backend_file, kwargs["vocab_file"] = None, name
+        if kwargs.get("tokenizer_file"):
+            backend_file = Path(kwargs.pop("tokenizer_file"))
+        if (max_len := kwargs.pop("max_len", None)) is not None:
+            kwargs.setdefault("model_max_length", max_len)
+
+        files = TokenizerFiles.read(checkpoint, backend_file)
+        arguments = cls._read_files(files, kwargs)
+        with TemporaryDirectory() as folder:
+            added_ids = files.stage(Path(folder))
+            tokenizer: Self = super().from_pretrained(folder, *init_inputs, **arguments)
+        tokenizer.name_or_path = str(name)
+        tokenizer.init_kwargs.update(name_or_path=str(name), is_local=checkpoint.is_local)
+
+        for token, index in added_ids.items():
+            if (actual := tokenizer.backend_tokenizer.token_to_id(token)) != index:
+                raise ValueError(
+                    f"{name} gives the added token {token!r} the id {index}, but with this "
+                    f"vocabulary it gets {actual}. Its tokenizer files do not belong together."
+                )
+        if saved := files.settings.get(saving.RECORD):
+            saving.warn_on_drift(saved, tokenizer.init_kwargs[saving.RECORD], str(name))
+        return tokenizer
+
+    @classmethod
+    def _read_files(cls, files: TokenizerFiles, arguments: dict[str, Any]) -> dict[str, Any]:
+        """The caller's arguments, with the vocabulary and side files added. They win."""
+        raise NotImplementedError
+
+    @classmethod
+    def convert_to_native_format(cls, trust_remote_code: bool = False, **kwargs: Any) -> Any:
+        """Keep transformers from reading the vocabulary, and any baked-in padding, again."""
+        return {key: value for key, value in kwargs.items() if key not in cls.vocab_files_names}
+
+    @classmethod
+    def register_for_auto_class(cls, auto_class: Any = "AutoTokenizer") -> None:
+        """Do nothing. It would make later saves copy our source files in place of the loader."""
+
+    # Saving
+
+    def _save_pretrained(
+        self,
+        save_directory: FilePath,
+        file_names: tuple[str, ...],
+        legacy_format: bool | None = None,
+        filename_prefix: str | None = None,
+    ) -> tuple[str, ...]:
+        folder, prefix = Path(save_directory), f"{filename_prefix}-" if filename_prefix else ""
+        saving.warn_beside_other_model(self._model_type, folder)
+        ours = [saving.write_loader(self._model_type, folder), *self._write_files(folder, prefix)]
+        names = (*file_names, *map(str, ours))
+        with self._lock:
+            return super()._save_pretrained(save_directory, names, legacy_format, filename_prefix)
+
+    def _write_files(self, folder: Path, prefix: str) -> Iterable[Path]:
+        """Write this tokenizer's side files, and return their paths."""
+        raise NotImplementedError
+
+    def save_vocabulary(  # type: ignore[override]
+        self, save_directory: FilePath, filename_prefix: str | None = None
+    ) -> tuple[str, ...]:
+        """Write the plain vocabulary files alone. `save_pretrained` saves the whole tokenizer."""
+        return tuple(self.backend_tokenizer.model.save(str(save_directory), filename_prefix))
+
+    def _versions(self) -> dict[str, str]:
+        """The versions of the libraries, besides the backend, that decide the output."""
+        raise NotImplementedError
+
+    def _record_versions(self) -> None:
+        self.init_kwargs[saving.RECORD] = saving.make_record(self._versions())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._record_versions()  # The libraries of this process decide the output from now on.

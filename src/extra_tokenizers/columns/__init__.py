@@ -1,0 +1,1 @@
+"""Encoding straight into Arrow columns, with no Python object for each token."""

@@ -1,0 +1,48 @@
+"""A lock that survives pickling, hashing and a fork."""
+
+import os
+import threading
+from weakref import WeakSet
+
+_locks: "WeakSet[ForkSafeLock]" = WeakSet()
+_registry = threading.RLock()
+_held_for_fork: list["ForkSafeLock"] = []
+
+
+class ForkSafeLock:
+    """A reentrant lock. A copy is a new lock, and a fork waits until no other thread holds it.
+
+    Waiting, rather than resetting the lock in the child, also keeps the child from inheriting
+    the backend's own locks, or a lazy import, halfway through.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        with _registry:
+            _locks.add(self)
+
+    def __enter__(self) -> None:
+        self._lock.acquire()
+
+    def __exit__(self, *exception: object) -> None:
+        self._lock.release()
+
+    def __reduce__(self) -> tuple[type["ForkSafeLock"], tuple[()]]:
+        return ForkSafeLock, ()
+
+
+def _hold_all() -> None:
+    _registry.acquire()
+    for lock in list(_locks):
+        lock.__enter__()
+        _held_for_fork.append(lock)
+
+
+def _release_all() -> None:
+    while _held_for_fork:
+        _held_for_fork.pop().__exit__()
+    _registry.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_hold_all, after_in_parent=_release_all, after_in_child=_release_all)
