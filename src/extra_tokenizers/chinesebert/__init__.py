@@ -1,0 +1,1 @@
+"""ChineseBERT: its configuration, tokenizer and models."""

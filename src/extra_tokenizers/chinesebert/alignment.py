@@ -1,0 +1,59 @@
+"""From characters' readings to tokens' rows. Only this module reads offsets from an `Encoding`.
+
+A token that spans exactly one character gets its reading. Any other token gets none, and that
+covers special tokens and padding, whose spans are empty.
+"""
+
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, chain, groupby
+from typing import Any
+
+import numpy as np
+
+from extra_tokenizers.inputs import Row, Side
+from extra_tokenizers.pinyin.transcriber import Transcriber
+from extra_tokenizers.ragged import Array, as_rows, lengths_of
+
+
+def token_syllables(
+    transcriber: Transcriber, rows: Sequence[Row], encodings: Sequence[Any], owners: Iterable[int]
+) -> list[list[int]]:
+    """The syllable number of each token. `owners` says which row each encoding was cut from."""
+    texts = [side if isinstance(side, str) else "".join(side) for row in rows for side in row]
+    readings = iter(transcriber.read(texts))
+    sides = [[(next(readings), _word_starts(side)) for side in row] for row in rows]
+    return [_place(encoding, sides[row]) for encoding, row in zip(encodings, owners, strict=True)]
+
+
+def as_array(transcriber: Transcriber, syllables: list[list[int]]) -> Array:
+    """`[B, L, 8]`, or for rows of different lengths an array of objects, as transformers gives."""
+    lengths = lengths_of(syllables)
+    flat = np.fromiter(chain.from_iterable(syllables), np.intp, lengths.sum())
+    return as_rows(transcriber.table.take(flat, axis=0).astype(np.int64), lengths)
+
+
+def word_spans(encoding: Any) -> list[tuple[int, int]]:
+    """The span of each word of an encoding that has no special tokens."""
+    words = groupby(zip(encoding.word_ids, encoding.offsets, strict=True), lambda token: token[0])
+    grouped = ([span for _, span in tokens] for _, tokens in words)
+    return [(spans[0][0], spans[-1][1]) for spans in grouped]
+
+
+def _word_starts(side: Side) -> list[int] | None:
+    return None if isinstance(side, str) else [*accumulate(map(len, side), initial=0)]
+
+
+def _place(encoding: Any, sides: list[tuple[Sequence[int], list[int] | None]]) -> list[int]:
+    readings, starts = sides[0]
+    if len(sides) == 1 and starts is None:
+        return [readings[start] if end - start == 1 else 0 for start, end in encoding.offsets]
+    placed = []
+    tokens = zip(encoding.offsets, encoding.sequence_ids, encoding.word_ids, strict=True)
+    for (start, end), side, word in tokens:
+        if end - start == 1:
+            readings, starts = sides[side]
+            # Offsets of pre-split input count from the start of the word.
+            placed.append(readings[start if starts is None else starts[word] + start])
+        else:
+            placed.append(0)
+    return placed

@@ -1,0 +1,40 @@
+"""ChineseBERT's configuration."""
+
+from pathlib import Path
+from typing import Any
+
+from transformers import BertConfig
+
+from extra_tokenizers import saving
+from extra_tokenizers.files import FilePath
+
+
+class ChineseBertConfig(BertConfig):
+    """BERT's configuration. The defaults are those of `ShannonAI/ChineseBERT-base`."""
+
+    model_type = "chinesebert"
+
+    vocab_size: int = 23236
+
+    @classmethod
+    def get_config_dict(
+        cls, pretrained_model_name_or_path: FilePath, **kwargs: Any
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Read `config.json`, where the published checkpoints call themselves `bert`."""
+        settings, unused = super().get_config_dict(pretrained_model_name_or_path, **kwargs)
+        if settings.get("model_type") == "bert":
+            settings["model_type"] = cls.model_type
+        return settings, unused
+
+    def save_pretrained(
+        self, save_directory: FilePath, push_to_hub: bool = False, **kwargs: Any
+    ) -> None:
+        """Write `config.json`, and the loader that `trust_remote_code=True` runs."""
+        Path(save_directory).mkdir(parents=True, exist_ok=True)
+        saving.write_loader(ChineseBertConfig.model_type, Path(save_directory))
+        self.auto_map = saving.hub_settings(ChineseBertConfig.model_type, "config.json")["auto_map"]
+        super().save_pretrained(save_directory, push_to_hub, **kwargs)
+
+    @classmethod
+    def register_for_auto_class(cls, auto_class: Any = "AutoConfig") -> None:
+        """Do nothing. It would make later saves copy our source files in place of the loader."""

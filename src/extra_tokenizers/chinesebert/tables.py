@@ -1,0 +1,110 @@
+"""A checkpoint's own pinyin tables, in any of the layouts that exist."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise
+from typing import Any, Self
+
+import numpy as np
+
+from extra_tokenizers.files import read_json
+from extra_tokenizers.loading import TokenizerFiles
+from extra_tokenizers.pinyin.spelling import WIDTH
+from extra_tokenizers.ragged import Array, boundaries, lengths_of
+
+NAMES = ("pinyin_map", "pinyin2tensor", "id2pinyin")
+SAVED_FILE = "pinyin_tables.json"
+
+
+@dataclass(frozen=True, eq=False)
+class Tables:
+    """The tables that a checkpoint has. The built-in ones stand in for any that is None."""
+
+    alphabet: dict[str, int] | None = None
+    spellings: dict[str, list[int]] | None = None
+    by_id: tuple[Array, Array] | None = None
+    """How many readings each token id has, and all their rows. Arrays are quick to hash."""
+
+    @classmethod
+    def parse(cls, found: Mapping[str, tuple[Any, str]]) -> Self:
+        """Check tables given as `{name: (content, where it came from)}`."""
+        parsers = zip(NAMES, (_parse_alphabet, _parse_spellings, _parse_by_id), strict=True)
+        tables: list[Any] = []
+        for name, parser in parsers:
+            content, source = found.get(name, (None, ""))
+            try:
+                if name in found and not isinstance(content, Mapping):
+                    raise ValueError(f"it is a {type(content).__name__}, not an object")
+                tables.append(None if content is None else parser(content))
+            except ValueError as error:
+                raise ValueError(f"{source}: {name} has the wrong shape: {error}.") from None
+        return cls(*tables)
+
+    def for_another_vocab(self) -> Self:
+        """The tables that do not depend on token ids."""
+        return replace(self, by_id=None)
+
+    def to_json(self) -> dict[str, Any]:
+        """The tables in their published form, by name."""
+        content: dict[str, Any] = {}
+        if self.alphabet is not None:
+            symbols = sorted(self.alphabet, key=self.alphabet.__getitem__)
+            content["pinyin_map"] = {"idx2char": symbols, "char2idx": self.alphabet}
+        if self.spellings is not None:
+            content["pinyin2tensor"] = self.spellings
+        if self.by_id is not None:
+            bounds, rows = boundaries(self.by_id[0]).tolist(), self.by_id[1].tolist()
+            content["id2pinyin"] = {
+                str(index): rows[first:end]
+                for index, (first, end) in enumerate(pairwise(bounds))
+                if end > first
+            }
+        return content
+
+
+def find_tables(files: TokenizerFiles) -> dict[str, tuple[Any, str]]:
+    """Take the tables from our saved file, `tokenizer_config.json` or `config/`, in that order."""
+    checkpoint = files.checkpoint
+    inline = {name: files.settings.pop(name, None) for name in NAMES}
+    if path := checkpoint.find(SAVED_FILE):
+        return {name: (table, str(path)) for name, table in read_json(path).items()}
+    if files.saved_by_us:
+        raise OSError(f"{checkpoint.name} lacks {SAVED_FILE}, which was saved with the tokenizer.")
+    found = {}
+    for name, table in inline.items():
+        if table is not None:
+            found[name] = table, f"tokenizer_config.json in {checkpoint.name}"
+        elif path := checkpoint.find(f"config/{name}.json"):
+            found[name] = read_json(path), str(path)
+    return found
+
+
+def _is_id(value: Any) -> bool:
+    return type(value) is int and 0 <= value < 128  # Arrow columns hold them as int8.
+
+
+def _check_row(key: Any, row: Any) -> list[int]:
+    if not (isinstance(row, list | tuple) and len(row) == WIDTH and all(map(_is_id, row))):
+        raise ValueError(f"{key!r} needs {WIDTH} ids from 0 to 127, but has {row!r}")
+    return list(row)
+
+
+def _parse_alphabet(table: Mapping[str, Any]) -> dict[str, int]:
+    ids = table.get("char2idx")
+    if not (isinstance(ids, Mapping) and ids and all(map(_is_id, ids.values()))):
+        raise ValueError("'char2idx' must map symbols to ids from 0 to 127")
+    return dict(ids)
+
+
+def _parse_spellings(table: Mapping[str, Any]) -> dict[str, list[int]]:
+    return {syllable: _check_row(syllable, row) for syllable, row in table.items()}
+
+
+def _parse_by_id(table: Mapping[Any, Any]) -> tuple[Array, Array]:
+    by_id = {}
+    for key, rows in table.items():
+        if not (str(key).isdecimal() and isinstance(rows, list) and rows):
+            raise ValueError(f"{key!r} must be a token id with a list of rows")
+        by_id[int(key)] = [_check_row(key, row) for row in rows]
+    ordered = [by_id.get(index, []) for index in range(max(by_id, default=-1) + 1)]
+    return lengths_of(ordered), np.array([*chain(*ordered)], np.int8).reshape(-1, WIDTH)

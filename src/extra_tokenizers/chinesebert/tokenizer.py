@@ -1,0 +1,229 @@
+"""ChineseBERT's tokenizer: BERT's WordPiece, with each token's pinyin."""
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
+
+import numpy as np
+from transformers import BatchEncoding, BertTokenizer
+from transformers.utils.generic import to_py_obj
+
+from extra_tokenizers import saving
+from extra_tokenizers.base import ExtraTokenizer
+from extra_tokenizers.chinesebert import alignment
+from extra_tokenizers.chinesebert.columns import CharTable
+from extra_tokenizers.chinesebert.tables import NAMES, SAVED_FILE, Tables, find_tables
+from extra_tokenizers.chinesebert.vocab import fill_gaps, read_vocab
+from extra_tokenizers.columns.tokens import Tokens
+from extra_tokenizers.files import FilePath, write_json
+from extra_tokenizers.inputs import Batch, check_text
+from extra_tokenizers.loading import TokenizerFiles
+from extra_tokenizers.optional import require
+from extra_tokenizers.pinyin.lexicon import Lexicon
+from extra_tokenizers.pinyin.reader import Reader, shipped_reader
+from extra_tokenizers.pinyin.spelling import ALPHABET, WIDTH
+from extra_tokenizers.pinyin.transcriber import Transcriber
+
+if TYPE_CHECKING:
+    import torch
+
+
+class Piece(NamedTuple):
+    """A piece of text before WordPiece splits it."""
+
+    piece: str
+    span: tuple[int, int]
+    reading: str | None
+
+
+class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
+    """BERT's tokenizer, whose every call also returns `pinyin_ids`: eight ids for each token.
+
+        tokenizer = ChineseBertTokenizer.from_pretrained("ShannonAI/ChineseBERT-base")
+        tokenizer.decode_pinyin(tokenizer("银行")["pinyin_ids"])  # [None, 'yin2', 'hang2', None]
+
+    Args:
+        vocab: The path of `vocab.txt`, or a mapping of tokens to ids.
+        readings: `"chinesebert"` reads as pypinyin 0.38.1 did, which the published models were
+            trained with. `"pypinyin"` follows the installed pypinyin, as it is at this moment.
+        phrases: Readings that win wherever their phrase occurs: `{"单老师": "shan4 lao3 shi1"}`.
+        max_text_chars: A longer text is refused.
+        **kwargs: `BertTokenizer`'s arguments, and the tables `pinyin_map`, `pinyin2tensor` and
+            `id2pinyin` in their published form.
+    """
+
+    _model_type: ClassVar[str] = "chinesebert"
+    model_input_names = ["input_ids", "token_type_ids", "attention_mask", "pinyin_ids"]  # noqa: RUF012
+
+    def __init__(
+        self,
+        vocab: FilePath | Mapping[str, int] | None = None,
+        *,
+        readings: Literal["chinesebert", "pypinyin"] = "chinesebert",
+        phrases: Mapping[str, str] | None = None,
+        max_text_chars: int = 5_000_000,
+        **kwargs: Any,
+    ) -> None:
+        if readings not in ("chinesebert", "pypinyin"):
+            raise ValueError(f"readings must be 'chinesebert' or 'pypinyin', not {readings!r}.")
+        self._readings = readings
+        given = {name: kwargs.pop(name, None) for name in NAMES}
+        self._tables: Tables = kwargs.pop("_tables", None) or Tables.parse(
+            {name: (table, "argument") for name, table in given.items() if table is not None}
+        )
+        self._transcriber = Transcriber(
+            Reader(Lexicon.from_pypinyin()) if readings == "pypinyin" else shipped_reader(),
+            {} if phrases is None else phrases,
+            self._tables.alphabet or ALPHABET,
+            self._tables.spellings,
+        )
+        self._chars = CharTable()
+        vocab = kwargs.pop("vocab_file", None) or vocab
+        if isinstance(vocab, str | os.PathLike):
+            vocab = read_vocab(vocab, str(kwargs.get("unk_token", "[UNK]")))
+        if kwargs.get("model_max_length") is None:
+            kwargs["model_max_length"] = kwargs.pop("max_len", None) or 512
+        super().__init__(
+            vocab=fill_gaps(dict(vocab)) if vocab else None,
+            readings=readings,
+            phrases=self.phrases,
+            max_text_chars=max_text_chars,
+            **kwargs,
+        )
+
+    @property
+    def readings(self) -> str:
+        """Whose dictionaries are followed. Fixed when the tokenizer is made."""
+        return self._readings
+
+    @property
+    def phrases(self) -> dict[str, str]:
+        """A copy of the fixed readings. Fixed when the tokenizer is made."""
+        return dict(self._transcriber.phrases)
+
+    def pre_tokenize(self, text: str) -> list[Piece]:
+        """The normalized pieces that WordPiece gets, each with its span in `text` and its reading.
+
+        `"猫 OK"` gives `("猫", (0, 1), "mao1")` and `("ok", (2, 4), None)`.
+        """
+        check_text(text, self.max_text_chars)
+        encoding = self(text, add_special_tokens=False, verbose=False)[0]
+        transcriber, added = self._transcriber, self.get_added_vocab()
+        (syllables,) = transcriber.read([text])
+        pieces = []
+        for start, end in alignment.word_spans(encoding):
+            piece = text[start:end]
+            if piece not in added:
+                piece = self.backend_tokenizer.normalizer.normalize_str(piece).strip()
+            row = transcriber.rows[syllables[start] if end - start == 1 else 0]
+            pieces.append(Piece(piece, (start, end), transcriber.decode(row)))
+        return pieces
+
+    def decode_pinyin(self, pinyin_ids: Any) -> Any:
+        """Replace each row of eight ids by its syllable, or by None if it is all zeros.
+
+        Takes lists, arrays or tensors: one row, one text (flat too), or a batch.
+        """
+        ids = to_py_obj(pinyin_ids)
+        if len(ids) == 0 or hasattr(ids[0], "__len__"):
+            return [self.decode_pinyin(item) for item in ids]
+        if len(ids) % WIDTH:
+            raise ValueError(f"pinyin_ids come in rows of {WIDTH}, but here are {len(ids)}.")
+        syllables = [
+            self._transcriber.decode(ids[i : i + WIDTH]) for i in range(0, len(ids), WIDTH)
+        ]
+        return syllables[0] if len(syllables) == 1 else syllables
+
+    def tokenize_sentence(self, text: str) -> tuple["torch.Tensor", "torch.Tensor"]:
+        """As the authors' method: int64 `input_ids` `[L]` and flat `pinyin_ids` `[8 * L]`."""
+        require("torch", "tokenize_sentence")
+        encoded = self(check_text(text, self.max_text_chars), return_tensors="pt")
+        return encoded["input_ids"][0], encoded["pinyin_ids"].flatten()
+
+    def _encode(self, batch: Batch, options: dict[str, Any]) -> BatchEncoding[Any]:
+        encoded = super()._encode(batch, options)
+        encodings = encoded.encodings or []
+        owners = to_py_obj(encoded.get("overflow_to_sample_mapping", range(len(encodings))))
+        syllables = alignment.token_syllables(self._transcriber, batch.rows, encodings, owners)
+        if (tensor_type := options.get("return_tensors")) is not None:
+            encoded["pinyin_ids"] = alignment.as_array(self._transcriber, syllables)
+            return encoded.convert_to_tensors(tensor_type)  # type: ignore[no-any-return]
+        rows = self._transcriber.rows
+        lists = [[rows[syllable].copy() for syllable in text] for text in syllables]
+        unbatched = batch.single and not options.get("return_overflowing_tokens")
+        encoded["pinyin_ids"] = lists[0] if unbatched else lists
+        return encoded
+
+    def _splitter(self) -> Callable[[list[str]], Tokens] | None:
+        if not self._chars.follow(self.backend_tokenizer):
+            return None
+        return lambda texts: self._chars.split(texts, self._transcriber, self._encode_words)
+
+    def pad(self, encoded_inputs: Any, *args: Any, **kwargs: Any) -> BatchEncoding[Any]:
+        """Pad as transformers does, `pinyin_ids` included."""
+        padded = super().pad(encoded_inputs, *args, **kwargs)
+        pinyin = padded.get("pinyin_ids")
+        if pinyin is not None and 0 in getattr(pinyin, "shape", ()):
+            padded["pinyin_ids"] = pinyin.reshape(*padded["input_ids"].shape, WIDTH)
+        return padded
+
+    def _pad(self, encoded_inputs: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        length = len(encoded_inputs["input_ids"])
+        padded: dict[str, Any] = super()._pad(encoded_inputs, *args, **kwargs)
+        if "pinyin_ids" in padded:
+            rows = np.asarray(to_py_obj(padded["pinyin_ids"]))
+            if rows.shape not in ((length, WIDTH), (length * WIDTH,)):
+                raise ValueError(
+                    f"pinyin_ids has the shape {list(rows.shape)}, but {length} input_ids need "
+                    f"[{length}, {WIDTH}]."
+                )
+            given = rows.reshape(length, WIDTH).tolist()
+            zeros = [[0] * WIDTH for _ in range(len(padded["input_ids"]) - length)]
+            left = (kwargs.get("padding_side") or self.padding_side) == "left"
+            padded["pinyin_ids"] = zeros + given if left else given + zeros
+        return padded
+
+    def _rows_by_id(self) -> list[list[list[int]]]:
+        """Every reading of each token id, from the checkpoint's `id2pinyin` or the lexicon."""
+        own = self._tables.to_json().get("id2pinyin", {})
+        reader, rows, vocab_size = self._transcriber.reader, self._transcriber.rows, self.vocab_size
+        by_id = []
+        for index, token in enumerate(self.convert_ids_to_tokens(list(range(len(self))))):
+            char = token.removeprefix("##")
+            # An added token may have an id that the table knows from a longer vocabulary.
+            known = own.get(str(index)) if index < vocab_size else None
+            if known is None and len(char) == 1:
+                known = [rows[syllable] for syllable in reader.all_readings(char)]
+            by_id.append(known or [rows[0]])
+        return by_id
+
+    def train_new_from_iterator(self, *args: Any, **kwargs: Any) -> Self:
+        """Train a new vocabulary, keeping the readings, phrases and spelling."""
+        new: Self = super().train_new_from_iterator(*args, **kwargs)  # type: ignore[no-untyped-call]
+        new._tables, new._transcriber = self._tables.for_another_vocab(), self._transcriber
+        new._record_versions()
+        return new
+
+    @classmethod
+    def _read_files(cls, files: TokenizerFiles, arguments: dict[str, Any]) -> dict[str, Any]:
+        vocab = arguments.pop("vocab_file", None) or arguments.pop("vocab", None)
+        if vocab is None:
+            model = files.backend_model("WordPiece", cls.__name__)
+            vocab = model["vocab"] if model else files.require("vocab.txt", cls.__name__)
+        tables = find_tables(files)
+        for name in NAMES:
+            if (table := arguments.pop(name, None)) is not None:
+                tables[name] = table, "argument"
+        return arguments | {"vocab": vocab, "_tables": Tables.parse(tables)}
+
+    def _write_files(self, folder: Path, prefix: str) -> list[Path]:
+        path = folder / f"{prefix}{SAVED_FILE}"
+        write_json(path, self._tables.to_json())
+        return [path]
+
+    def _versions(self) -> dict[str, str]:
+        if self.readings != "pypinyin":
+            return {}
+        digest = self._transcriber.reader.lexicon.digest()
+        return saving.installed("pypinyin") | {"pypinyin dictionaries": digest}
