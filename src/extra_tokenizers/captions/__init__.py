@@ -1,0 +1,1 @@
+"""DALL·E mini's caption normalizer. Nothing here knows transformers."""

@@ -1,0 +1,1 @@
+"""DalleBart: its configuration and tokenizer."""

@@ -1,0 +1,36 @@
+"""Tokenizing normalized captions word by word, so that BPE sees each distinct word once."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from tokenizers import models, pre_tokenizers
+
+from extra_tokenizers.columns.tokens import EncodeWords, Tokens, encode_distinct
+from extra_tokenizers.ragged import boundaries, spans
+
+
+def splits_at_spaces(backend: Any) -> bool:
+    """Whether a word's tokens are the same whatever words stand around it."""
+    return (
+        backend.normalizer is None
+        and isinstance(backend.pre_tokenizer, pre_tokenizers.ByteLevel)
+        and backend.pre_tokenizer.use_regex
+        and isinstance(backend.model, models.BPE)
+        and not backend.model.dropout
+    )
+
+
+def split(captions: list[str], added: list[str], encode_words: EncodeWords) -> Tokens:
+    """The tokens of normalized captions, in which exactly one space stands before each word."""
+    column = pa.array(captions, pa.large_string())
+    words = pc.split_pattern(pc.utf8_slice_codeunits(column, 1), " ")
+    pool, firsts, counts = encode_distinct(
+        words.values, lambda distinct: encode_words([f" {word}" for word in distinct])
+    )
+    unsure = np.zeros(len(captions), bool)
+    for token in added:
+        unsure |= pc.match_substring(column, token).to_numpy(zero_copy_only=False)
+    per_caption = np.diff(boundaries(counts).take(words.offsets.to_numpy()))
+    return Tokens(pool.take(spans(firsts, counts)), per_caption, unsure)
