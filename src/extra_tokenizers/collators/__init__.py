@@ -1,0 +1,1 @@
+"""Collators that pad every field, and mask without leaking the pinyin."""

@@ -1,0 +1,142 @@
+"""Between rows of lists, arrays or tensors and padded arrays."""
+
+from array import array
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from extra_tokenizers.optional import require
+from extra_tokenizers.ragged import Array
+
+_NUMBERS = (int, float, np.number, np.bool_)
+
+
+def plain(value: Any) -> Any:
+    """A tensor as a NumPy array, and one without dimensions as a scalar. Anything else as it is."""
+    if type(value) is list:
+        return value
+    if hasattr(value, "detach"):
+        value = value.detach().cpu()
+        value = value.double() if value.is_floating_point() else value  # NumPy has no bfloat16.
+    if hasattr(value, "numpy"):
+        value = value.numpy()
+    return value[()] if isinstance(value, np.ndarray) and value.ndim == 0 else value
+
+
+def is_sequence(value: Any) -> bool:
+    return isinstance(value, list | tuple | np.ndarray | range)
+
+
+def is_numeric(rows: Sequence[Any]) -> bool:
+    """Whether the first thing inside the sequences, None apart, is a number or nothing at all."""
+    for item in chain.from_iterable(rows):
+        item = plain(item)
+        if item is not None and (not is_sequence(item) or len(item)):
+            return is_numeric([item]) if is_sequence(item) else isinstance(item, _NUMBERS)
+    return True
+
+
+def stack_scalars(name: str, values: Sequence[Any]) -> Array | None:
+    """The values as an array if they all are numbers, or None if they are other objects."""
+    numbers = [isinstance(value, _NUMBERS) for value in values]
+    if all(numbers):
+        return _widen(np.array(values))
+    if any(numbers) and any(sequences := [*map(is_sequence, values)]):
+        row = sequences.index(True)
+        raise ValueError(
+            f"{name!r} is a single number in row {numbers.index(True)}, but has "
+            f"{len(values[row])} entries in row {row}."
+        )
+    return None
+
+
+def concatenate(rows: Sequence[Any], fill: Any) -> Array:
+    """All the rows' entries as one array, with `fill` for None.
+
+    Raises ValueError if entries differ in shape or are not numbers.
+    """
+    rows = [row for row in rows if len(row)]
+    if rows and all(isinstance(row, np.ndarray) and row.dtype != object for row in rows):
+        return _widen(np.concatenate(rows))
+    if (integers := _integers(rows)) is not None:
+        return integers
+    entries = [plain(entry) for row in rows for entry in row]
+    sample = next((entry for entry in entries if entry is not None), fill)
+    blank = np.broadcast_to(fill, np.shape(sample))
+    return _widen(np.array([blank if entry is None else entry for entry in entries]))
+
+
+def describe_odd_entry(rows: Sequence[Any], shape: tuple[int, ...] | None) -> str:
+    """Say where entries are not numbers of one shape, which is the first entry's by default."""
+    for index, row in enumerate(rows):
+        for entry in row:
+            if entry is None:
+                continue
+            found = np.array(plain(entry), object).shape
+            shape = found if shape is None else shape
+            if found != shape:
+                return f"row {index} has an entry of the shape {list(found)}, not {list(shape)}"
+        try:
+            concatenate([row], 0)
+        except ValueError:
+            return f"row {index} has entries that are not numbers of one shape"
+    return "its entries are not numbers of one shape"
+
+
+def pad(values: Array, lengths: Array, width: int, fill: Any, side: str) -> Array:
+    """Spread concatenated entries over rows of one width."""
+    if type(fill) is not int and values.dtype.kind == "i" and np.any(np.mod(fill, 1) != 0):
+        values = values.astype(np.float64)  # As an integer, the fill would be cut short.
+    if values.dtype == bool and not np.isin(fill, (0, 1)).all():
+        values = values.astype(np.int64)  # As a boolean, -100 would be one more True.
+    padded = np.full((len(lengths), width, *values.shape[1:]), fill, values.dtype)
+    filled = np.arange(width) < lengths[:, None]
+    padded[filled[:, ::-1] if side == "left" else filled] = values
+    return padded
+
+
+def convert(name: str, value: Any, tensor_type: str | None) -> Any:
+    """An array as the kind of tensor asked for. Lists of other objects pass."""
+    if not isinstance(value, np.ndarray) or tensor_type == "np":
+        return value
+    if tensor_type is None:
+        return (
+            [convert(name, row, None) for row in value] if value.dtype == object else value.tolist()
+        )
+    if value.dtype == object:
+        raise ValueError(f"The rows of {name!r} differ in length, so a tensor needs padding=True.")
+    floats = value.dtype.kind == "f"
+    if tensor_type == "tf":
+        import tensorflow as tf
+
+        return tf.convert_to_tensor(value.astype(np.float32) if floats else value)
+    torch = require("torch", 'return_tensors="pt" (unlike "np")')
+    tensor = torch.from_numpy(value)
+    return tensor.to(torch.get_default_dtype()) if floats else tensor
+
+
+def _integers(rows: Sequence[Any]) -> Array | None:
+    """The quick way, for lists of plain integers or of equally long lists of them."""
+    flat = array("q")
+    try:
+        if not rows or type(rows[0][0]) is int:
+            for row in rows:
+                flat.fromlist(row)
+            return np.frombuffer(flat, np.int64)
+        entries = list(chain.from_iterable(rows))
+        (size,) = set(map(len, entries))
+        if size == 0 or type(entries[0][0]) is not int:
+            return None
+        flat.fromlist(list(chain.from_iterable(entries)))
+        return np.frombuffer(flat, np.int64).reshape(-1, size)
+    except (TypeError, ValueError):
+        return None
+
+
+def _widen(values: Array) -> Array:
+    if values.dtype.kind not in "biuf":
+        raise ValueError("it mixes numbers with other things")
+    widest = {"b": bool, "f": np.float64}.get(values.dtype.kind, np.int64)
+    return values.astype(widest, copy=False)
