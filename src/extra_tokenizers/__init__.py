@@ -1,0 +1,47 @@
+"""ChineseBERT and DalleBart for transformers. Importing registers them with the Auto classes."""
+
+from typing import TYPE_CHECKING, Any
+
+from extra_tokenizers import optional, registry
+from extra_tokenizers.chinesebert.config import ChineseBertConfig
+from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
+from extra_tokenizers.collators.masking import DataCollatorForPinyinMaskedLM
+from extra_tokenizers.collators.padding import DataCollatorWithExtraFields
+from extra_tokenizers.columns.dataset import encode_dataset
+from extra_tokenizers.dallebart.config import DalleBartConfig
+from extra_tokenizers.dallebart.tokenizer import DalleBartTokenizer
+from extra_tokenizers.version import __version__
+
+# The models are public too, but are left out so that `import *` works without torch.
+__all__ = [
+    "ChineseBertConfig",
+    "ChineseBertTokenizer",
+    "DalleBartConfig",
+    "DalleBartTokenizer",
+    "DataCollatorForPinyinMaskedLM",
+    "DataCollatorWithExtraFields",
+    "__version__",
+    "encode_dataset",
+]
+
+if TYPE_CHECKING:
+    from extra_tokenizers.chinesebert.modeling import (
+        ChineseBertForMaskedLM as ChineseBertForMaskedLM,
+        ChineseBertForMultipleChoice as ChineseBertForMultipleChoice,
+        ChineseBertForQuestionAnswering as ChineseBertForQuestionAnswering,
+        ChineseBertForSequenceClassification as ChineseBertForSequenceClassification,
+        ChineseBertForTokenClassification as ChineseBertForTokenClassification,
+        ChineseBertModel as ChineseBertModel,
+    )
+
+
+def __getattr__(name: str) -> Any:
+    if name not in registry.MODELS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    optional.require("torch", name)
+    from extra_tokenizers.chinesebert import modeling
+
+    return getattr(modeling, name)
+
+
+registry.register()

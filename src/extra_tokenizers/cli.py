@@ -1,0 +1,111 @@
+"""The `extra-tokenizers` command."""
+
+import json
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from extra_tokenizers import convert as conversion
+from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
+from extra_tokenizers.version import __version__
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"extra-tokenizers {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Convert and inspect ChineseBERT and DalleBart checkpoints."""
+
+
+@app.command()
+def convert(
+    source: Annotated[str, typer.Argument(help="A ChineseBERT or dalle-mini folder or Hub name.")],
+    dest: Annotated[Path, typer.Argument(help="A new or empty folder.")],
+) -> None:
+    """Write a folder that plain AutoTokenizer, AutoModel and pipeline load."""
+    console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+    # Being terminated cleans up as Ctrl-C does.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with _one_line_errors(), console.status("Converting"):
+            conversion.convert(source, dest, console.print)
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+    console.print(f"Wrote {dest}")
+
+
+@app.command()
+def show(
+    checkpoint: Annotated[str, typer.Argument(help="A folder or a Hub name.")],
+    text: Annotated[str, typer.Argument(help="The text to tokenize.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
+) -> None:
+    """Print a text's tokens and ids, with its pinyin or its normalized form."""
+    with _one_line_errors():
+        tokenizer = conversion.load_tokenizer(checkpoint)
+        encoded = tokenizer(text)
+        result: dict[str, Any] = {"text": text}
+        result |= {"tokens": encoded.tokens(), "input_ids": encoded["input_ids"]}
+        if isinstance(tokenizer, ChineseBertTokenizer):
+            result["pinyin"] = tokenizer.decode_pinyin(encoded["pinyin_ids"])
+            result["pinyin_ids"] = encoded["pinyin_ids"]
+        else:
+            result["normalized"] = tokenizer.normalize(text)
+    if as_json:
+        typer.echo(json.dumps(result, ensure_ascii=False).encode())
+    else:
+        _print_table(result)
+
+
+def _print_table(result: dict[str, Any]) -> None:
+    columns = {"token": result["tokens"], "id": result["input_ids"]}
+    if "pinyin" in result:
+        columns["pinyin"] = [syllable or "" for syllable in result["pinyin"]]
+    table = Table()
+    for heading in columns:
+        table.add_column(heading, justify="right" if heading == "id" else "left", overflow="fold")
+    for row in zip(*columns.values(), strict=True):
+        table.add_row(*map(_literal, row))
+    console = Console()
+    if "normalized" in result:
+        console.print(_literal(f"normalized: {result['normalized']!r}"), soft_wrap=True)
+    console.print(table)
+
+
+def _literal(value: object) -> Text:
+    """Text that is never taken for markup, escaped where the terminal's encoding lacks it."""
+    encoding = sys.stdout.encoding or "utf-8"
+    return Text(str(value).encode(encoding, "backslashreplace").decode(encoding))
+
+
+@contextmanager
+def _one_line_errors() -> Iterator[None]:
+    try:
+        yield
+    except (ImportError, OSError, TypeError, ValueError) as error:
+        typer.echo(f"Error: {' '.join(str(error).split())}", err=True)
+        raise typer.Exit(1) from None
