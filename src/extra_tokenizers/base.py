@@ -1,5 +1,6 @@
 """What both tokenizers share: checked input, a locked backend, careful loading and saving."""
 
+import gc
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -58,13 +59,17 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         batch = read_batch(text, text_pair, split=split, limit=self.max_text_chars)
         if not batch.rows:
             return self._encode_nothing(options)
-        with self._lock:
+        with self._lock, _collector_paused():
             return self._encode(batch, options)
 
     def _encode(self, batch: Batch, options: dict[str, Any]) -> BatchEncoding[Any]:
         """Encode checked input as the stock tokenizer does. Subclasses add their work here."""
-        with self._backend():
+        try:
             return super()._encode_plus(*batch.arguments(), **options)
+        finally:
+            # These are state of the backend, and would be saved and pickled with it.
+            self.backend_tokenizer.no_truncation()
+            self.backend_tokenizer.no_padding()
 
     def _encode_nothing(self, options: dict[str, Any]) -> BatchEncoding[Any]:
         """No rows, with the keys and the trailing dimensions that some rows would have."""
@@ -76,17 +81,6 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         if "offset_mapping" in empty:
             empty["offset_mapping"] = np.zeros((*empty["input_ids"].shape, 2), np.int64)
         return BatchEncoding(empty, [], tensor_type=options["return_tensors"])
-
-    @contextmanager
-    def _backend(self) -> Iterator[Any]:
-        """Hold the backend, whose truncation and padding are shared state, and leave it clean."""
-        with self._lock:
-            backend = self.backend_tokenizer
-            try:
-                yield backend
-            finally:
-                backend.no_truncation()
-                backend.no_padding()
 
     def encode_columns(
         self,
@@ -120,13 +114,6 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
     def _splitter(self) -> Callable[[list[str]], Tokens] | None:
         """The quick way from texts to flat tokens, if the present settings allow one."""
         return None
-
-    def _encode_words(self, words: list[str]) -> Any:
-        """The backend's `Encoding` of pre-split words, with nothing added and nothing cut."""
-        with self._backend() as backend:
-            backend.no_truncation()
-            backend.no_padding()
-            return backend.encode(words, is_pretokenized=True, add_special_tokens=False)
 
     def _add_tokens(self, new_tokens: Any, special_tokens: bool = False) -> int:
         with self._lock:
@@ -225,3 +212,19 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self._record_versions()  # The libraries of this process decide the output from now on.
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Put off garbage collection while a result, which has no cycles, is being built.
+
+    A list for every token sets off one full collection after another, and with torch imported
+    those take longer than the tokenizing.
+    """
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

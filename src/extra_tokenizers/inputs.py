@@ -24,7 +24,8 @@ class Batch:
         def apply(side: Side) -> Side:
             return change(side) if isinstance(side, str) else [*map(change, side)]
 
-        return Batch([tuple(map(apply, row)) for row in self.rows], self.single)
+        rows = [(apply(row[0]),) if len(row) == 1 else (*map(apply, row),) for row in self.rows]
+        return Batch(rows, self.single)
 
     def arguments(self) -> tuple[Any, Any]:
         """`text` and `text_pair`, as transformers takes them."""
@@ -72,7 +73,10 @@ def check_column(texts: Any, limit: int, name: str, first_row: int = 0) -> list[
     items = as_list(texts)
     if items is None:
         raise TypeError(f"{name} must be a list or array of strings, not {type(texts).__name__}.")
-    return [check_text(text, limit, row, name) for row, text in enumerate(items, first_row)]
+    if not _all_good(items, limit):
+        for row, text in enumerate(items, first_row):
+            check_text(text, limit, row, name)
+    return items
 
 
 def check_same_length(texts: list[Any], pairs: list[Any]) -> None:
@@ -113,6 +117,8 @@ def read_batch(text: Any, text_pair: Any, *, split: bool, limit: int) -> Batch:
         first = side(text if items is None else items, 0)
         second = () if text_pair is None else (side(text_pair, 0, "text_pair"),)
         return Batch([(first, *second)], single=True)
+    if text_pair is None and not split and _all_good(items, limit):
+        return Batch(list(zip(items)), single=False)
     if text_pair is None:
         return Batch([one_or_two(item, row) for row, item in enumerate(items)], single=False)
     pairs = as_list(text_pair)
@@ -125,6 +131,18 @@ def read_batch(text: Any, text_pair: Any, *, split: bool, limit: int) -> Batch:
         (side(items[row], row), side(pairs[row], row, "text_pair")) for row in range(len(items))
     ]
     return Batch(rows, single=False)
+
+
+def _all_good(texts: list[Any], limit: int) -> bool:
+    """Whether `check_text` would pass them all, found out without a call for each."""
+    try:
+        if max(map(len, texts), default=0) > limit:
+            return False
+        for start in range(0, len(texts), 256):
+            "".join(texts[start : start + 256]).encode("utf-32")
+    except (TypeError, UnicodeEncodeError):
+        return False
+    return True
 
 
 def _holds_lists(items: list[Any]) -> bool:

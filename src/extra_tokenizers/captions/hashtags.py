@@ -2,7 +2,7 @@
 
 import math
 import re
-from itertools import count
+from itertools import accumulate, count
 
 from extra_tokenizers.files import FilePath, read_text
 
@@ -30,20 +30,19 @@ class WordSplitter:
 
     def split(self, piece: str) -> list[str]:
         """The cheapest words: `sunsetbeach` gives `sunset`, `beach`. Digits stay together."""
-        line_of, log = self._lines.get, math.log
-        costs, cuts = [0.0], [0]
-        for end in range(1, len(piece) + 1):
-            # The shortest last word comes first and keeps a tie, infinite costs included.
-            best, cut = math.inf, end - 1
-            for start in range(end - 1, max(end - self._longest, 0) - 1, -1):
-                if (line := line_of(piece[start:end])) and (
-                    cost := costs[start] + log(line)
-                ) < best:
-                    best, cut = cost, start
-            costs.append(best)
-            cuts.append(cut)
+        line_of, size = self._lines.get, len(piece)
+        # For each prefix, its cost and where its last word starts: one letter back, if it has none.
+        costs, cuts = [0.0] + [math.inf] * size, list(range(-1, size))
+        for start, so_far in enumerate(costs):
+            if so_far > costs[size] or so_far == math.inf:
+                continue  # No word costs less than nothing, so this cannot lead to the best.
+            lines = map(line_of, accumulate(piece[start : start + self._longest]))
+            for end, line in enumerate(lines, start + 1):
+                # A later start is a shorter last word, and takes a tie.
+                if line and (cost := so_far + math.log(line)) <= costs[end]:
+                    costs[end], cuts[end] = cost, start
 
-        words, end, cut = [], len(piece), len(piece)
+        words, end, cut = [], size, size
         while cut:
             cut = cuts[cut]
             if not (cut and piece[cut - 1 : cut + 1].isdigit()):

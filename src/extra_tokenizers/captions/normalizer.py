@@ -16,20 +16,29 @@ from unidecode import unidecode
 # As letters they count as word characters, and as non-ASCII they end a hashtag.
 _DOT, _APOSTROPHE, _SLASH = "ð", "á", "ß"
 
-_NEEDS_REPAIR = re.compile(r"[^\t\n -%'-~]")  # Anything but printable ASCII, or an ampersand.
+_USUAL = r"\t\n -%'-~"  # Printable ASCII without the ampersand. ftfy rewrites CR and controls.
+_EMOJI = r"\u200d\ufe0f\u2600-\u27bf\U0001f000-\U0001faff"  # In no encoding that ftfy repairs.
+_UNUSUAL = re.compile(f"[^{_USUAL}]")
+_NEEDS_REPAIR = re.compile(f"[^{_USUAL}{_EMOJI}](?<!&(?= ))")  # `& ` starts no HTML entity.
+# No emoji holds these. The last one is left out, because the emoji library looks one back.
+_PLAIN_STRETCH = re.compile(r"([ a-zA-Z,.]+)(?=[ a-zA-Z,.])")
 _LONG_NUMBER = re.compile(r"&#([0-9]{20,})")
 _PEOPLE = re.compile(r"<person>(?:[,\s]*(?:(?:and)+[,\s]*)?<person>)+")
 _FIRST_REFERENCE = re.compile(r"\A\s*\[\d+\]")
 _LAST_REFERENCE = re.compile(r"\[\d+\]\s*\Z")
 _TAG = re.compile(r"<[^<]+?>")
 _URL = re.compile(r"http\S+")
+_COMMA_THEN_DIGIT = re.compile(r",\d")
 _THOUSANDS = re.compile(r"(\d),(\d{3})")
-_INNER_DOT = re.compile(r"\w\.\w")
 _CONTRACTION = re.compile(r"'(?=(?:[stdm]|ll|re|ve)(?!\w))")
-_FRACTION = re.compile(r"\d/\d")
-_INNER_HYPHEN = re.compile(r"\w-\w")
+# A mark between two characters uses them up, so `u.s.a` matches once: the group passes over a
+# second mark. Starting with the mark itself lets `re` jump to it.
+_INNER_DOT = re.compile(r"\.(?<=\w\.)(\w\.?)")
+_INNER_HYPHEN = re.compile(r"-(?<=\w-)(\w-?)")
+_FRACTION = re.compile(r"/(?<=\d/)(\d/?)")
 _HASHTAG = re.compile(r"#(\w+)", re.ASCII)
 _REPEAT = re.compile(r"(\D)\1\1\1+")
+_ANY_REPEAT = re.compile(r"(?s)(.)\1\1\1")  # Twice as quick to rule out.
 _QUOTES = re.compile(r'"[\s"]*')
 _COMMAS = re.compile(r",[\s,]*")
 _SEPARATORS = bytes.maketrans(b"_#\\'`", b'   ""')
@@ -64,7 +73,8 @@ class Normalizer:
             add_prefix_space,
         ]
 
-    def __call__(self, text: str) -> str:
+    def normalize(self, text: str) -> str:
+        """`"A Red Fox!"` becomes `" a red fox"`."""
         for step in self.steps:
             text = step(text)
         return text
@@ -80,10 +90,13 @@ class Normalizer:
 
 def make_ascii(text: str) -> str:
     """Repair the text, unescape HTML twice, name emoji, and transliterate."""
-    if not _NEEDS_REPAIR.search(text):
+    if not _UNUSUAL.search(text):
         return text
-    text = unescape_html(unescape_html(ftfy.fix_text(text)))
-    return text if text.isascii() else unidecode(emoji.demojize(text))
+    if _NEEDS_REPAIR.search(text):
+        text = unescape_html(unescape_html(ftfy.fix_text(text)))
+    # Both libraries go character by character, so spare them the stretches of plain text.
+    parts = _PLAIN_STRETCH.split(text)
+    return "".join([part if part.isascii() else unidecode(emoji.demojize(part)) for part in parts])
 
 
 def unescape_html(text: str) -> str:
@@ -118,25 +131,23 @@ def drop_urls(text: str) -> str:
 
 def drop_thousands_commas(text: str) -> str:
     """`1,234,567` becomes `1234567`. One pass would miss every second comma."""
-    for _ in range(2):
-        if "," not in text or not _THOUSANDS.search(text):
-            break
-        text = _THOUSANDS.sub(r"\1\2", text)
-    return text
+    if "," not in text or not _COMMA_THEN_DIGIT.search(text):
+        return text
+    return _THOUSANDS.sub(r"\1\2", _THOUSANDS.sub(r"\1\2", text))
 
 
 def protect_marks(text: str) -> str:
     """Hide the marks in `v2.0`, `it's` and `1/2` from the steps that treat punctuation."""
     if "." in text:
-        text = _replace_middle(_INNER_DOT, _DOT, text)
+        text = _replace_mark(_INNER_DOT, _DOT, text)
     if "'" in text:
         text = _CONTRACTION.sub(_APOSTROPHE, text)
-    return _replace_middle(_FRACTION, _SLASH, text) if "/" in text else text
+    return _replace_mark(_FRACTION, _SLASH, text) if "/" in text else text
 
 
 def split_hyphens(text: str) -> str:
     """`well-known` becomes `well known`."""
-    return _replace_middle(_INNER_HYPHEN, " ", text) if "-" in text else text
+    return _replace_mark(_INNER_HYPHEN, " ", text) if "-" in text else text
 
 
 def space_symbols(text: str) -> str:
@@ -166,7 +177,7 @@ def restore_marks(text: str) -> str:
 
 def shorten_repeats(text: str) -> str:
     """Four or more of a character, unless it is a digit, become one."""
-    return _REPEAT.sub(lambda match: match[1], text)
+    return _REPEAT.sub(lambda match: match[1], text) if _ANY_REPEAT.search(text) else text
 
 
 def merge_quotes(text: str) -> str:
@@ -194,9 +205,8 @@ def add_prefix_space(text: str) -> str:
     return " " + text
 
 
-def _replace_middle(pattern: re.Pattern[str], mark: str, text: str) -> str:
-    """Replace the second of three characters. All three are used up, so `u.s.a` matches once."""
-    return pattern.sub(lambda match: match[0][0] + mark + match[0][2], text)
+def _replace_mark(pattern: re.Pattern[str], mark: str, text: str) -> str:
+    return pattern.sub(lambda match: mark + match[1], text)
 
 
 def _translate(text: str, table: bytes) -> str:

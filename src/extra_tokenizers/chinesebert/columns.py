@@ -12,10 +12,10 @@ import numpy as np
 import pyarrow as pa
 from tokenizers import models, normalizers, pre_tokenizers
 
-from extra_tokenizers.columns.tokens import EncodeWords, Tokens, encode_distinct, encode_each
+from extra_tokenizers.columns.tokens import Tokens, encode_distinct
 from extra_tokenizers.pinyin.lexicon import CODE_POINTS
 from extra_tokenizers.pinyin.transcriber import Transcriber
-from extra_tokenizers.ragged import Array, boundaries, code_points, join_lines, spans
+from extra_tokenizers.ragged import Array, boundaries, code_points, join_lines, lengths_of, spans
 
 # A character's entry in the table is its token id, or one of these. A character that the
 # normalizer drops joins its neighbours, so it counts as part of a word.
@@ -48,9 +48,11 @@ class CharTable:
             [model.id_to_token(index) for index in range(0, size, size // 32 + 1)],
             size,
         )
+        self._model = model
         if state != self._state:
             self._normalize = backend.normalizer.normalize_str
             self._pre_tokenize = backend.pre_tokenizer.pre_tokenize_str
+            self._normalized: dict[int, str] = {}
             self._entries = np.full(CODE_POINTS, _UNSEEN, np.int32)
             raw = [token.content for token in added.values() if not token.normalized]
             self._added = re.compile("|".join(map(re.escape, raw)) or "(?!)")
@@ -60,16 +62,15 @@ class CharTable:
             self._state = state
         return "" not in self._initials
 
-    def split(
-        self, texts: list[str], transcriber: Transcriber, encode_words: EncodeWords
-    ) -> Tokens:
+    def split(self, texts: list[str], transcriber: Transcriber) -> Tokens:
         """The texts' tokens and pinyin."""
         joined, bounds = join_lines(texts)
         codes = code_points(joined)
         readings = transcriber.read_codes(codes)
         entries = self._entries.take(codes)
         if (lowest := entries.min()) == _UNSEEN:
-            self._learn(np.unique(codes[entries == _UNSEEN]), encode_words)
+            unseen = np.unique(codes[entries == _UNSEEN])
+            self._entries[unseen] = [*map(self._classify, unseen.tolist())]
             entries = self._entries.take(codes)
 
         # Every position of a match, since one may run on over the newline into the next text.
@@ -79,7 +80,7 @@ class CharTable:
             doubts.append(np.flatnonzero(entries == _UNSURE))
         in_words = np.flatnonzero(entries == _IN_WORD)
         doubts.append(in_words[readings.take(in_words) != 0])  # Such as 〇, which needs offsets.
-        doubts.append(_place_words(entries, codes, in_words, encode_words))
+        doubts.append(self._place_words(entries, codes, in_words))
 
         unsure = np.zeros(len(texts), bool)
         unsure[np.searchsorted(bounds, np.concatenate(doubts), "right") - 1] = True
@@ -88,43 +89,51 @@ class CharTable:
         counts = np.diff(np.searchsorted(positions, bounds))
         return Tokens(entries.take(positions), counts, unsure, {"pinyin_ids": rows})
 
-    def _learn(self, codes: Array, encode_words: EncodeWords) -> None:
-        entries = np.array([self._classify(chr(code)) for code in codes.tolist()], np.int32)
-        alone = np.flatnonzero(entries == _UNSEEN)
-        ids, counts = encode_each([*map(chr, codes[alone].tolist())], encode_words)
-        entries[alone] = _UNSURE
-        entries[alone[counts == 1]] = ids[boundaries(counts)[:-1][counts == 1]]
-        self._entries[codes] = entries
-
-    def _classify(self, char: str) -> int:
-        """What the character does between two letters. `_UNSEEN` if it stands alone."""
+    def _classify(self, code: int) -> int:
+        """The entry of a character, by what the backend does with it between two letters."""
+        char = chr(code)
         normalized = self._normalize(f"a{char}a")
-        # Normalizing reorders combining marks, and with them their neighbours' offsets.
-        if unicodedata.category(char).startswith("M") or self._initials & set(normalized[1:-1]):
+        # Normalizing reorders combining marks, so one that is kept depends on its neighbours.
+        is_mark = normalized != "aa" and unicodedata.category(char).startswith("M")
+        if is_mark or not self._initials.isdisjoint(normalized[1:-1]):
             return _UNSURE
         match self._pre_tokenize(normalized):
-            case [_]:
+            case [(word, _)] if word == normalized:
+                self._normalized[code] = word[1:-1]
                 return _IN_WORD
             case [("a", _), ("a", _)]:
                 return _SEPARATOR
-            case [("a", _), _, ("a", _)]:
-                return _UNSEEN
+            case [("a", _), (alone, _), ("a", _)] if (
+                len(pieces := self._model.tokenize(alone)) == 1
+            ):
+                return int(pieces[0].id)
         return _UNSURE
 
+    def _place_words(self, entries: Array, codes: Array, in_words: Array) -> Array:
+        """Write each word's ids over its first characters. Returns where they did not fit."""
+        if not in_words.size:
+            return in_words
+        heads = np.flatnonzero(np.diff(in_words, prepend=-2) > 1)
+        starts, lengths = in_words.take(heads), np.diff(heads, append=len(in_words))
+        # Arrow finds the distinct words, as UTF-32 with a newline after each.
+        bounds = boundaries(lengths + 1)
+        lines = codes.take(spans(starts, lengths + 1)).astype("<u4")
+        lines[bounds[1:] - 1] = ord("\n")
+        buffers = [None, pa.py_buffer(bounds.astype(np.int64) * 4), pa.py_buffer(lines)]
+        words = pa.Array.from_buffers(pa.large_binary(), len(starts), buffers)
+        pool, firsts, counts = encode_distinct(words, self._encode_lines)
+        too_many = counts > lengths  # Hangul has more tokens than characters.
+        counts[too_many] = 0
+        entries[spans(starts, counts)] = pool.take(spans(firsts, counts))
+        return starts[too_many]
 
-def _place_words(entries: Array, codes: Array, in_words: Array, encode_words: EncodeWords) -> Array:
-    """Write each word's ids over its first characters. Returns where they did not fit."""
-    if not in_words.size:
-        return in_words
-    heads = np.flatnonzero(np.diff(in_words, prepend=-2) > 1)
-    starts, bounds = in_words.take(heads), np.append(heads, len(in_words))
-    text = codes.take(in_words).astype("<u4")
-    buffers = [None, pa.py_buffer(bounds.astype(np.int64) * 4), pa.py_buffer(text)]
-    words = pa.Array.from_buffers(pa.large_binary(), len(starts), buffers)
-    pool, firsts, counts = encode_distinct(
-        words, lambda distinct: encode_words([word.decode("utf-32-le") for word in distinct])
-    )
-    too_many = counts > np.diff(bounds)  # Hangul has more tokens than characters.
-    counts[too_many] = 0
-    entries[spans(starts, counts)] = pool.take(spans(firsts, counts))
-    return starts[too_many]
+    def _encode_lines(self, lines: pa.Array) -> tuple[Array, Array]:
+        text = str(lines.buffers()[2][: lines.total_values_length], "utf-32-le")
+        return self._word_pieces(text.translate(self._normalized).split("\n")[:-1])
+
+    def _word_pieces(self, words: list[str]) -> tuple[Array, Array]:
+        """The ids of normalized words end to end, and how many each has."""
+        pieces = [*map(self._model.tokenize, words)]
+        return np.array([piece.id for word in pieces for piece in word], np.int32), lengths_of(
+            pieces
+        )

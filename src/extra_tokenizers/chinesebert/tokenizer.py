@@ -144,7 +144,7 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
     def _encode(self, batch: Batch, options: dict[str, Any]) -> BatchEncoding[Any]:
         encoded = super()._encode(batch, options)
         encodings = encoded.encodings or []
-        owners = to_py_obj(encoded.get("overflow_to_sample_mapping", range(len(encodings))))
+        owners = encoded.data.get("overflow_to_sample_mapping", range(len(encodings)))
         syllables = alignment.token_syllables(self._transcriber, batch.rows, encodings, owners)
         if (tensor_type := options.get("return_tensors")) is not None:
             encoded["pinyin_ids"] = alignment.as_array(self._transcriber, syllables)
@@ -158,7 +158,7 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
     def _splitter(self) -> Callable[[list[str]], Tokens] | None:
         if not self._chars.follow(self.backend_tokenizer):
             return None
-        return lambda texts: self._chars.split(texts, self._transcriber, self._encode_words)
+        return lambda texts: self._chars.split(texts, self._transcriber)
 
     def pad(self, encoded_inputs: Any, *args: Any, **kwargs: Any) -> BatchEncoding[Any]:
         """Pad as transformers does, `pinyin_ids` included."""

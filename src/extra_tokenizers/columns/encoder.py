@@ -20,7 +20,7 @@ TYPES = {
 }
 
 # Working memory stays flat, and mostly in the processor's cache, with blocks of this size.
-_BLOCK_CHARS = 150_000
+_BLOCK_CHARS = 120_000
 
 
 class ColumnEncoder:

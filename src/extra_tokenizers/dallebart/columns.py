@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from tokenizers import models, pre_tokenizers
 
-from extra_tokenizers.columns.tokens import EncodeWords, Tokens, encode_distinct
-from extra_tokenizers.ragged import boundaries, spans
+from extra_tokenizers.columns.tokens import Tokens, encode_distinct
+from extra_tokenizers.ragged import Array, boundaries, spans
 
 
 def splits_at_spaces(backend: Any) -> bool:
@@ -22,15 +22,20 @@ def splits_at_spaces(backend: Any) -> bool:
     )
 
 
-def split(captions: list[str], added: list[str], encode_words: EncodeWords) -> Tokens:
+def split(captions: list[str], backend: Any) -> Tokens:
     """The tokens of normalized captions, in which exactly one space stands before each word."""
+
+    def encode(distinct: pa.Array) -> tuple[Array, Array]:
+        spaced = [f" {word}" for word in distinct.to_pylist()]
+        encoding = backend.encode(spaced, is_pretokenized=True, add_special_tokens=False)
+        counts = np.bincount(np.array(encoding.word_ids, np.intp), minlength=len(spaced))
+        return np.array(encoding.ids, np.int32), counts
+
     column = pa.array(captions, pa.large_string())
     words = pc.split_pattern(pc.utf8_slice_codeunits(column, 1), " ")
-    pool, firsts, counts = encode_distinct(
-        words.values, lambda distinct: encode_words([f" {word}" for word in distinct])
-    )
+    pool, firsts, counts = encode_distinct(words.values, encode)
     unsure = np.zeros(len(captions), bool)
-    for token in added:
-        unsure |= pc.match_substring(column, token).to_numpy(zero_copy_only=False)
+    for token in backend.get_added_tokens_decoder().values():
+        unsure |= pc.match_substring(column, token.content).to_numpy(zero_copy_only=False)
     per_caption = np.diff(boundaries(counts).take(words.offsets.to_numpy()))
     return Tokens(pool.take(spans(firsts, counts)), per_caption, unsure)

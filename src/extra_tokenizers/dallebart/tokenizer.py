@@ -101,7 +101,7 @@ class DalleBartTokenizer(ExtraTokenizer, RobertaTokenizer):
         if not self.normalize_text:
             return text
         with self._lock:
-            return self._normalizer(text)
+            return self._normalize(text)
 
     def encode_prompts(self, prompts: Any, *, return_tensors: str = "np") -> BatchEncoding[Any]:
         """What generation with guidance needs, as `DalleBartProcessor` gave it.
@@ -151,16 +151,13 @@ class DalleBartTokenizer(ExtraTokenizer, RobertaTokenizer):
 
     def _encode(self, batch: Batch, options: dict[str, Any]) -> BatchEncoding[Any]:
         return super()._encode(
-            batch.map(self._normalizer) if self.normalize_text else batch, options
+            batch.map(self._normalize) if self.normalize_text else batch, options
         )
 
     def _splitter(self) -> Callable[[list[str]], Tokens] | None:
         if not (self.normalize_text and columns.splits_at_spaces(self.backend_tokenizer)):
             return None
-        added = list(self.get_added_vocab())
-        return lambda texts: columns.split(
-            [*map(self._normalizer, texts)], added, self._encode_words
-        )
+        return lambda texts: columns.split([*map(self._normalize, texts)], self.backend_tokenizer)
 
     def convert_tokens_to_string(self, tokens: list[str]) -> str:
         """Join tokens into text, treating broken UTF-8 as `errors` says."""
@@ -188,7 +185,7 @@ class DalleBartTokenizer(ExtraTokenizer, RobertaTokenizer):
 
     def _use_word_list(self, word_list: WordList) -> None:
         self._word_list = word_list
-        self._normalizer = Normalizer(word_list.split)
+        self._normalize = Normalizer(word_list.split).normalize
 
     @classmethod
     def from_pretrained(

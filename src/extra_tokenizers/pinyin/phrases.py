@@ -42,7 +42,10 @@ class FixedPhrases:
         """Overwrite `readings`. Where occurrences overlap, the longer wins, then the earlier."""
         if (trie := self._trie) is None:
             return
-        found = trie.phrase.take(trie.walk(codes))
+        deepest = trie.roots.take(codes)
+        starts, nodes = trie.walk(codes)
+        deepest[starts] = nodes
+        found = trie.phrase.take(deepest)
         starts = np.flatnonzero(found)
         nodes = found[starts]
         lengths = trie.depth[nodes]

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from extra_tokenizers.pinyin.lexicon import CODE_POINTS, Lexicon
-from extra_tokenizers.pinyin.trie import CODE_BITS, NEVER, Trie
+from extra_tokenizers.pinyin.trie import NEVER, Trie
 from extra_tokenizers.ragged import Array, boundaries, spans
 
 
@@ -39,17 +39,18 @@ class Reader:
 
         codes = np.where(self._is_han[lexicon.phrase_chars], lexicon.phrase_chars, NEVER)
         self._trie = trie = Trie(codes, lexicon.phrase_lengths)
-        counts_as_phrase = lexicon.falls_back | (trie.phrase == np.arange(len(trie.phrase)))
-        self._phrase = np.where(counts_as_phrase, trie.phrase, 0)
-        # Rule 2 gives what rule 3 would for a prefix of one or two characters.
-        self._matters = (self._phrase != 0) | (trie.depth > 2)
+        nodes = np.arange(len(trie.phrase))
+        self._phrase = np.where(lexicon.falls_back | (trie.phrase == nodes), trie.phrase, 0)
+        # Most phrases only repeat their characters' usual readings, and need not be written.
+        unusual = boundaries(self._usual[lexicon.phrase_chars] != lexicon.phrase_readings)
+        self._changes = (
+            unusual[trie.offset + trie.depth * (self._phrase == nodes)] > unusual[trie.offset]
+        )
 
     def read(self, codes: Array) -> Array:
         """Read code points, all at once. The last must not be Han."""
         trie = self._trie
-        deepest = trie.walk(codes)
-        starts = np.flatnonzero(self._matters.take(deepest))
-        nodes = deepest.take(starts)
+        starts, nodes = trie.walk(codes)
         phrases = self._phrase.take(nodes)
         lengths = trie.depth.take(phrases)
 
@@ -58,7 +59,7 @@ class Reader:
         run_goes_on = self._is_han.take(codes.take(starts.take(partial) + depths))
         lengths[partial] = np.where(run_goes_on, 1, depths)
 
-        chosen = np.flatnonzero(_reached(starts, starts + lengths) & (phrases != 0))
+        chosen = _reached(starts, starts + lengths, np.flatnonzero(self._changes.take(phrases)))
         starts, lengths = starts.take(chosen), lengths.take(chosen)
         sources = spans(trie.offset.take(phrases.take(chosen)), lengths)
         readings: Array = self._usual.take(codes)
@@ -67,26 +68,21 @@ class Reader:
 
     def read_short(self, text: str) -> list[int]:
         """What `read` gives, in plain Python, which is quicker for a sentence or two."""
-        child = self._children.get
-        usual, is_han = self._usual.data, self._is_han.data
-        phrase_at, depth, offset = self._phrase.data, self._trie.depth.data, self._trie.offset.data
-        codes = [*map(ord, text), 0]
-        readings = [usual[code] for code in codes]
-        start = 0
-        while start < len(text):
-            node, end = 0, start
-            while following := child(node << CODE_BITS | codes[end]):
-                node, end = following, end + 1
+        node_of, usual, is_han, phrase_at, depth, offset, known = self._plain
+        readings = [usual[code] for code in map(ord, text)]
+        text, position = text + "\n", 0
+        for start in range(len(readings) - 1):
+            if start < position or not (node := node_of(text[start : start + 2])):
+                continue
+            end = start + 2
+            while longer := node_of(text[start : end + 1]):
+                node, end = longer, end + 1
             if phrase := phrase_at[node]:
-                length, source = depth[phrase], offset[phrase]
-                known = self.lexicon.phrase_readings.data[source : source + length]
-                readings[start : start + length] = known
-                start += length
-            elif end > start and not is_han[codes[end]]:
-                start = end
-            else:
-                start += 1
-        return readings[:-1]
+                position, source = start + depth[phrase], offset[phrase]
+                readings[start:position] = known[source : source + position - start]
+            elif not is_han[ord(text[end])]:
+                position = end
+        return readings
 
     def all_readings(self, char: str) -> list[int]:
         """Every reading that the character has on its own."""
@@ -97,8 +93,15 @@ class Reader:
         return list(self.lexicon.char_readings.data[first:end])
 
     @cached_property
-    def _children(self) -> dict[int, int]:
-        return {edge: node for node, edge in enumerate(self._trie.edges.tolist())}
+    def _plain(self) -> tuple[Any, ...]:
+        """The tables in forms that plain Python looks up quickly."""
+        trie = self._trie
+        arrays = self._usual, self._is_han, self._phrase, trie.depth, trie.offset
+        return (
+            trie.prefixes().get,
+            *(array.data for array in arrays),
+            self.lexicon.phrase_readings.data,
+        )
 
     @cached_property
     def _char_indices(self) -> dict[int, int]:
@@ -116,22 +119,22 @@ def shipped_reader() -> Reader:
     return Reader(Lexicon.shipped())
 
 
-def _reached(starts: Array, ends: Array) -> Array:
-    """Which of the ordered spans a reader meets who jumps over each span that it meets."""
-    reached = np.ones(len(starts), bool)
-    covered = starts[1:] < np.maximum.accumulate(ends)[:-1]
-    # Only spans that overlap need settling one after the other, and they are few.
-    tangled = np.zeros(len(starts), bool)
-    tangled[1:] = covered
-    tangled[:-1] |= covered
-    indices = np.flatnonzero(tangled)
-    position, passed = 0, []
-    for index, start, end in zip(
-        indices.data, starts[indices].data, ends[indices].data, strict=True
-    ):
-        if start < position:
-            passed.append(index)
-        else:
-            position = end
-    reached[passed] = False
-    return reached
+def _reached(starts: Array, ends: Array, wanted: Array) -> Array:
+    """Those of the `wanted` spans that a reader meets who jumps over each span that it meets.
+
+    A span that no earlier one covers is always met. So only the few spans between such a one and
+    a wanted one need settling one after the other.
+    """
+    covered = np.zeros(len(starts), bool)
+    covered[1:] = starts[1:] < np.maximum.accumulate(ends)[:-1]
+    doubtful = wanted[covered.take(wanted)]
+    free = np.flatnonzero(~covered)
+    firsts = free.take(np.searchsorted(free, doubtful) - 1)
+    firsts[1:] = np.maximum(firsts[1:], doubtful[:-1] + 1)
+    indices = spans(firsts, doubtful + 1 - firsts)
+    position, met = 0, []
+    for start, end in zip(starts.take(indices).tolist(), ends.take(indices).tolist(), strict=True):
+        met.append(start >= position)
+        position = end if met[-1] else position
+    covered[indices] = np.logical_not(met)
+    return wanted[~covered.take(wanted)]

@@ -5,10 +5,12 @@ import numpy as np
 from extra_tokenizers.pinyin.lexicon import CODE_POINTS
 from extra_tokenizers.ragged import Array, boundaries
 
-CODE_BITS = 21
-NEVER = (1 << CODE_BITS) - 1
-"""A code that fits in an edge and is no character: a phrase that holds it never matches."""
+NEVER = 0xD800
+"""A surrogate, which no valid text has: a phrase that holds it never matches."""
 
+_CODE_BITS = 21
+_CODE_MASK = (1 << _CODE_BITS) - 1
+_FILTER_SIZE = 1 << 19
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -17,10 +19,12 @@ class Trie:
 
     Node 0 is the root. Every other node is a prefix of some phrase. These arrays go by node:
 
-    - `edges`: `parent << CODE_BITS | code`, the step that leads to it.
+    - `edges`: `parent << 21 | code`, the step that leads to it.
     - `depth`: the prefix's length.
     - `phrase`: the node of the longest whole phrase that the prefix starts with, or 0.
     - `offset`: for a whole phrase, where it starts in `codes`.
+
+    `roots` gives the node of each first character, by code point.
     """
 
     def __init__(self, codes: Array, lengths: Array) -> None:
@@ -29,7 +33,7 @@ class Trie:
         levels = [np.full(1, -1, np.int64)]
         for depth in range(lengths.max(initial=0)):
             longer = np.flatnonzero(lengths > depth)
-            steps = reached[longer] << CODE_BITS | codes[starts[longer] + depth]
+            steps = reached[longer] << _CODE_BITS | codes[starts[longer] + depth]
             level, inverse = np.unique(steps, return_inverse=True)
             reached[longer] = inverse + sum(map(len, levels))
             levels.append(level)
@@ -40,39 +44,52 @@ class Trie:
         self.offset[reached] = starts
         self.phrase = np.zeros(len(self.edges), np.intp)
         self.phrase[reached] = reached
-        parents = self.edges >> CODE_BITS
+        parents = self.edges >> _CODE_BITS
         for depth in range(2, len(levels)):
             partial = np.flatnonzero((self.depth == depth) & (self.phrase == 0))
             self.phrase[partial] = self.phrase[parents[partial]]
 
         self._branches = np.zeros(len(self.edges), bool)
-        self._branches[parents[1:]] = True
-        first = np.flatnonzero((self.depth == 1) & (self.edges != NEVER))
-        self._roots = np.zeros(CODE_POINTS, np.int32)
-        self._roots[self.edges[first]] = first
+        self._branches[parents[self.depth > 1]] = True
+        first = np.flatnonzero(self.depth == 1)
+        self.roots = np.zeros(CODE_POINTS, np.int32)
+        self.roots[self.edges[first]] = first
+        # Most positions start no phrase. A filter that fits in the processor's cache says which.
+        second = np.flatnonzero(self.depth == 2)
+        self._may_start = np.zeros(_FILTER_SIZE, bool)
+        self._may_start[
+            _pair_hash(self.edges[parents[second]], self.edges[second] & _CODE_MASK)
+        ] = True
         self._fill_slots(np.flatnonzero(self.depth > 1))
 
-    def walk(self, codes: Array) -> Array:
-        """For each position, the node of the longest prefix that starts there.
+    def walk(self, codes: Array) -> tuple[Array, Array]:
+        """Where a prefix of two or more characters starts, and the node of the longest one there.
 
         The last code must be in no phrase, so that no walk runs off the end.
         """
-        deepest: Array = self._roots.take(codes).astype(np.int64)
-        found = self._children(deepest[:-1] << CODE_BITS | codes[1:])
-        active = np.flatnonzero(found != 0)
-        nodes, depth = found.take(active), 2
+        starts = np.flatnonzero(self._may_start.take(_pair_hash(codes[:-1], codes[1:])))
+        deepest = np.zeros(len(starts), np.intp)
+        active, parents, depth = np.arange(len(starts)), self.roots.take(codes.take(starts)), 1
         while active.size:
-            deepest[active] = nodes
+            steps = parents.astype(np.int64) << _CODE_BITS | codes.take(starts.take(active) + depth)
+            nodes = self._children(steps)
+            hits = np.flatnonzero(nodes != 0)
+            deepest[active.take(hits)] = nodes.take(hits)
             going = np.flatnonzero(self._branches.take(nodes))
-            active, parents = active.take(going), nodes.take(going).astype(np.int64)
-            found = self._children(parents << CODE_BITS | codes.take(active + depth))
-            hits = np.flatnonzero(found != 0)
-            active, nodes, depth = active.take(hits), found.take(hits), depth + 1
-        return deepest
+            active, parents, depth = active.take(going), nodes.take(going), depth + 1
+        found = np.flatnonzero(deepest != 0)
+        return starts.take(found), deepest.take(found)
+
+    def prefixes(self) -> dict[str, int]:
+        """The node of each prefix."""
+        names = [""]
+        for edge in self.edges[1:].tolist():
+            names.append(names[edge >> _CODE_BITS] + chr(edge & _CODE_MASK))
+        return {name: node for node, name in enumerate(names)}
 
     def _fill_slots(self, nodes: Array) -> None:
-        """Put the nodes in a hash table with linear probing, at most an eighth full."""
-        bits = (8 * len(self.edges)).bit_length()
+        """Put the nodes in a hash table with linear probing, at most a quarter full."""
+        bits = (4 * len(self.edges)).bit_length()
         self._shift = np.uint64(64 - bits)
         # The spare slots at the end let a probe run on without wrapping around.
         self._slots = np.zeros((1 << bits) + len(self.edges), np.int32)
@@ -99,3 +116,10 @@ class Trie:
             nodes[clashes] = tried = self._slots.take(slots.take(clashes) + probes)
             clashes = clashes[(tried != 0) & (self.edges.take(tried) != edges.take(clashes))]
         return nodes
+
+
+def _pair_hash(first: Array, second: Array) -> Array:
+    hashes = first * 40503
+    hashes += second
+    hashes &= _FILTER_SIZE - 1
+    return hashes
