@@ -1,0 +1,123 @@
+"""What the benchmarks share. Import it first: it binds the process to one core (Linux only)."""
+
+import gzip
+import json
+import os
+import platform
+import subprocess
+import sys
+import time
+from importlib import metadata
+from pathlib import Path
+
+for variable in ("RAYON_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+    os.environ[variable] = "1"
+os.environ["TOKENIZERS_PARALLELISM"] = "false"
+os.environ["TRANSFORMERS_VERBOSITY"] = "error"
+os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # For a library that ignores those.
+
+if "EXTRA_TOKENIZERS_TEST_DATA" not in os.environ:
+    sys.exit("Set EXTRA_TOKENIZERS_TEST_DATA to the folder of reference data.")
+DATA = Path(os.environ["EXTRA_TOKENIZERS_TEST_DATA"])
+CHINESEBERT, DALLE_MINI = DATA / "chinesebert-tokenizer", DATA / "dalle-mini"
+
+
+def lines(name):
+    return (DATA / "corpora" / name).read_text(encoding="utf-8").rstrip("\n").split("\n")
+
+
+def reviews():
+    return [line.split("\t")[1] for line in lines("chnsenticorp-train.tsv")[1:]]
+
+
+def short_texts():
+    return [text for line in lines("xnli-zh-dev.tsv") for text in line.split("\t")[:2]]
+
+
+def long_texts():
+    articles = json.loads((DATA / "corpora/cmrc2018-trial.json").read_bytes())["data"]
+    return [paragraph["context"] for article in articles for paragraph in article["paragraphs"]]
+
+
+def captions():
+    with gzip.open(DATA / "expected/dallebart-corpus.jsonl.gz") as file:
+        return [json.loads(line)["text"] for line in file]
+
+
+def in_batches(function, items, size=1000):
+    """A job that calls `function` on each batch, and drops the result as `datasets.map` would."""
+    batches = [items[start : start + size] for start in range(0, len(items), size)]
+
+    def job():
+        for batch in batches:
+            function(batch)
+
+    return job
+
+
+def race(jobs, rounds=5):
+    """Each job's best time in seconds. They take turns, so that noise hits all alike."""
+    times = {name: [] for name in jobs}
+    for _ in range(rounds):
+        for name, job in jobs.items():
+            start = time.perf_counter()
+            job()
+            times[name].append(time.perf_counter() - start)
+    return {name: min(seconds) for name, seconds in times.items()}
+
+
+def memory(field="VmHWM"):
+    """A figure of this process in MB, from Linux. VmHWM is the peak of the resident size."""
+    status = Path("/proc/self/status").read_text()
+    return int(status.split(f"{field}:")[1].split()[0]) / 1024
+
+
+def measure(action):
+    """The seconds that `action` takes, and the MB by which it raises the peak resident size."""
+    Path("/proc/self/clear_refs").write_text("5")
+    before, start = memory(), time.perf_counter()
+    action()
+    return time.perf_counter() - start, memory() - before
+
+
+def in_new_process(*arguments):
+    """Run this script again with arguments, and return the JSON that it prints last."""
+    command = [sys.executable, sys.argv[0], *map(str, arguments)]
+    output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    return json.loads(output.splitlines()[-1])
+
+
+def with_pypinyin(tokenizer, texts, heteronym=True):
+    """What users do without us: pypinyin on each sentence, placed by the tokens' offsets.
+
+    The `chinesebert` package asks for all readings and takes the first. `heteronym=False` gives
+    the same result with less work.
+    """
+    from pypinyin import Style, pinyin
+
+    from extra_tokenizers.pinyin.spelling import spell
+
+    encoded = dict(tokenizer(texts, return_offsets_mapping=True))
+    encoded["pinyin_ids"], rows = [], {}
+    for text, offsets in zip(texts, encoded.pop("offset_mapping"), strict=True):
+        readings = pinyin(text, Style.TONE3, heteronym, errors=lambda chars: [[""] for _ in chars])
+        syllables = [readings[start][0] if end - start == 1 else "" for start, end in offsets]
+        rows |= {syllable: spell(syllable) for syllable in set(syllables) - rows.keys()}
+        encoded["pinyin_ids"].append([rows[syllable] for syllable in syllables])
+    return encoded
+
+
+def header(*libraries):
+    cpu = Path("/proc/cpuinfo").read_text().split("model name")[1].split("\n")[0].strip("\t: ")
+    names = ("transformers", "tokenizers", "numpy", *libraries)
+    versions = ", ".join(f"{name} {metadata.version(name)}" for name in names)
+    print(f"{cpu}, one thread, Python {platform.python_version()}, {versions}")
+
+
+def report(label, value, unit="×", *, at_least=None, at_most=None):
+    verdict = ""
+    if at_least is not None:
+        verdict = f"target ≥ {at_least}: {'met' if value >= at_least else 'MISSED'}"
+    if at_most is not None:
+        verdict = f"target ≤ {at_most}: {'met' if value <= at_most else 'MISSED'}"
+    print(f"  {label:<62}{value:>9.2f} {unit:<10}{verdict}".rstrip(), flush=True)
