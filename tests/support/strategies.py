@@ -1,0 +1,53 @@
+"""Texts and call options for the property tests."""
+
+from hypothesis import strategies as st
+
+from tests.support.samples import SENTENCES
+
+ANY_TEXT = st.text(st.characters(codec="utf-8"), max_size=30)
+_PARTS = [
+    *"".join(SENTENCES),
+    *("银行", "重庆", "音乐", "值得", "那些", "弟弟", "离不了", "〇", "兙", "\uf900", "𠀀"),
+    *("OK", "a", "abc12", "Café", "playing", "한", "İ", "e\u0301", "\u0301", "Σ", "……", "😀"),
+    *(" ", "  ", "\n", "\t", "\u3000", "\u2028", "\u200b", "\0", "\ufffd", "[MASK]", "[SEP]", "#"),
+]
+CHINESE = st.lists(st.sampled_from(_PARTS), max_size=14).map("".join)
+_CAPTION_PARTS = [
+    *(
+        "red",
+        "Fox",
+        "sunset",
+        "beach",
+        "and",
+        "s",
+        "1",
+        "234",
+        "aaaa",
+        "http",
+        "<person>",
+        "<mask>",
+    ),
+    *("&amp;", "&#39;", "é", "Ã©", "猫", "🚀", "❤️", "\u200d", "\r", "\n", "\x1c", " ", " ", " "),
+    *"#_.,'\"/-[]<>%!",
+]
+CAPTION = st.lists(st.sampled_from(_CAPTION_PARTS), max_size=14).map("".join)
+SIDES = st.sampled_from(["left", "right"])
+TRUNCATION = st.one_of(
+    st.just({}),
+    st.fixed_dictionaries(
+        {
+            "truncation": st.sampled_from([True, "longest_first", "only_first", "only_second"]),
+            "max_length": st.integers(4, 20),
+        }
+    ),
+)
+
+
+def outcome(function, *args, **kwargs):
+    """The result, or None where the backend finds that the truncation cannot be done."""
+    try:
+        return function(*args, **kwargs)
+    except Exception as error:
+        if "Truncation error" not in str(error):
+            raise
+        return None
