@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+from datasets import ClassLabel, Dataset, DatasetDict, IterableDataset, load_from_disk
+
+from extra_tokenizers import DataCollatorWithExtraFields, encode_dataset
+from tests.support.process import needs_torch
+
+
+@pytest.fixture
+def dataset(texts):
+    columns = {"text": texts, "other": texts[::-1], "label": [1] * len(texts)}
+    return Dataset.from_dict(columns).cast_column("label", ClassLabel(names=["bad", "good"]))
+
+
+@pytest.mark.parametrize("options", [{}, {"num_proc": 2}, {"batch_size": 2}])
+def test_equals_map_with_the_ordinary_call(tokenizer, dataset, options):
+    dataset, cut = dataset.shuffle(seed=0), {"truncation": True, "max_length": 9}
+    expected = dataset.map(lambda rows: tokenizer(rows["text"], rows["other"], **cut), batched=True)
+    encoded = encode_dataset(dataset, tokenizer, text_pair="other", **cut, **options)
+    assert list(encoded) == list(expected)
+    assert encoded.features["label"] == dataset.features["label"]
+    collator = DataCollatorWithExtraFields(tokenizer, return_tensors="np")
+    np.testing.assert_equal(collator(list(encoded)).data, collator(list(expected)).data)
+
+
+@pytest.mark.parametrize("form", ["numpy", "pandas", pytest.param("torch", marks=needs_torch)])
+def test_the_format_is_kept(tokenizer, dataset, form):
+    encoded = encode_dataset(dataset.with_format(form, ["label"]), tokenizer)
+    assert encoded.format["type"] == form
+    assert set(encoded[:2].keys()) == {"label", *tokenizer.model_input_names}
+    assert "text" in encoded.column_names
+    if form != "pandas":
+        batch = DataCollatorWithExtraFields(tokenizer, return_tensors="np")(list(encoded))
+        for name, expected in tokenizer(dataset["text"], padding=True).items():
+            assert (batch[name].tolist(), batch[name].dtype) == (expected, np.int64)
+
+
+def test_a_transform_is_kept(tokenizer, dataset):
+    dataset = dataset.with_transform(lambda rows: {"size": [*map(len, rows["input_ids"])]})
+    text = dataset.with_format(None)[0]["text"]
+    assert encode_dataset(dataset, tokenizer)[0] == {"size": len(tokenizer.encode(text))}
+
+
+def test_dicts_streams_and_empty_splits(tokenizer, dataset):
+    expected = encode_dataset(dataset, tokenizer, remove_columns="other")
+    splits = DatasetDict(train=dataset, none=dataset.select([]))
+    encoded = encode_dataset(splits, tokenizer, remove_columns=["other"])
+    assert type(encoded) is DatasetDict
+    assert list(encoded["train"]) == list(expected)
+    assert (len(encoded["none"]), encoded["none"].features) == (0, expected.features)
+
+    unknown = IterableDataset.from_generator(lambda rows=tuple(dataset): iter(rows))
+    for stream in (dataset.to_iterable_dataset(2), unknown):
+        streamed = encode_dataset(stream, tokenizer, remove_columns="other", batch_size=3)
+        assert list(streamed) == list(expected)
+    streamed = encode_dataset(dataset.to_iterable_dataset().with_format("numpy"), tokenizer)
+    assert streamed.features["label"] == dataset.features["label"]
+    assert next(iter(streamed))["input_ids"].tolist() == expected[0]["input_ids"]
+
+
+def test_the_cache_is_used_only_for_the_same_output(tokenizer, dataset, tmp_path):
+    dataset.save_to_disk(tmp_path)
+
+    def written(**options):
+        (file,) = encode_dataset(load_from_disk(tmp_path), tokenizer, **options).cache_files
+        return file["filename"], (tmp_path / file["filename"]).stat().st_mtime_ns
+
+    assert written() == written()
+    assert written()[0] != written(truncation=True, max_length=4)[0]
+
+
+def test_errors(tokenizer, dataset):
+    with pytest.raises(ValueError, match="no column 'review'"):
+        encode_dataset(dataset, tokenizer, "review")
+    with pytest.raises(TypeError, match="needs a ChineseBertTokenizer or a DalleBartTokenizer"):
+        encode_dataset(dataset, str.split)
+    broken = Dataset.from_dict({"review": ["a"] * 7 + [None]})
+    for options in ({}, {"num_proc": 2}):
+        with pytest.raises(TypeError, match="review, row 7: expected a string, but found None"):
+            encode_dataset(broken, tokenizer, "review", batch_size=3, **options)
