@@ -9,7 +9,7 @@ from transformers import AutoTokenizer
 from extra_tokenizers import ChineseBertConfig, DataCollatorWithExtraFields
 
 DEFAULT = "google-bert/bert-base-chinese"
-REVIEWS = {"text": ["我喜欢猫", "银行行长在重庆", "这首音乐很好听，OK！"], "label": [1, 0, 1]}
+REVIEWS = {"text": ["我喜欢猫", "这家银行在重庆", "这首音乐很好听，OK！"], "label": [1, 0, 1]}
 
 
 def main():

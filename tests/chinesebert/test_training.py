@@ -1,0 +1,110 @@
+"""The models and collators under `Trainer` and in pipelines."""
+
+import pytest
+import transformers
+from datasets import Dataset
+
+import extra_tokenizers
+from extra_tokenizers import (
+    ChineseBertTokenizer,
+    DataCollatorForPinyinMaskedLM,
+    DataCollatorWithExtraFields,
+    encode_dataset,
+)
+from tests.support.samples import SENTENCES
+
+torch = pytest.importorskip("torch", reason="needs the train extra")
+
+
+@pytest.fixture
+def make_trainer(model_folder, bert, tmp_path):
+    def make(task="SequenceClassification", collator=DataCollatorWithExtraFields, **settings):
+        transformers.set_seed(0)
+        model = getattr(extra_tokenizers, f"ChineseBertFor{task}").from_pretrained(model_folder)
+        columns = {"text": SENTENCES, "label": [len(text) % 2 for text in SENTENCES]}
+        dataset = encode_dataset(Dataset.from_dict(columns), bert)
+        defaults = {"max_steps": 4, "per_device_train_batch_size": 2, "use_cpu": True}
+        return transformers.Trainer(
+            model,
+            transformers.TrainingArguments(tmp_path, **defaults | settings),
+            data_collator=collator and collator(bert),
+            train_dataset=dataset,
+            eval_dataset=dataset,
+            processing_class=bert,
+        )
+
+    return make
+
+
+def trained(trainer, **options):
+    trainer.train(**options)
+    return trainer.model.state_dict()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"collator": None}, {"task": "MaskedLM", "collator": DataCollatorForPinyinMaskedLM}],
+)
+def test_the_pinyin_embedding_learns_under_the_defaults(make_trainer, options):
+    trainer = make_trainer(**options)
+    table = trainer.model.bert.embeddings.pinyin_embeddings.embedding.weight
+    before = table.detach().clone()
+    trainer.train()
+    moved = (table != before).any(dim=1)
+    assert moved[[1, 6, 14]].all()  # The symbols 1, a and i.
+    assert not moved[27]  # No reading in these sentences has a v.
+    assert trainer.evaluate()["eval_loss"] > 0
+
+
+def test_strings_reach_the_model_only_if_unused_columns_are_kept(make_trainer):
+    assert "text" not in next(iter(make_trainer().get_train_dataloader()))
+    keeping = make_trainer(remove_unused_columns=False)
+    torch.testing.assert_close(trained(keeping), trained(make_trainer()))
+    assert set(next(iter(keeping.get_train_dataloader()))["text"]) <= set(SENTENCES)
+    assert keeping.predict(keeping.eval_dataset).predictions.shape == (len(SENTENCES), 2)
+
+
+def test_resuming_ends_where_an_unbroken_run_does(make_trainer, tmp_path, bert):
+    whole = trained(make_trainer(save_steps=2))
+    checkpoint = tmp_path / "checkpoint-2"
+    resumed = trained(make_trainer(), resume_from_checkpoint=str(checkpoint))
+    torch.testing.assert_close(resumed, whole)
+    assert transformers.AutoTokenizer.from_pretrained(checkpoint)("银行") == bert("银行")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+def test_dataloader_workers(make_trainer, start):
+    previous = torch.multiprocessing.get_start_method(allow_none=True)
+    torch.multiprocessing.set_start_method(start, force=True)
+    try:
+        with_workers = trained(make_trainer(dataloader_num_workers=2))
+    finally:
+        torch.multiprocessing.set_start_method(previous, force=True)
+    torch.testing.assert_close(with_workers, trained(make_trainer()))
+
+
+def scores(result):
+    return [result["score"]] if isinstance(result, dict) else [s for r in result for s in scores(r)]
+
+
+@pytest.mark.parametrize(
+    ("task", "head", "options"),
+    [
+        ("fill-mask", "MaskedLM", {}),
+        ("text-classification", "SequenceClassification", {}),
+        ("token-classification", "TokenClassification", {"ignore_labels": []}),
+    ],
+)
+def test_pipelines_score_alike_at_any_batch_size(model_folder, tmp_path, task, head, options):
+    model = getattr(extra_tokenizers, f"ChineseBertFor{head}").from_pretrained(model_folder)
+    tokenizer = ChineseBertTokenizer.from_pretrained(model_folder)
+    model.save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    pipe = transformers.pipeline(task, str(tmp_path), device="cpu", **options)
+    texts = [f"{text}[MASK]" for text in SENTENCES[:5]]
+    alone = scores(pipe(texts, batch_size=1))
+    assert scores(pipe(texts, batch_size=3)) == pytest.approx(alone, abs=1e-5)
+    logits = model(**tokenizer(texts[0], return_tensors="pt")).logits[0]
+    logits = logits if logits.dim() == 1 else logits[5 if task == "fill-mask" else 1]
+    assert alone[0] == pytest.approx(logits.softmax(-1).max().item(), abs=1e-5)
