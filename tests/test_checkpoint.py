@@ -6,12 +6,15 @@ import pytest
 from transformers import AutoTokenizer
 
 from tests.support.process import WITHOUT_TORCH, python
+from tests.support.samples import update_json
 
 TOKEN = "hf_not_a_real_token"
 
 
-def test_a_token_is_used_but_never_kept(hub, tokenizer, texts, tmp_path, capfd):
+def test_a_token_is_used_but_never_kept(hub, kind, tokenizer, texts, tmp_path, capfd):
     tokenizer.save_pretrained(tmp_path / "source")
+    # Without this file, transformers 5.6's AutoTokenizer drops the token, for any tokenizer.
+    update_json(tmp_path / "source/config.json", model_type=kind)
     hub.publish("someone/private", tmp_path / "source", token=TOKEN)
     with pytest.raises(OSError, match="needs a token") as error:
         type(tokenizer).from_pretrained("someone/private", token=TOKEN + "_expired")
