@@ -1,0 +1,72 @@
+"""Runs the manual's Python blocks, page by page, and compares the results that they show.
+
+A block after `<!-- needs: torch -->` runs where that library is installed.
+"""
+
+import doctest
+import re
+import shutil
+
+import pytest
+
+from tests.support import reference, samples
+from tests.support.process import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"(?:<!-- needs: (\w+) -->\n)?```py\w*\n(.*?)```", re.DOTALL)
+
+
+def read(page):
+    return page.read_text(encoding="utf-8")
+
+
+def cases():
+    for page in PAGES:
+        for library in sorted({library for library, _ in BLOCK.findall(read(page))}):
+            marks = [pytest.mark.tensorflow] * (library == "tensorflow")
+            yield pytest.param(page, library, marks=marks, id=f"{page.stem}-{library or 'plain'}")
+
+
+def publish_stand_ins(hub, folder, with_weights):
+    shutil.copytree(reference.path("chinesebert-tokenizer"), folder, copy_function=shutil.copyfile)
+    folder.chmod(0o755)
+    samples.write_json(folder / "config.json", samples.bert_config() | {"vocab_size": 21128})
+    hub.publish(
+        "ShannonAI/ChineseBERT-base", samples.write_weights(folder) if with_weights else folder
+    )
+    hub.publish("dalle-mini/dalle-mini", reference.path("dalle-mini"))
+
+
+@pytest.mark.parametrize(("page", "library"), [*cases()])
+def test_the_python_blocks(page, library, hub, tmp_path, monkeypatch):
+    if library:
+        pytest.importorskip(library)
+    publish_stand_ins(hub, tmp_path / "published", with_weights=library == "torch")
+    monkeypatch.chdir(tmp_path)
+    names, runner = {}, doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE)
+    for needs, code in BLOCK.findall(read(page)):
+        if needs not in ("", library):
+            continue
+        if not code.startswith(">>>"):
+            exec(code, names)
+            continue
+        block = doctest.DocTestParser().get_doctest(code, names, page.name, None, 0)
+        report = []
+        assert not runner.run(block, out=report.append, clear_globs=False).failed, "".join(report)
+        names = block.globs
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", read(page)):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", read(target).lower())
+            assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
+
+
+def test_the_readme_lists_every_page_and_the_command_that_ci_runs():
+    readme = read(PAGES[0])
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    assert read(ROOT / ".ci/run").splitlines()[-1] in readme.splitlines()
