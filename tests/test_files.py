@@ -63,6 +63,32 @@ def test_damage_is_named(tokenizer_class, checkpoint, texts, cause):
         path.write_bytes(data)
 
 
+@pytest.mark.parametrize("name", ["config.json", "tokenizer_config.json"])
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("max_text_length", "64"),
+        ("model_max_length", 0.5),
+        ("model_max_length", float("nan")),
+        ("max_len", True),
+        ("normalize_text", "false"),
+        ("do_lower_case", 0),
+    ],
+)
+def test_a_setting_of_the_wrong_type_is_named(tokenizer_class, folder, name, key, value):
+    samples.update_json(folder / name, **{key: value})
+    with pytest.raises(ValueError, match=f"^{name} in .*: {key} must be .*, not {value!r}"):
+        tokenizer_class.from_pretrained(folder)
+
+
+def test_a_length_may_have_a_point_and_null_means_the_default(tokenizer_class, checkpoint, texts):
+    expected = tokenizer_class.from_pretrained(checkpoint)(texts, truncation=True, max_length=5)
+    settings = {"model_max_length": 5.0, "max_text_length": 5.0}
+    for name in ("config.json", "tokenizer_config.json"):
+        samples.update_json(checkpoint / name, normalize_text=None, do_lower_case=None, **settings)
+    assert tokenizer_class.from_pretrained(checkpoint)(texts, truncation=True) == expected
+
+
 def test_an_empty_folder_is_refused(tokenizer_class, tmp_path):
     with pytest.raises(OSError, match=r"has neither vocab\.(txt|json) nor tokenizer\.json"):
         tokenizer_class.from_pretrained(tmp_path)

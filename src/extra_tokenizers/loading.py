@@ -10,6 +10,16 @@ from extra_tokenizers.saving import RECORD, check_record
 
 # A checkpoint may not name files outside itself, nor pass arguments that are not settings.
 _NOT_SETTINGS = {"init_inputs", "fast_tokenizer_files", "vocab", "merges", "tokenizer_object"}
+_LENGTHS = ("model_max_length", "max_len", "max_text_length", "max_text_chars")
+_SWITCHES = (
+    "add_prefix_space",
+    "do_lower_case",
+    "normalize_text",
+    "split_special_tokens",
+    "strip_accents",
+    "tokenize_chinese_chars",
+    "trim_offsets",
+)
 
 
 @dataclass
@@ -29,13 +39,14 @@ class TokenizerFiles:
     def read(cls, checkpoint: Checkpoint, backend_file: Path | None) -> "TokenizerFiles":
         settings = {
             key: value
-            for key, value in checkpoint.json("tokenizer_config.json").items()
+            for key, value in _read_settings(checkpoint, "tokenizer_config.json").items()
             if key not in _NOT_SETTINGS and not key.endswith("_file")
         }
         if RECORD in settings:
             check_record(settings[RECORD], f"tokenizer_config.json in {checkpoint.name}")
         backend = read_json(backend_file) if backend_file else {}
-        return cls(checkpoint, settings, checkpoint.json("config.json"), backend_file, backend)
+        config = _read_settings(checkpoint, "config.json")
+        return cls(checkpoint, settings, config, backend_file, backend)
 
     @property
     def saved_by_us(self) -> bool:
@@ -98,3 +109,20 @@ class TokenizerFiles:
             raise ValueError(
                 f"{source} in {self.checkpoint.name}: the added tokens have the wrong shape."
             ) from None
+
+
+def _read_settings(checkpoint: Checkpoint, filename: str) -> dict[str, Any]:
+    """The file's content, with lengths as integers, and null lengths and switches left out."""
+    settings = checkpoint.json(filename)
+    for key in settings.keys() & {*_LENGTHS, *_SWITCHES}:
+        value = settings[key]
+        if value is None:
+            del settings[key]
+        elif key in _LENGTHS and type(value) in (int, float) and value > 0 and value % 1 == 0:
+            settings[key] = int(value)
+        elif key in _LENGTHS or not isinstance(value, bool):
+            wanted = "a positive whole number" if key in _LENGTHS else "true or false"
+            raise ValueError(
+                f"{filename} in {checkpoint.name}: {key} must be {wanted}, not {value!r}."
+            )
+    return settings
