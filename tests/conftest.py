@@ -31,6 +31,8 @@ def _own_caches(tmp_path_factory):
         patch.setattr(datasets.config, "HF_DATASETS_CACHE", folder / "datasets")
         patch.setattr(datasets.config, "HF_UPDATE_DOWNLOAD_COUNTS", False)
         patch.setenv("HF_UPDATE_DOWNLOAD_COUNTS", "0")
+        # Otherwise loading .bin weights from a repository asks the Hub to convert them.
+        patch.setenv("DISABLE_SAFETENSORS_CONVERSION", "1")
         yield
 
 
