@@ -41,7 +41,7 @@ def main(
     """Convert and inspect ChineseBERT and DalleBart checkpoints."""
 
 
-@app.command()
+@app.command(short_help="Write a folder that the plain Auto classes load.")
 def convert(
     source: Annotated[str, typer.Argument(help="A ChineseBERT or dalle-mini folder or Hub name.")],
     dest: Annotated[Path, typer.Argument(help="A new or empty folder.")],
@@ -58,7 +58,7 @@ def convert(
     console.print(f"Wrote {dest}")
 
 
-@app.command()
+@app.command(short_help="Print a text's tokens, with pinyin or normalized.")
 def show(
     checkpoint: Annotated[str, typer.Argument(help="A folder or a Hub name.")],
     text: Annotated[str, typer.Argument(help="The text to tokenize.")],
