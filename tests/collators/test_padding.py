@@ -116,6 +116,16 @@ def test_a_long_row_widens_the_batch_with_one_warning(bert):
     assert collator([bert("猫")])["pinyin_ids"].shape == (1, 4, 8)
 
 
+@pytest.mark.filterwarnings("ignore:A row of")
+@pytest.mark.parametrize(("lengths", "width"), [([9], 9), ([9, 9], 9), ([9, 3], 16), ([7, 7], 8)])
+def test_long_rows_round_up_unless_the_parent_leaves_them(stock, lengths, width):
+    with_own_rules = transformers.LayoutLMv2Tokenizer(vocab=stock.vocab)
+    rows = [{"input_ids": [5] * length, "bbox": [[1, 2, 3, 4]] * length} for length in lengths]
+    for tokenizer in (stock, with_own_rules):
+        batch = DataCollatorWithExtraFields(tokenizer, "max_length", 4, 8, "np")(rows)
+        assert {value.shape[1] for value in batch.values()} == {width}
+
+
 def test_a_tokenizer_that_pads_by_its_own_rules(bert_folder):
     tokenizer = transformers.LayoutLMv2Tokenizer(
         vocab=BertTokenizer.from_pretrained(bert_folder).vocab

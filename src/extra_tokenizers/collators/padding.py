@@ -100,8 +100,10 @@ class DataCollatorWithExtraFields(DataCollatorWithPadding):
                 stacklevel=4,
             )
         if limit is not None and strategy == PaddingStrategy.MAX_LENGTH:
+            if lengths.min() == longest > _round_up(limit, multiple):
+                return longest  # The parent succeeds on these, and leaves them as they are.
             longest = max(longest, limit)
-        return -(-longest // multiple) * multiple
+        return _round_up(longest, multiple)
 
     def _padded_by_tokenizer(self, padder: Padder, width: int | None) -> dict[str, Any]:
         """The fields that a tokenizer pads by rules of its own, as LUKE's and TAPAS's do."""
@@ -115,18 +117,22 @@ class DataCollatorWithExtraFields(DataCollatorWithPadding):
             for name, rows in padder.numeric_sequences().items()
             if name not in declared or name == padder.main.name
         }
-        strategy = self._strategy()
+        strategy, multiple = self._strategy(), self.pad_to_multiple_of
         padded = tokenizer.pad(
             dict(given),
             padding=strategy,
             max_length=width if strategy == PaddingStrategy.MAX_LENGTH else None,
-            pad_to_multiple_of=self.pad_to_multiple_of,
+            pad_to_multiple_of=multiple if multiple and width % multiple == 0 else None,
         )
         return {
             name: as_rows(arrays.concatenate(rows, 0), lengths_of(rows))
             for name, rows in padded.items()
             if name not in declared and [*map(len, rows)] != [*map(len, given.get(name, ()))]
         }
+
+
+def _round_up(length: int, multiple: int) -> int:
+    return -(-length // multiple) * multiple
 
 
 def _columns(features: Sequence[Mapping[str, Any]], main: str) -> dict[str, list[Any]]:
