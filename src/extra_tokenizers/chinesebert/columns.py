@@ -128,12 +128,9 @@ class CharTable:
         return starts[too_many]
 
     def _encode_lines(self, lines: pa.Array) -> tuple[Array, Array]:
+        """The ids of the words end to end, and how many each has."""
         text = str(lines.buffers()[2][: lines.total_values_length], "utf-32-le")
-        return self._word_pieces(text.translate(self._normalized).split("\n")[:-1])
-
-    def _word_pieces(self, words: list[str]) -> tuple[Array, Array]:
-        """The ids of normalized words end to end, and how many each has."""
+        words = text.translate(self._normalized).split("\n")[:-1]
         pieces = [*map(self._model.tokenize, words)]
-        return np.array([piece.id for word in pieces for piece in word], np.int32), lengths_of(
-            pieces
-        )
+        ids = np.array([piece.id for word in pieces for piece in word], np.int32)
+        return ids, lengths_of(pieces)
