@@ -40,7 +40,7 @@ def test_save_load_and_pickle_change_nothing(copies, texts, truncation):
 
 
 @pytest.mark.filterwarnings("ignore:.*was saved with")
-@pytest.mark.parametrize("release", sorted(FIXTURES.iterdir()), ids=lambda path: path.name)
+@pytest.mark.parametrize("release", sorted(FIXTURES.glob("format-*")), ids=lambda path: path.name)
 def test_folders_saved_by_earlier_releases(release, kind, tokenizer_class):
     """These folders and their expected outputs are never rewritten. A new format adds its own."""
     tokenizer = AutoTokenizer.from_pretrained(release / kind)
