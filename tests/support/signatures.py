@@ -17,7 +17,7 @@ def parameters(function):
 
 
 def is_ours(value):
-    return getattr(value, "__module__", "").startswith("extra_tokenizers")
+    return str(getattr(value, "__module__", "")).startswith("extra_tokenizers")
 
 
 def public_signatures():
