@@ -3,7 +3,8 @@
 import pytest
 from datasets.fingerprint import Hasher
 
-from extra_tokenizers import ChineseBertTokenizer, DalleBartTokenizer, saving, version
+from extra_tokenizers import ChineseBertTokenizer, DalleBartTokenizer, version
+from extra_tokenizers.checkpoint import saving
 from tests.support import samples
 from tests.support.process import python
 

@@ -7,9 +7,9 @@ from extra_tokenizers.chinesebert.config import ChineseBertConfig
 from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
 from extra_tokenizers.collators.masking import DataCollatorForPinyinMaskedLM
 from extra_tokenizers.collators.padding import DataCollatorWithExtraFields
-from extra_tokenizers.columns.dataset import encode_dataset
 from extra_tokenizers.dallebart.config import DalleBartConfig
 from extra_tokenizers.dallebart.tokenizer import DalleBartTokenizer
+from extra_tokenizers.dataset import encode_dataset
 from extra_tokenizers.version import __version__
 
 # The models are public too, but are left out so that `import *` works without torch.

@@ -12,13 +12,12 @@ import pyarrow as pa
 from transformers import BatchEncoding
 from transformers.tokenization_utils_tokenizers import PreTrainedTokenizerFast
 
-from extra_tokenizers import saving
-from extra_tokenizers.checkpoint import Checkpoint
-from extra_tokenizers.columns.encoder import ColumnEncoder
-from extra_tokenizers.columns.tokens import Tokens
-from extra_tokenizers.files import FilePath
+from extra_tokenizers.checkpoint import Checkpoint, saving
+from extra_tokenizers.checkpoint.files import FilePath
+from extra_tokenizers.checkpoint.loading import TokenizerFiles
+from extra_tokenizers.encoding.encoder import ColumnEncoder
+from extra_tokenizers.encoding.tokens import Tokens
 from extra_tokenizers.inputs import Batch, check_column, check_same_length, read_batch
-from extra_tokenizers.loading import TokenizerFiles
 from extra_tokenizers.locking import ForkSafeLock
 
 # Arguments that steer a download or the Auto classes, and must not be saved as settings.

@@ -9,12 +9,11 @@ from typing import Any
 
 from safetensors import SafetensorError, safe_open
 
-from extra_tokenizers import saving
-from extra_tokenizers.checkpoint import Checkpoint
+from extra_tokenizers.checkpoint import Checkpoint, saving
+from extra_tokenizers.checkpoint.files import check_not_pointer, write_json
 from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
 from extra_tokenizers.dallebart.tokenizer import DalleBartTokenizer, full_name
 from extra_tokenizers.dallebart.word_list import FILENAME as WORD_LIST
-from extra_tokenizers.files import check_not_pointer, write_json
 from extra_tokenizers.optional import require
 from extra_tokenizers.registry import MODELS
 

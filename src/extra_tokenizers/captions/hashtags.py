@@ -4,7 +4,7 @@ import math
 import re
 from itertools import accumulate, count
 
-from extra_tokenizers.files import FilePath, read_text
+from extra_tokenizers.checkpoint.files import FilePath, read_text
 
 _FIRST_WORD = re.compile(r"^[ \t]*(\S*)", re.MULTILINE)
 _WORD_AND_COUNT = re.compile(r"\s*(.*\S\s+\d[\d.,]*|\w+)\s*")

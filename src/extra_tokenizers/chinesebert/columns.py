@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from tokenizers import models, normalizers, pre_tokenizers
 
-from extra_tokenizers.columns.tokens import Tokens, encode_distinct
+from extra_tokenizers.encoding.tokens import Tokens, encode_distinct
 from extra_tokenizers.pinyin.lexicon import CODE_POINTS
 from extra_tokenizers.pinyin.transcriber import Transcriber
 from extra_tokenizers.ragged import Array, boundaries, code_points, join_lines, lengths_of, spans

@@ -5,8 +5,8 @@ from typing import Any
 
 from transformers import BertConfig
 
-from extra_tokenizers import saving
-from extra_tokenizers.files import FilePath
+from extra_tokenizers.checkpoint import saving
+from extra_tokenizers.checkpoint.files import FilePath
 
 
 class ChineseBertConfig(BertConfig):

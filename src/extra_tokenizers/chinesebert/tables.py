@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from extra_tokenizers.files import read_json
-from extra_tokenizers.loading import TokenizerFiles
+from extra_tokenizers.checkpoint.files import read_json
+from extra_tokenizers.checkpoint.loading import TokenizerFiles
 from extra_tokenizers.pinyin.spelling import WIDTH
 from extra_tokenizers.ragged import Array, boundaries, lengths_of
 

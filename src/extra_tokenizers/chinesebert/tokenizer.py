@@ -9,16 +9,16 @@ import numpy as np
 from transformers import BatchEncoding, BertTokenizer
 from transformers.utils.generic import to_py_obj
 
-from extra_tokenizers import saving
 from extra_tokenizers.base import ExtraTokenizer
+from extra_tokenizers.checkpoint import saving
+from extra_tokenizers.checkpoint.files import FilePath, write_json
+from extra_tokenizers.checkpoint.loading import TokenizerFiles
 from extra_tokenizers.chinesebert import alignment
 from extra_tokenizers.chinesebert.columns import CharTable
 from extra_tokenizers.chinesebert.tables import NAMES, SAVED_FILE, Tables, find_tables
 from extra_tokenizers.chinesebert.vocab import fill_gaps, read_vocab
-from extra_tokenizers.columns.tokens import Tokens
-from extra_tokenizers.files import FilePath, write_json
+from extra_tokenizers.encoding.tokens import Tokens
 from extra_tokenizers.inputs import Batch, check_text
-from extra_tokenizers.loading import TokenizerFiles
 from extra_tokenizers.optional import require
 from extra_tokenizers.pinyin.lexicon import Lexicon
 from extra_tokenizers.pinyin.reader import Reader, shipped_reader

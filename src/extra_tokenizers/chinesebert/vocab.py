@@ -2,7 +2,7 @@
 
 import re
 
-from extra_tokenizers.files import FilePath, read_lines
+from extra_tokenizers.checkpoint.files import FilePath, read_lines
 
 
 def read_vocab(path: FilePath, unk_token: str) -> dict[str, int]:

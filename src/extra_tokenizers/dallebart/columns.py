@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from tokenizers import models, pre_tokenizers
 
-from extra_tokenizers.columns.tokens import Tokens, encode_distinct
+from extra_tokenizers.encoding.tokens import Tokens, encode_distinct
 from extra_tokenizers.ragged import Array, boundaries, spans
 
 

@@ -9,16 +9,16 @@ from typing import Any, ClassVar, Self
 from tokenizers import AddedToken
 from transformers import BatchEncoding, RobertaTokenizer
 
-from extra_tokenizers import saving
 from extra_tokenizers.base import ExtraTokenizer
 from extra_tokenizers.captions.normalizer import Normalizer
-from extra_tokenizers.columns.tokens import Tokens
+from extra_tokenizers.checkpoint import saving
+from extra_tokenizers.checkpoint.files import FilePath
+from extra_tokenizers.checkpoint.loading import TokenizerFiles
 from extra_tokenizers.dallebart import columns
 from extra_tokenizers.dallebart.vocab import check_merges, read_bpe, to_bytes
 from extra_tokenizers.dallebart.word_list import FILENAME, WordList
-from extra_tokenizers.files import FilePath
+from extra_tokenizers.encoding.tokens import Tokens
 from extra_tokenizers.inputs import Batch, as_list, check_column, check_text
-from extra_tokenizers.loading import TokenizerFiles
 
 _MAX_TEXT_LENGTH = 64
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from extra_tokenizers.files import check_vocab, read_json, read_lines
+from extra_tokenizers.checkpoint.files import check_vocab, read_json, read_lines
 
 # Printable Latin-1 bytes stand for themselves, and the others take the code points from 256 on.
 _PRINTABLE = [byte for byte in range(33, 256) if not 127 <= byte <= 160 and byte != 173]

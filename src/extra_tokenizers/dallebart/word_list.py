@@ -8,7 +8,7 @@ from typing import Any
 
 from extra_tokenizers.captions.hashtags import WordSplitter
 from extra_tokenizers.checkpoint import Checkpoint
-from extra_tokenizers.files import FilePath
+from extra_tokenizers.checkpoint.files import FilePath
 
 FILENAME = "enwiki-words-frequency.txt"
 REPOSITORY = "dalle-mini/dalle-mini"

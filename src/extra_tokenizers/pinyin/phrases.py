@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from extra_tokenizers.pinyin.han import is_han
 from extra_tokenizers.pinyin.trie import Trie
 from extra_tokenizers.ragged import Array, code_points, lengths_of
 
-_HAN = re.compile("[\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]+")
 _SYLLABLE = re.compile("([a-z]+)(?:([1-4])|5)?")
 
 
@@ -57,7 +57,7 @@ class FixedPhrases:
 
 
 def _parse(phrase: object, spelled: object, toneless: set[str]) -> list[str]:
-    if not (isinstance(phrase, str) and _HAN.fullmatch(phrase)):
+    if not (isinstance(phrase, str) and is_han(phrase)):
         raise ValueError(f"phrases: {phrase!r} must be made of Han characters only.")
     if not isinstance(spelled, str):
         raise TypeError(

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from extra_tokenizers.checkpoint import Checkpoint
-from extra_tokenizers.files import check_vocab, read_json, read_text, write_json
-from extra_tokenizers.saving import RECORD, check_record
+from extra_tokenizers.checkpoint.files import check_vocab, read_json, read_text, write_json
+from extra_tokenizers.checkpoint.saving import RECORD, check_record
 
 # A checkpoint may not name files outside itself, nor pass arguments that are not settings.
 _NOT_SETTINGS = {"init_inputs", "fast_tokenizer_files", "vocab", "merges", "tokenizer_object"}

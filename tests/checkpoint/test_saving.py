@@ -11,7 +11,7 @@ from transformers import AutoTokenizer
 from tests.support.samples import read_json, update_json
 from tests.support.strategies import ANY_TEXT, CAPTION, CHINESE
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 @pytest.fixture(scope="module")

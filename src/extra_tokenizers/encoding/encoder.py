@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from extra_tokenizers.columns.assembly import Template, as_list_array, truncate
-from extra_tokenizers.columns.tokens import Tokens
+from extra_tokenizers.encoding.assembly import Template, as_list_array, truncate
+from extra_tokenizers.encoding.tokens import Tokens
 from extra_tokenizers.pinyin.spelling import WIDTH
 from extra_tokenizers.ragged import Array, lengths_of
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from extra_tokenizers import version
-from extra_tokenizers.files import read_json
+from extra_tokenizers.checkpoint.files import read_json
 
 RECORD = "extra_tokenizers"
 """The key of the version record in `tokenizer_config.json`."""
@@ -19,7 +19,7 @@ FORMAT_VERSION = 1
 @cache
 def hub_folder(model_type: str) -> Path:
     """`hub_configs/<model_type>`: inside the installed package, or at the top of a checkout."""
-    package = Path(__file__).parent
+    package = Path(__file__).parents[1]
     root = package if (package / "hub_configs").is_dir() else package.parents[1]
     return root / "hub_configs" / model_type
 

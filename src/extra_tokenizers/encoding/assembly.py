@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
-from extra_tokenizers.columns.tokens import Tokens
+from extra_tokenizers.encoding.tokens import Tokens
 from extra_tokenizers.ragged import Array, boundaries, spans
 
 

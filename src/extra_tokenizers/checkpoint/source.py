@@ -13,7 +13,7 @@ from huggingface_hub.errors import (
     LocalEntryNotFoundError,
 )
 
-from extra_tokenizers.files import FilePath, read_json
+from extra_tokenizers.checkpoint.files import FilePath, read_json
 
 # Tokens by repository. A copy of a checkpoint, here or in a forked worker, finds its token again.
 _TOKENS: dict[str, str | bool] = {}
