@@ -1,6 +1,6 @@
 """`encode_columns`, pinyin included, against the stock tokenizer and tokie, which give none.
 
-python benchmarks/columns.py [--chart docs/speed.svg] [--profile]
+python benchmarks/columns.py [--profile]
 """
 
 import argparse
@@ -42,36 +42,14 @@ def measure(texts, ours, stock, peer):
     return {name: chars / seconds / 1e6 for name, seconds in common.race(jobs, 9).items()}
 
 
-def draw(speeds, path):
-    import matplotlib.pyplot as plt
-
-    plt.rcParams.update({"svg.hashsalt": "speed", "svg.fonttype": "none"})
-    bars = {
-        "stock BertTokenizer": ("stock BertTokenizer (no pinyin)", "#999999"),
-        "tokie, flat ids": ("tokie (ids only)", "#e69f00"),
-        "encode_columns": ("encode_columns (with pinyin)", "#0072b2"),
-    }
-    figure, axes = plt.subplots(figsize=(7.5, 3.6), layout="constrained")
-    for offset, (name, (label, color)) in enumerate(bars.items()):
-        places = [index + (offset - 1) * 0.27 for index in range(len(speeds))]
-        values = [corpus[name] for corpus in speeds.values()]
-        axes.bar_label(axes.bar(places, values, 0.25, label=label, color=color), fmt="%.1f")
-    axes.set_xticks(range(len(speeds)), list(speeds))
-    axes.set_ylabel("M characters a second, one thread")
-    axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(loc="outside upper center", ncols=3, frameon=False)
-    figure.savefig(path, metadata={"Date": None})
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--chart", type=Path, help="draw the speeds into this file")
     parser.add_argument("--profile", action="store_true", help="show where the time goes")
     arguments = parser.parse_args()
     common.header("pyarrow", "tokie")
     ours = ChineseBertTokenizer.from_pretrained(common.CHINESEBERT)
     stock = BertTokenizer.from_pretrained(common.CHINESEBERT)
-    peer, speeds = load_peer(stock), {}
+    peer = load_peer(stock)
     corpora = {
         "XNLI": common.short_texts(),
         "ChnSentiCorp": common.reviews(),
@@ -81,7 +59,7 @@ def main():
         print(
             f"{title}: {len(texts):,} texts of {sum(map(len, texts)) / len(texts):.0f} characters"
         )
-        speeds[title] = speed = measure(texts, ours, stock, peer)
+        speed = measure(texts, ours, stock, peer)
         for name, value in speed.items():
             common.report(name, value, "M chars/s")
         best = max(speed["tokie, flat ids"], speed["tokie, lists of ids"])
@@ -89,8 +67,6 @@ def main():
             "over stock", speed["encode_columns"] / speed["stock BertTokenizer"], at_least=8
         )
         common.report("over tokie's quicker way", speed["encode_columns"] / best, at_least=1)
-    if arguments.chart:
-        draw(speeds, arguments.chart)
     if arguments.profile:
         with cProfile.Profile() as profile:
             for _ in range(10):

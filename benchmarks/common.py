@@ -1,4 +1,7 @@
-"""What the benchmarks share. Import it first: it binds the process to one core (Linux only)."""
+"""What the benchmarks share. Import it first: it binds the process to one core (Linux only).
+
+With THREADS=2 in the environment, the process and the Rust tokenizers get two.
+"""
 
 import gzip
 import json
@@ -10,11 +13,14 @@ import time
 from importlib import metadata
 from pathlib import Path
 
-for variable in ("RAYON_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+THREADS = int(os.environ.get("THREADS", 1))
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ[variable] = "1"
-os.environ["TOKENIZERS_PARALLELISM"] = "false"
+os.environ["RAYON_NUM_THREADS"] = str(THREADS)
+os.environ["TOKENIZERS_PARALLELISM"] = str(THREADS > 1).lower()
 os.environ["TRANSFORMERS_VERBOSITY"] = "error"
-os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # For a library that ignores those.
+# For a library that ignores those.
+os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-THREADS:])
 
 if "EXTRA_TOKENIZERS_TEST_DATA" not in os.environ:
     sys.exit("Set EXTRA_TOKENIZERS_TEST_DATA to the folder of reference data.")
@@ -87,6 +93,25 @@ def in_new_process(*arguments):
     return json.loads(output.splitlines()[-1])
 
 
+def draw(panels, path):
+    """Draw `{title: {contender: speed over stock}}` as bars."""
+    import matplotlib.pyplot as plt
+
+    plt.rcParams.update({"svg.hashsalt": "speed", "svg.fonttype": "none"})
+    colors = {"stock": "#999999", "ours": "#0072b2"}
+    labels = {"stock": "BertTokenizer", "ours": "ours, with pinyin"}
+    figure, grid = plt.subplots(len(panels), sharex=True, figsize=(7.5, 5), layout="constrained")
+    for axes, (title, speeds) in zip(grid, panels.items(), strict=True):
+        names = [labels.get(name, name) for name in speeds]
+        color = [colors.get(name, "#e69f00") for name in speeds]
+        axes.bar_label(axes.barh(names, speeds.values(), color=color), fmt="%.1f×", padding=3)
+        axes.invert_yaxis()
+        axes.set_title(title, loc="left", fontsize=10)
+        axes.spines[["top", "right"]].set_visible(False)
+    axes.set_xlabel("Speed over the stock BertTokenizer, on one thread")
+    figure.savefig(path, metadata={"Date": None})
+
+
 def with_pypinyin(tokenizer, texts, heteronym=True):
     """What users do without us: pypinyin on each sentence, placed by the tokens' offsets.
 
@@ -111,7 +136,7 @@ def header(*libraries):
     cpu = Path("/proc/cpuinfo").read_text().split("model name")[1].split("\n")[0].strip("\t: ")
     names = ("transformers", "tokenizers", "numpy", *libraries)
     versions = ", ".join(f"{name} {metadata.version(name)}" for name in names)
-    print(f"{cpu}, one thread, Python {platform.python_version()}, {versions}")
+    print(f"{cpu}, THREADS={THREADS}, Python {platform.python_version()}, {versions}")
 
 
 def report(label, value, unit="×", *, at_least=None, at_most=None):

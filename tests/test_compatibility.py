@@ -37,6 +37,7 @@ def test_a_released_call_still_fits(name):
     assert [each for each in required if each not in released] == []
 
 
+@pytest.mark.filterwarnings("ignore:.*was saved with")
 @pytest.mark.parametrize(
     "name", ["chinesebert", "chinesebert-pypinyin", "dallebart", "dallebart-hub"]
 )

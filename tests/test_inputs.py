@@ -115,6 +115,24 @@ def test_max_text_chars(kind, tokenizer, tokenizer_class, folder):
             short(["aaa", "aaa"], is_split_into_words=True)
 
 
+def test_the_garbage_collector_waits_while_lists_are_built(bert):
+    collections, texts = [], ["我喜欢猫" * 100] * 100
+    bert(texts[:9])
+    gc.collect()
+    gc.callbacks.append(lambda phase, _: collections.append(phase))
+    try:
+        bert(texts)
+    finally:
+        gc.callbacks.pop()
+    assert collections.count("start") <= 1  # Without the pause, 40,000 lists set off dozens.
+    gc.disable()
+    try:
+        bert(texts)
+        assert not gc.isenabled()
+    finally:
+        gc.enable()
+
+
 def test_a_failed_call_leaves_nothing_behind(tokenizer):
     with pytest.raises(Exception, match="Truncation error"):
         tokenizer("a " * 9, truncation="only_second", max_length=4)

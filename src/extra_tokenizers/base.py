@@ -1,23 +1,25 @@
 """What both tokenizers share: checked input, a locked backend, careful loading and saving."""
 
 import gc
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, ClassVar, Self
 
-import numpy as np
 import pyarrow as pa
 from transformers import BatchEncoding
 from transformers.tokenization_utils_tokenizers import PreTrainedTokenizerFast
 
+from extra_tokenizers import compat
 from extra_tokenizers.checkpoint import Checkpoint, saving
 from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.checkpoint.loading import TokenizerFiles
-from extra_tokenizers.encoding.encoder import ColumnEncoder
-from extra_tokenizers.encoding.tokens import Tokens
-from extra_tokenizers.inputs import Batch, check_column, check_same_length, read_batch
+from extra_tokenizers.encoding import call, padding
+from extra_tokenizers.encoding.engine import Engine, EngineCache
+from extra_tokenizers.encoding.snapshot import Snapshot
+from extra_tokenizers.encoding.tokens import Annotator, Splitter
+from extra_tokenizers.fields import TokenField
+from extra_tokenizers.inputs import Batch, check_column, check_same_length, check_text, read_batch
 from extra_tokenizers.locking import ForkSafeLock
 
 # Arguments that steer a download or the Auto classes, and must not be saved as settings.
@@ -33,12 +35,16 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
 
     _model_type: ClassVar[str]
     """The name of this tokenizer's folder in `hub_configs`."""
+    _extra_fields: ClassVar[Mapping[str, TokenField]] = {}
+    """The outputs beyond transformers'. The call, `pad`, Arrow and the collators all read this."""
+    _annotators: Mapping[str, Annotator] = {}
+    """What computes each of them."""
 
     def __init__(self, *, max_text_chars: int, **kwargs: Any) -> None:
         if type(max_text_chars) is not int or max_text_chars < 1:
             raise ValueError(f"max_text_chars must be a positive integer, not {max_text_chars!r}.")
         self.max_text_chars = max_text_chars
-        self._lock = ForkSafeLock()
+        self._lock, self._engines = ForkSafeLock(), EngineCache()
         for name in _NOT_SAVED:
             kwargs.pop(name, None)
         kwargs["auto_map"] = saving.hub_settings(self._model_type, "tokenizer_config.json")[
@@ -54,32 +60,50 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
     # Encoding
 
     def _encode_plus(self, text: Any, text_pair: Any = None, **options: Any) -> BatchEncoding[Any]:  # type: ignore[override]
+        if type(text) is str and text_pair is None and len(text) < call.SHORT:
+            with self._lock:
+                last = (engine := self._engines.engine) and engine.last_call
+                if last and last.fits(self, options):
+                    prepared = self._prepare(check_text(text, self.max_text_chars))
+                    if (encoded := last.encode(prepared)) is not None:
+                        return encoded
         split = options.get("is_split_into_words", False)
         batch = read_batch(text, text_pair, split=split, limit=self.max_text_chars)
-        if not batch.rows:
-            return self._encode_nothing(options)
-        with self._lock, _collector_paused():
-            return self._encode(batch, options)
-
-    def _encode(self, batch: Batch, options: dict[str, Any]) -> BatchEncoding[Any]:
-        """Encode checked input as the stock tokenizer does. Subclasses add their work here."""
+        # A list for every token sets off one full collection after another, though the result has
+        # no cycles. With torch imported, those take longer than the tokenizing.
+        pause = gc.isenabled()
         try:
-            return super()._encode_plus(*batch.arguments(), **options)
+            if pause:
+                gc.disable()
+            with self._lock:
+                return self._call(batch, options).encode()
         finally:
-            # These are state of the backend, and would be saved and pickled with it.
-            self.backend_tokenizer.no_truncation()
-            self.backend_tokenizer.no_padding()
+            if pause:
+                gc.enable()
 
-    def _encode_nothing(self, options: dict[str, Any]) -> BatchEncoding[Any]:
-        """No rows, with the keys and the trailing dimensions that some rows would have."""
-        blank = {"add_special_tokens": False, "is_split_into_words": False, "return_tensors": "np"}
-        sample = self._encode_plus([""], **options | blank)
-        if options.get("return_tensors") is None:
-            return BatchEncoding({key: [] for key in sample}, [])
-        empty = {key: np.asarray(value[:0], np.int64) for key, value in sample.items()}
-        if "offset_mapping" in empty:
-            empty["offset_mapping"] = np.zeros((*empty["input_ids"].shape, 2), np.int64)
-        return BatchEncoding(empty, [], tensor_type=options["return_tensors"])
+    def _call(self, batch: Batch, options: dict[str, Any]) -> call.Call:
+        """A call on checked input. Hold the lock while making and using it."""
+        if type(self)._prepare is not ExtraTokenizer._prepare:
+            batch = batch.map(self._prepare)
+        stock = PreTrainedTokenizerFast._encode_plus
+        return call.Call(self, stock, self._engine, self._annotators, batch, options)
+
+    def _engine(self, chars: int) -> Engine | None:
+        return self._engines.get(self._tokenizer, self._lock, chars, self._build_engine)
+
+    def _switch_to_input_mode(self) -> None:
+        """Do nothing. Every call looks for this method, and not finding it takes a tenth of one."""
+
+    def _prepare(self, text: str) -> str:
+        """The text as the backend is to see it."""
+        return text
+
+    def _build_engine(self, snapshot: Snapshot) -> Engine:
+        return Engine(snapshot, self._build_splitter(snapshot), self._annotators)
+
+    def _build_splitter(self, snapshot: Snapshot) -> Splitter | None:
+        """The fast path from texts to flat tokens, if this backend allows one."""
+        return None
 
     def encode_columns(
         self,
@@ -91,28 +115,33 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         add_special_tokens: bool = True,
         return_token_type_ids: bool | None = None,
         return_attention_mask: bool | None = None,
+        packed: bool = False,
     ) -> pa.Table:
-        """What the ordinary call gives for a batch, as compact Arrow columns, and much sooner.
+        """What the ordinary call gives for a batch, as compact Arrow columns.
 
         `texts` and `text_pairs` are lists or Arrow arrays of strings. Nothing is padded.
+        `packed=True` stores an extra output as one `bytes` value a row, which is quick to fetch.
         """
-        sides = [check_column(texts, self.max_text_chars, "texts")]
+        texts = check_column(texts, self.max_text_chars, "texts")
         if text_pairs is not None:
-            sides.append(check_column(text_pairs, self.max_text_chars, "text_pairs"))
-            check_same_length(*sides)
-        options = {
-            "truncation": truncation,
-            "max_length": max_length,
+            text_pairs = check_column(text_pairs, self.max_text_chars, "text_pairs")
+            check_same_length(texts, text_pairs)
+        options = compat.resolve_truncation(self, truncation, max_length) | {
             "add_special_tokens": add_special_tokens,
             "return_token_type_ids": return_token_type_ids,
             "return_attention_mask": return_attention_mask,
         }
         with self._lock:
-            return ColumnEncoder(self, self._splitter(), len(sides), options).encode(sides)
+            batch = Batch(texts, text_pairs, single=False)
+            return self._call(batch, options).columns(self._extra_fields, packed)
 
-    def _splitter(self) -> Callable[[list[str]], Tokens] | None:
-        """The quick way from texts to flat tokens, if the present settings allow one."""
-        return None
+    def pad(self, encoded_inputs: Any, *args: Any, **kwargs: Any) -> BatchEncoding[Any]:
+        """Pad as transformers does, this tokenizer's extra outputs included, packed or not."""
+        stock_pad = super().pad
+        side = (args[3] if len(args) > 3 else kwargs.get("padding_side")) or self.padding_side
+        return padding.pad(
+            encoded_inputs, self._extra_fields, lambda rows: stock_pad(rows, *args, **kwargs), side
+        )
 
     def _add_tokens(self, new_tokens: Any, special_tokens: bool = False) -> int:
         with self._lock:
@@ -209,21 +238,11 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         self.init_kwargs[saving.RECORD] = saving.make_record(self._versions())
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        vars(self).update(state, _engines=EngineCache())
         self._record_versions()  # The libraries of this process decide the output from now on.
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Put off garbage collection while a result, which has no cycles, is being built.
-
-    A list for every token sets off one full collection after another, and with torch imported
-    those take longer than the tokenizing.
-    """
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
+def declared_fields() -> dict[str, TokenField]:
+    """The extra outputs of all our tokenizers, by name."""
+    classes = ExtraTokenizer.__subclasses__()
+    return {name: field for each in classes for name, field in each._extra_fields.items()}

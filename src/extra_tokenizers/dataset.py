@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from extra_tokenizers import compat
 from extra_tokenizers.base import ExtraTokenizer
 from extra_tokenizers.inputs import check_column
 
@@ -16,6 +17,7 @@ _ENCODING_OPTIONS = (
     "add_special_tokens",
     "return_token_type_ids",
     "return_attention_mask",
+    "packed",
 )
 
 
@@ -34,8 +36,8 @@ def encode_dataset(
         dataset: A `Dataset`, an `IterableDataset`, or a dict of either from `datasets`.
         text: The column of texts.
         text_pair: The column of second texts, if any.
-        **options: Those of `encode_columns`. Any other goes to `map`, such as `num_proc`,
-            `batch_size`, `remove_columns` or `load_from_cache_file`.
+        **options: Those of `encode_columns`, such as `packed`. Any other goes to `map`, such as
+            `num_proc`, `batch_size`, `remove_columns` or `load_from_cache_file`.
     """
     from datasets import Dataset, IterableDataset  # Slow to import, and needed only here.
 
@@ -95,9 +97,8 @@ def _map_stream(
         schema = _join(dataset.features.arrow_schema.empty_table(), added, removed).schema
         known = dataset.features | Features.from_arrow_schema(added.schema)
         options = {"features": Features({name: known[name] for name in schema.names})} | options
-    formatting = dataset._formatting  # A stream has no public way to ask.
     encoded = dataset.with_format("arrow").map(_encode_batch, **options)
-    return encoded.with_format(formatting.format_type if formatting else None)
+    return encoded.with_format(compat.stream_format(dataset))
 
 
 def _encode_batch(

@@ -11,28 +11,50 @@ Row: TypeAlias = tuple[Side, ...]
 """One side, or the two of a pair."""
 
 
-@dataclass
+@dataclass(slots=True)
 class Batch:
-    """Checked input. `single` says that the caller gave one example, not a batch of one."""
+    """Checked input, in lists of its own. `single` says that the caller gave one example."""
 
-    rows: list[Row]
+    firsts: list[Any]
+    seconds: list[Any] | None
+    """The second text of each row, or None in a row without one. None if no row has one."""
     single: bool
+
+    @property
+    def rows(self) -> list[Row]:
+        if self.seconds is None:
+            return [*zip(self.firsts)]
+        pairs = zip(self.firsts, self.seconds, strict=True)
+        return [(first,) if second is None else (first, second) for first, second in pairs]
+
+    def sides(self) -> list[list[Any]] | None:
+        """The first texts and, for pairs, the second ones. None if only some rows are pairs."""
+        if self.seconds is None or (self.single and not self.seconds[0]):
+            return [self.firsts]  # To transformers, one text with an empty second is no pair.
+        return None if None in self.seconds else [self.firsts, self.seconds]
 
     def map(self, change: Callable[[str], str]) -> "Batch":
         """The batch with every text or word changed."""
 
-        def apply(side: Side) -> Side:
-            return change(side) if isinstance(side, str) else [*map(change, side)]
+        def apply(sides: list[Any]) -> list[Any]:
+            return [
+                change(side) if isinstance(side, str) else side and [*map(change, side)]
+                for side in sides
+            ]
 
-        rows = [(apply(row[0]),) if len(row) == 1 else (*map(apply, row),) for row in self.rows]
-        return Batch(rows, self.single)
+        return Batch(apply(self.firsts), self.seconds and apply(self.seconds), self.single)
+
+    def backend_input(self) -> list[Any]:
+        """A text or a pair for each row, as the backend takes them."""
+        if self.sides() == [self.firsts]:
+            return self.firsts
+        return [row if len(row) == 2 else row[0] for row in self.rows]
 
     def arguments(self) -> tuple[Any, Any]:
         """`text` and `text_pair`, as transformers takes them."""
         if self.single:
-            first, second, *_ = *self.rows[0], None
-            return first, second
-        return [row if len(row) == 2 else row[0] for row in self.rows], None
+            return self.firsts[0], self.seconds and self.seconds[0]
+        return self.backend_input(), None
 
 
 def as_list(value: Any) -> list[Any] | None:
@@ -50,6 +72,13 @@ def as_list(value: Any) -> list[Any] | None:
     return list(value) if isinstance(value, Iterable) else None
 
 
+def as_columns(batch: Any) -> Any:
+    """A pandas or Arrow table as a dict of lists. Anything else as it is."""
+    if hasattr(batch, "to_pydict"):
+        return batch.to_pydict()
+    return batch.to_dict("list") if hasattr(batch, "iloc") and hasattr(batch, "columns") else batch
+
+
 def check_text(text: Any, limit: int, row: int = 0, name: str = "text") -> str:
     """Return `text` if it is a string that can be encoded."""
     if not isinstance(text, str):
@@ -59,7 +88,7 @@ def check_text(text: Any, limit: int, row: int = 0, name: str = "text") -> str:
         raise TypeError(f"{name}, row {row}: expected a string, but found {found}.")
     _check_length(len(text), limit, row, name)
     try:
-        text.encode("utf-32")
+        text.encode()
     except UnicodeEncodeError as error:
         raise ValueError(
             f"{name}, row {row}: found a lone surrogate, U+{ord(text[error.start]):04X}, at "
@@ -101,10 +130,10 @@ def read_batch(text: Any, text_pair: Any, *, split: bool, limit: int) -> Batch:
         _check_length(sum(map(len, words)), limit, row, name)
         return words
 
-    def one_or_two(value: Any, row: int) -> Row:
+    def one_or_two(value: Any, row: int) -> tuple[Side, Side | None]:
         parts = as_list(value)
         if parts is None or (split and not _holds_lists(parts)):
-            return (side(value if parts is None else parts, row),)
+            return side(value if parts is None else parts, row), None
         if len(parts) != 2:
             raise TypeError(
                 f"text, row {row}: expected a text or a pair, but found {len(parts)} items. "
@@ -115,22 +144,28 @@ def read_batch(text: Any, text_pair: Any, *, split: bool, limit: int) -> Batch:
     items = as_list(text)
     if items is None or (split and not _holds_lists(items)):
         first = side(text if items is None else items, 0)
-        second = () if text_pair is None else (side(text_pair, 0, "text_pair"),)
-        return Batch([(first, *second)], single=True)
-    if text_pair is None and not split and _all_good(items, limit):
-        return Batch(list(zip(items)), single=False)
+        second = None if text_pair is None else [side(text_pair, 0, "text_pair")]
+        return Batch([first], second, single=True)
+    plain = not split and _all_good(items, limit)
+    if text_pair is None and plain:
+        return Batch(items.copy(), None, single=False)
     if text_pair is None:
-        return Batch([one_or_two(item, row) for row, item in enumerate(items)], single=False)
+        rows = [one_or_two(item, row) for row, item in enumerate(items)]
+        seconds = [second for _, second in rows]
+        has_pairs = seconds.count(None) < len(rows)
+        return Batch([first for first, _ in rows], seconds if has_pairs else None, single=False)
     pairs = as_list(text_pair)
     if pairs is None:
         raise TypeError(
             f"text is a batch, so text_pair must be too, not {type(text_pair).__name__}."
         )
     check_same_length(items, pairs)
-    rows: list[Row] = [
+    if plain and _all_good(pairs, limit):
+        return Batch(items.copy(), pairs.copy(), single=False)
+    rows = [
         (side(items[row], row), side(pairs[row], row, "text_pair")) for row in range(len(items))
     ]
-    return Batch(rows, single=False)
+    return Batch([first for first, _ in rows], [second for _, second in rows], single=False)
 
 
 def _all_good(texts: list[Any], limit: int) -> bool:

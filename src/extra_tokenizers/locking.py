@@ -1,7 +1,8 @@
-"""A lock that survives pickling, hashing and a fork."""
+"""A lock that survives pickling, hashing, a fork and Ctrl-C."""
 
 import os
 import threading
+from _thread import RLock
 from weakref import WeakSet
 
 _locks: "WeakSet[ForkSafeLock]" = WeakSet()
@@ -9,23 +10,17 @@ _registry = threading.RLock()
 _held_for_fork: list["ForkSafeLock"] = []
 
 
-class ForkSafeLock:
+class ForkSafeLock(RLock):  # type: ignore[misc]
     """A reentrant lock. A copy is a new lock, and a fork waits until no other thread holds it.
 
     Waiting, rather than resetting the lock in the child, also keeps the child from inheriting
-    the backend's own locks, or a lazy import, halfway through.
+    the backend's own locks, or a lazy import, halfway through. `with` must reach the inherited
+    C methods directly: Ctrl-C could strike inside Python ones, and leave the lock held.
     """
 
     def __init__(self) -> None:
-        self._lock = threading.RLock()
         with _registry:
             _locks.add(self)
-
-    def __enter__(self) -> None:
-        self._lock.acquire()
-
-    def __exit__(self, *exception: object) -> None:
-        self._lock.release()
 
     def __reduce__(self) -> tuple[type["ForkSafeLock"], tuple[()]]:
         return ForkSafeLock, ()
@@ -34,13 +29,13 @@ class ForkSafeLock:
 def _hold_all() -> None:
     _registry.acquire()
     for lock in list(_locks):
-        lock.__enter__()
+        lock.acquire()
         _held_for_fork.append(lock)
 
 
 def _release_all() -> None:
     while _held_for_fork:
-        _held_for_fork.pop().__exit__()
+        _held_for_fork.pop().release()
     _registry.release()
 
 

@@ -1,4 +1,8 @@
-"""Rows of different lengths, held as one flat array and the rows' lengths."""
+"""Rows of different lengths, held as one flat array and the rows' lengths.
+
+Here and in other code that every call runs, array methods stand in for NumPy's functions of the
+same name, which cost several times as much on a small batch.
+"""
 
 from collections.abc import Sequence, Sized
 from typing import Any, TypeAlias
@@ -10,37 +14,103 @@ Array: TypeAlias = NDArray[Any]
 
 
 def lengths_of(rows: Sequence[Sized]) -> Array:
-    """The length of each row."""
+    """The length of each row.
+
+    >>> lengths_of(["ab", "cde"]).tolist()
+    [2, 3]
+    """
     return np.fromiter(map(len, rows), np.intp, len(rows))
 
 
 def boundaries(lengths: Array) -> Array:
-    """Where each row starts, then where the last one ends: `[2, 3]` gives `[0, 2, 5]`."""
+    """Where each row starts, then where the last one ends.
+
+    >>> boundaries(np.array([2, 3])).tolist()
+    [0, 2, 5]
+    """
     result = np.zeros(len(lengths) + 1, np.intp)
-    np.cumsum(lengths, out=result[1:])
+    np.add.accumulate(lengths, out=result[1:], dtype=np.intp)
     return result
 
 
 def spans(starts: Array, lengths: Array) -> Array:
-    """Every index that the spans cover: `[10, 20]` and `[2, 1]` give `[10, 11, 20]`."""
-    bounds = boundaries(lengths)
-    indices: Array = np.repeat(starts - bounds[:-1], lengths)
-    indices += np.arange(bounds[-1])
+    """Every index that the spans cover.
+
+    >>> spans(np.array([10, 20]), np.array([2, 1])).tolist()
+    [10, 11, 20]
+    """
+    indices: Array = (starts + lengths - np.add.accumulate(lengths)).repeat(lengths)
+    indices += np.arange(len(indices))
     return indices
 
 
+def where(mask: Array) -> Array:
+    """The indices at which a one-dimensional mask is true.
+
+    >>> where(np.array([False, True, True])).tolist()
+    [1, 2]
+    """
+    return mask.nonzero()[0]
+
+
 def as_rows(values: Array, lengths: Array) -> Array:
-    """The rows stacked if they are equally long, or else as an array of arrays."""
+    """The rows stacked if they are equally long, or else as an array of arrays.
+
+    >>> as_rows(np.arange(4), np.array([2, 2])).tolist()
+    [[0, 1], [2, 3]]
+    >>> [row.tolist() for row in as_rows(np.arange(4), np.array([1, 3]))]
+    [[0], [1, 2, 3]]
+    """
     if (lengths == lengths[0]).all():
         return values.reshape(len(lengths), lengths[0], *values.shape[1:])
     return np.fromiter(np.split(values, boundaries(lengths)[1:-1]), object, len(lengths))
 
 
+def place(lengths: Array, widths: Array, side: str) -> tuple[Array, Array]:
+    """The boundaries of rows that are padded to `widths`, and where each one's own entries start.
+
+    >>> [each.tolist() for each in place(np.array([1, 3]), np.array([3, 3]), "left")]
+    [[0, 3, 6], [2, 3]]
+    """
+    bounds = boundaries(widths)
+    return bounds, bounds[1:] - lengths if side == "left" else bounds[:-1]
+
+
+def pad(values: Array, lengths: Array, widths: Array, fill: Any, side: str) -> Array:
+    """The flat rows, each padded to its width.
+
+    >>> pad(np.array([1, 2, 3]), np.array([1, 2]), np.array([3, 3]), 0, "left").tolist()
+    [0, 0, 1, 0, 2, 3]
+    """
+    bounds, starts = place(lengths, widths, side)
+    padded = np.full((bounds[-1], *values.shape[1:]), fill, values.dtype)
+    padded[spans(starts, lengths)] = values
+    return padded
+
+
+def round_up(length: int, multiple: int | None) -> int:
+    """The next multiple, if one is asked for.
+
+    >>> round_up(9, 8), round_up(9, None)
+    (16, 9)
+    """
+    return -(-length // multiple) * multiple if multiple else length
+
+
 def code_points(text: str) -> Array:
-    """The text as an array, in the type that NumPy indexes with."""
+    """The text as an array, in the type that NumPy indexes with.
+
+    >>> code_points("a猫").tolist()
+    [97, 29483]
+    """
     return np.frombuffer(text.encode("utf-32-le"), "<u4").astype(np.intp)
 
 
 def join_lines(texts: Sequence[str]) -> tuple[str, Array]:
-    """The texts as one string with a newline after each, and their boundaries in it."""
+    """The texts as one string with a newline after each, and their boundaries in it.
+
+    >>> joined, bounds = join_lines(["ab", "c"])
+    >>> joined, bounds.tolist()
+    ('ab\\nc\\n', [0, 3, 5])
+    """
     return "\n".join([*texts, ""]), boundaries(lengths_of(texts) + 1)

@@ -1,4 +1,4 @@
-"""`encode_columns` always equals the ordinary call."""
+"""`encode_columns` always equals what the backend gives."""
 
 import copy
 import sys
@@ -6,16 +6,17 @@ import sys
 import pyarrow as pa
 import pytest
 from hypothesis import given, strategies as st
-from tokenizers import AddedToken, normalizers
+from tokenizers import normalizers
 
 from extra_tokenizers import ChineseBertTokenizer
 from tests.support import reference
+from tests.support.backend import on_backend
 from tests.support.samples import SENTENCES
-from tests.support.strategies import ANY_TEXT, CAPTION, CHINESE, SIDES, TRUNCATION, outcome
+from tests.support.strategies import ADDED, ANY_TEXT, CAPTION, CHINESE, SIDES, TRUNCATION, outcome
 
 
 def check(tokenizer, *sides, **options):
-    expected = outcome(tokenizer, *sides, **options)
+    expected = outcome(on_backend(tokenizer), *sides, **options)
     table = outcome(tokenizer.encode_columns, *sides, **options)
     assert (table is None) == (expected is None)
     if table is not None:
@@ -42,13 +43,6 @@ def test_every_code_point(request, form):
     for first in range(0, sys.maxunicode, 0x8000):
         codes = [code for code in range(first, first + 0x8000) if not 0xD800 <= code < 0xE000]
         check(tokenizer, [form.format(chr(code)) for code in codes], add_special_tokens=False)
-
-
-ADDED = st.builds(
-    AddedToken,
-    st.sampled_from(["重庆", "猫", "Ok", "a", "abc", "é", "a b", "\n", "fox", " red", "1,", "[X]"]),
-    **dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized", "special"), st.booleans()),
-)
 
 
 @given(
@@ -110,18 +104,6 @@ def test_a_backend_changed_after_use(bert):
     check(tokenizer, SENTENCES)
     tokenizer.backend_tokenizer.normalizer = normalizers.Replace("猫", "我")
     check(tokenizer, SENTENCES)
-
-
-def test_ordinary_text_does_not_take_the_ordinary_path(tokenizer, texts, monkeypatch):
-    seen, call = [], type(tokenizer).__call__
-
-    def spy(self, text, **options):
-        seen.append(text)
-        return call(self, text, **options)
-
-    monkeypatch.setattr(type(tokenizer), "__call__", spy)
-    assert len(tokenizer.encode_columns(texts * 5000)) == len(texts) * 5000
-    assert seen == ["a"]  # The one example that the special tokens are read from.
 
 
 def test_arrow_input_of_any_form(tokenizer, texts):

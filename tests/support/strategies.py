@@ -1,6 +1,7 @@
 """Texts and call options for the property tests."""
 
 from hypothesis import strategies as st
+from tokenizers import AddedToken
 
 from tests.support.samples import SENTENCES
 
@@ -31,6 +32,11 @@ _CAPTION_PARTS = [
     *"#_.,'\"/-[]<>%!",
 ]
 CAPTION = st.lists(st.sampled_from(_CAPTION_PARTS), max_size=14).map("".join)
+ADDED = st.builds(
+    AddedToken,
+    st.sampled_from(["重庆", "猫", "Ok", "a", "abc", "é", "a b", "\n", "fox", " red", "1,", "[X]"]),
+    **dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized", "special"), st.booleans()),
+)
 SIDES = st.sampled_from(["left", "right"])
 TRUNCATION = st.one_of(
     st.just({}),

@@ -5,31 +5,33 @@ covers special tokens and padding, whose spans are empty.
 """
 
 from collections.abc import Iterable, Sequence
-from itertools import accumulate, chain, groupby
+from itertools import accumulate, groupby
 from typing import Any
 
 import numpy as np
 
 from extra_tokenizers.inputs import Row, Side
 from extra_tokenizers.pinyin.transcriber import Transcriber
-from extra_tokenizers.ragged import Array, as_rows, lengths_of
 
 
-def token_syllables(
-    transcriber: Transcriber, rows: Sequence[Row], encodings: Sequence[Any], owners: Iterable[int]
-) -> list[list[int]]:
-    """The syllable number of each token. `owners` says which row each encoding was cut from."""
-    texts = [side if isinstance(side, str) else "".join(side) for row in rows for side in row]
-    readings = iter(transcriber.read(texts))
-    sides = [[(next(readings), _word_starts(side)) for side in row] for row in rows]
-    return [_place(encoding, sides[row]) for encoding, row in zip(encodings, owners, strict=True)]
+class PinyinAnnotator:
+    """Gives each token its syllable's number, which is its row in the tables of `pinyin_ids`."""
 
+    def __init__(self, transcriber: Transcriber) -> None:
+        self.transcriber, self.rows = transcriber, transcriber.rows
+        self.table, self.compact_table = np.array(self.rows, np.int64), np.array(self.rows, np.int8)
 
-def as_array(transcriber: Transcriber, syllables: list[list[int]]) -> Array:
-    """`[B, L, 8]`, or for rows of different lengths an array of objects, as transformers gives."""
-    lengths = lengths_of(syllables)
-    flat = np.fromiter(chain.from_iterable(syllables), np.intp, lengths.sum())
-    return as_rows(transcriber.table.take(flat, axis=0).astype(np.int64), lengths)
+    def __reduce__(self) -> tuple[type["PinyinAnnotator"], tuple[Transcriber]]:
+        return PinyinAnnotator, (self.transcriber,)
+
+    def annotate(
+        self, rows: Sequence[Row], encodings: Sequence[Any], owners: Iterable[int]
+    ) -> list[list[int]]:
+        """Each token's syllable number. `owners` says which row each encoding was cut from."""
+        texts = [side if isinstance(side, str) else "".join(side) for row in rows for side in row]
+        readings = iter(self.transcriber.read(texts))
+        sides = [[(next(readings), _word_starts(side)) for side in row] for row in rows]
+        return [_place(each, sides[row]) for each, row in zip(encodings, owners, strict=True)]
 
 
 def word_spans(encoding: Any) -> list[tuple[int, int]]:

@@ -1,12 +1,12 @@
 """ChineseBERT's tokenizer: BERT's WordPiece, with each token's pinyin."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
-from transformers import BatchEncoding, BertTokenizer
+from transformers import BertTokenizer
 from transformers.utils.generic import to_py_obj
 
 from extra_tokenizers.base import ExtraTokenizer
@@ -14,11 +14,13 @@ from extra_tokenizers.checkpoint import saving
 from extra_tokenizers.checkpoint.files import FilePath, write_json
 from extra_tokenizers.checkpoint.loading import TokenizerFiles
 from extra_tokenizers.chinesebert import alignment
-from extra_tokenizers.chinesebert.columns import CharTable
+from extra_tokenizers.chinesebert.fields import FIELDS, PINYIN
+from extra_tokenizers.chinesebert.splitter import CharSplitter
 from extra_tokenizers.chinesebert.tables import NAMES, SAVED_FILE, Tables, find_tables
 from extra_tokenizers.chinesebert.vocab import fill_gaps, read_vocab
-from extra_tokenizers.encoding.tokens import Tokens
-from extra_tokenizers.inputs import Batch, check_text
+from extra_tokenizers.encoding.engine import EngineCache
+from extra_tokenizers.encoding.snapshot import Snapshot
+from extra_tokenizers.inputs import as_list, check_text
 from extra_tokenizers.optional import require
 from extra_tokenizers.pinyin.lexicon import Lexicon
 from extra_tokenizers.pinyin.reader import Reader, shipped_reader
@@ -54,7 +56,8 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
     """
 
     _model_type: ClassVar[str] = "chinesebert"
-    model_input_names = ["input_ids", "token_type_ids", "attention_mask", "pinyin_ids"]  # noqa: RUF012
+    _extra_fields = FIELDS
+    model_input_names = [*BertTokenizer.model_input_names, *FIELDS]  # noqa: RUF012
 
     def __init__(
         self,
@@ -72,13 +75,13 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         self._tables: Tables = kwargs.pop("_tables", None) or Tables.parse(
             {name: (table, "argument") for name, table in given.items() if table is not None}
         )
-        self._transcriber = Transcriber(
+        transcriber = Transcriber(
             Reader(Lexicon.from_pypinyin()) if readings == "pypinyin" else shipped_reader(),
             {} if phrases is None else phrases,
             self._tables.alphabet or ALPHABET,
             self._tables.spellings,
         )
-        self._chars = CharTable()
+        self._use_transcriber(transcriber)
         vocab = kwargs.pop("vocab_file", None) or vocab
         if isinstance(vocab, str | os.PathLike):
             vocab = read_vocab(vocab, str(kwargs.get("unk_token", "[UNK]")))
@@ -123,13 +126,16 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
     def decode_pinyin(self, pinyin_ids: Any) -> Any:
         """Replace each row of eight ids by its syllable, or by None if it is all zeros.
 
-        Takes lists, arrays or tensors: one row, one text (flat too), or a batch.
+        Takes lists, arrays or tensors: one row, one text (flat or packed too), or a batch.
         """
-        ids = to_py_obj(pinyin_ids)
-        if len(ids) == 0 or hasattr(ids[0], "__len__"):
+        ids = FIELDS[PINYIN].unpack(PINYIN, pinyin_ids)
+        if (ids := as_list(ids)) is None:
+            raise TypeError(f"pinyin_ids must be a list, an array or a tensor, not {pinyin_ids!r}.")
+        if len(ids) == 0 or isinstance(ids[0], bytes | list | tuple) or np.ndim(ids[0]):
             return [self.decode_pinyin(item) for item in ids]
         if len(ids) % WIDTH:
             raise ValueError(f"pinyin_ids come in rows of {WIDTH}, but here are {len(ids)}.")
+        ids = to_py_obj(ids)
         syllables = [
             self._transcriber.decode(ids[i : i + WIDTH]) for i in range(0, len(ids), WIDTH)
         ]
@@ -141,48 +147,16 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         encoded = self(check_text(text, self.max_text_chars), return_tensors="pt")
         return encoded["input_ids"][0], encoded["pinyin_ids"].flatten()
 
-    def _encode(self, batch: Batch, options: dict[str, Any]) -> BatchEncoding[Any]:
-        encoded = super()._encode(batch, options)
-        encodings = encoded.encodings or []
-        owners = encoded.data.get("overflow_to_sample_mapping", range(len(encodings)))
-        syllables = alignment.token_syllables(self._transcriber, batch.rows, encodings, owners)
-        if (tensor_type := options.get("return_tensors")) is not None:
-            encoded["pinyin_ids"] = alignment.as_array(self._transcriber, syllables)
-            return encoded.convert_to_tensors(tensor_type)  # type: ignore[no-any-return]
-        rows = self._transcriber.rows
-        lists = [[rows[syllable].copy() for syllable in text] for text in syllables]
-        unbatched = batch.single and not options.get("return_overflowing_tokens")
-        encoded["pinyin_ids"] = lists[0] if unbatched else lists
-        return encoded
+    def _use_transcriber(self, transcriber: Transcriber) -> None:
+        self._transcriber, self._pinyin = transcriber, alignment.PinyinAnnotator(transcriber)
+        self._annotators, self._engines = {PINYIN: self._pinyin}, EngineCache()
 
-    def _splitter(self) -> Callable[[list[str]], Tokens] | None:
-        if not self._chars.follow(self.backend_tokenizer):
-            return None
-        return lambda texts: self._chars.split(texts, self._transcriber)
+    def _build_splitter(self, snapshot: Snapshot) -> CharSplitter | None:
+        return CharSplitter.build(snapshot, self._pinyin)
 
-    def pad(self, encoded_inputs: Any, *args: Any, **kwargs: Any) -> BatchEncoding[Any]:
-        """Pad as transformers does, `pinyin_ids` included."""
-        padded = super().pad(encoded_inputs, *args, **kwargs)
-        pinyin = padded.get("pinyin_ids")
-        if pinyin is not None and 0 in getattr(pinyin, "shape", ()):
-            padded["pinyin_ids"] = pinyin.reshape(*padded["input_ids"].shape, WIDTH)
-        return padded
-
-    def _pad(self, encoded_inputs: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
-        length = len(encoded_inputs["input_ids"])
-        padded: dict[str, Any] = super()._pad(encoded_inputs, *args, **kwargs)
-        if "pinyin_ids" in padded:
-            rows = np.asarray(to_py_obj(padded["pinyin_ids"]))
-            if rows.shape not in ((length, WIDTH), (length * WIDTH,)):
-                raise ValueError(
-                    f"pinyin_ids has the shape {list(rows.shape)}, but {length} input_ids need "
-                    f"[{length}, {WIDTH}]."
-                )
-            given = rows.reshape(length, WIDTH).tolist()
-            zeros = [[0] * WIDTH for _ in range(len(padded["input_ids"]) - length)]
-            left = (kwargs.get("padding_side") or self.padding_side) == "left"
-            padded["pinyin_ids"] = zeros + given if left else given + zeros
-        return padded
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({key: value for key, value in state.items() if key != "_chars"})
+        self._use_transcriber(self._transcriber)
 
     def _rows_by_id(self) -> list[list[list[int]]]:
         """Every reading of each token id, from the checkpoint's `id2pinyin` or the lexicon."""
@@ -201,7 +175,8 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
     def train_new_from_iterator(self, *args: Any, **kwargs: Any) -> Self:
         """Train a new vocabulary, keeping the readings, phrases and spelling."""
         new: Self = super().train_new_from_iterator(*args, **kwargs)  # type: ignore[no-untyped-call]
-        new._tables, new._transcriber = self._tables.for_another_vocab(), self._transcriber
+        new._tables = self._tables.for_another_vocab()
+        new._use_transcriber(self._transcriber)
         new._record_versions()
         return new
 

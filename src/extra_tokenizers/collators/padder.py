@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from extra_tokenizers.base import declared_fields
 from extra_tokenizers.collators import arrays, fields
 from extra_tokenizers.collators.layout import Layout
 from extra_tokenizers.ragged import Array, as_rows, lengths_of
@@ -24,6 +25,9 @@ class Padder:
         self._columns = {name: [*map(arrays.plain, rows)] for name, rows in columns.items()}
         self.pad_values = fields.with_aliases(pad_values)
         self.per_token = fields.with_aliases(per_token)
+        for name, rows in self._columns.items():
+            if field := declared_fields().get(fields.kind(name) or ""):
+                self._columns[name] = [field.unpack(name, row) for row in rows]
         main = tokenizer.model_input_names[0]
         self._layouts = {
             name: Layout.of(name, rows)

@@ -12,6 +12,7 @@ from transformers.utils.generic import PaddingStrategy, to_py_obj
 from extra_tokenizers.base import ExtraTokenizer
 from extra_tokenizers.collators import arrays, fields
 from extra_tokenizers.collators.padder import Padder
+from extra_tokenizers.inputs import as_columns
 from extra_tokenizers.ragged import Array, as_rows, lengths_of
 
 
@@ -137,6 +138,7 @@ def _round_up(length: int, multiple: int) -> int:
 
 def _columns(features: Sequence[Mapping[str, Any]], main: str) -> dict[str, list[Any]]:
     """The rows' values by field. Every row must have the same fields."""
+    features = as_columns(features)
     if isinstance(features, Mapping):  # A slice of a dataset, or what a tokenizer returns.
         columns = {name: list(values) for name, values in features.items()}
         sizes = {name: len(values) for name, values in columns.items()}

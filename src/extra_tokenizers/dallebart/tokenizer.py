@@ -2,7 +2,7 @@
 
 import codecs
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -14,11 +14,11 @@ from extra_tokenizers.captions.normalizer import Normalizer
 from extra_tokenizers.checkpoint import saving
 from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.checkpoint.loading import TokenizerFiles
-from extra_tokenizers.dallebart import columns
+from extra_tokenizers.dallebart.splitter import CaptionSplitter
 from extra_tokenizers.dallebart.vocab import check_merges, read_bpe, to_bytes
 from extra_tokenizers.dallebart.word_list import FILENAME, WordList
-from extra_tokenizers.encoding.tokens import Tokens
-from extra_tokenizers.inputs import Batch, as_list, check_column, check_text
+from extra_tokenizers.encoding.snapshot import Snapshot
+from extra_tokenizers.inputs import as_list, check_column, check_text
 
 _MAX_TEXT_LENGTH = 64
 
@@ -98,10 +98,8 @@ class DalleBartTokenizer(ExtraTokenizer, RobertaTokenizer):
     def normalize(self, text: str) -> str:
         """The text that BPE gets, and that offsets refer to: `"A Fox!"` gives `" a fox"`."""
         check_text(text, self.max_text_chars)
-        if not self.normalize_text:
-            return text
         with self._lock:
-            return self._normalize(text)
+            return self._prepare(text)
 
     def encode_prompts(self, prompts: Any, *, return_tensors: str = "np") -> BatchEncoding[Any]:
         """What generation with guidance needs, as `DalleBartProcessor` gave it.
@@ -149,15 +147,11 @@ class DalleBartTokenizer(ExtraTokenizer, RobertaTokenizer):
         """A 0 for each token of the built input."""
         return [0] * len(self.build_inputs_with_special_tokens(token_ids_0, token_ids_1))
 
-    def _encode(self, batch: Batch, options: dict[str, Any]) -> BatchEncoding[Any]:
-        return super()._encode(
-            batch.map(self._normalize) if self.normalize_text else batch, options
-        )
+    def _prepare(self, text: str) -> str:
+        return self._normalize(text) if self.normalize_text else text
 
-    def _splitter(self) -> Callable[[list[str]], Tokens] | None:
-        if not (self.normalize_text and columns.splits_at_spaces(self.backend_tokenizer)):
-            return None
-        return lambda texts: columns.split([*map(self._normalize, texts)], self.backend_tokenizer)
+    def _build_splitter(self, snapshot: Snapshot) -> CaptionSplitter | None:
+        return CaptionSplitter.build(snapshot)
 
     def convert_tokens_to_string(self, tokens: list[str]) -> str:
         """Join tokens into text, treating broken UTF-8 as `errors` says."""

@@ -1,1 +1,1 @@
-"""Encoding straight into Arrow columns, with no Python object for each token."""
+"""The engine: texts -> flat tokens -> truncation and special tokens -> lists, tensors or Arrow."""

@@ -1,13 +1,13 @@
-"""Truncating flat tokens and setting special tokens around them, as the backend does."""
+"""Truncating flat tokens and adding special tokens and padding, as the backend does."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-import pyarrow as pa
 
-from extra_tokenizers.encoding.tokens import Tokens
-from extra_tokenizers.ragged import Array, boundaries, spans
+from extra_tokenizers.encoding.request import Request
+from extra_tokenizers.encoding.tokens import ShortTokens, Tokens
+from extra_tokenizers.ragged import Array, place, spans
 
 
 class Slot(NamedTuple):
@@ -17,80 +17,174 @@ class Slot(NamedTuple):
     token_id: int
     type_id: int
 
+    def value(self, output: str) -> int:
+        """What this slot's tokens have in an output, where a text has no values of its own."""
+        if output == "input_ids":
+            return self.token_id
+        if output == "token_type_ids":
+            return self.type_id
+        if output == "special_tokens_mask":
+            return int(self.side is None)
+        return int(output == "attention_mask")
+
+
+class Rows(NamedTuple):
+    """Finished rows, end to end."""
+
+    lengths: Array
+    bounds: Array
+    standard: dict[str, Array]
+    extra: dict[str, Array]
+    """Row numbers, as in `Tokens.extra`."""
+
 
 @dataclass
 class Template:
     """The order of texts and special tokens in a row."""
 
     slots: list[Slot]
+    special_count: int
+
+    def __post_init__(self) -> None:
+        self._layouts: dict[str, tuple[list[int], list[tuple[int, list[int], list[int]]]]] = {}
 
     @classmethod
     def learn(cls, encoding: Any, sides: int) -> Self | None:
         """Read it off an example with one token on each side. None if that is not what it has."""
         tokens = zip(encoding.sequence_ids, encoding.ids, encoding.type_ids, strict=True)
         slots = [Slot(*token) for token in tokens]
-        found = sorted(slot.side for slot in slots if slot.side is not None)
-        return cls(slots) if found == list(range(sides)) else None
+        if sorted(slot.side for slot in slots if slot.side is not None) != list(range(sides)):
+            return None
+        return cls(slots, len(slots) - sides)
 
-    @property
-    def special_count(self) -> int:
-        return sum(slot.side is None for slot in self.slots)
+    def fill(self, sides: list[Tokens], request: Request, dtypes: dict[str, Any]) -> Rows:
+        """The rows that the texts' tokens make, with each standard output in its `dtypes` type.
 
-    def fill(
-        self, sides: list[Tokens], kept: list[Array], from_left: bool
-    ) -> tuple[Array, dict[str, Array]]:
-        """The rows' boundaries and flat fields, keeping `kept` tokens of each text."""
-        bounds = boundaries(np.sum(kept, axis=0) + self.special_count)
-        size = bounds[-1]
-        extra = {name: np.zeros(size, values.dtype) for name, values in sides[0].extra.items()}
-        ids, type_ids = np.empty(size, np.int32), np.zeros(size, np.int8)
-        position = bounds[:-1].copy()
-        for side, token_id, type_id in self.slots:
-            if side is None:
-                ids[position], type_ids[position] = token_id, type_id
-                position += 1
-                continue
-            tokens, counts = sides[side], kept[side]
-            source: Any = slice(None)
-            if (cut := tokens.counts - counts).any():
-                source = spans(boundaries(tokens.counts)[:-1] + cut * from_left, counts)
-            target = spans(position, counts)
-            ids[target] = tokens.ids[source]
-            for name, values in extra.items():
-                values[target] = tokens.extra[name][source]
-            if type_id:
-                type_ids[target] = type_id
-            position += counts
-        ones = np.ones(size, np.int8)
-        return bounds, {
-            "input_ids": ids,
-            "token_type_ids": type_ids,
-            "attention_mask": ones,
-        } | extra
+        >>> template = Template([Slot(None, 101, 0), Slot(0, 0, 0), Slot(None, 102, 0)], 2)
+        >>> request = Request(["input_ids"], True, False, None, None)
+        >>> rows = template.fill([Tokens(np.array([7, 8, 9]), np.array([1, 2]))], request, {})
+        >>> rows.bounds.tolist(), rows.standard["input_ids"].tolist()
+        ([0, 3, 7], [101, 7, 102, 101, 8, 9, 102])
+        """
+        lengths: Any = sum((side.counts for side in sides), self.special_count)
+        # Without padding, a mask of ones need not be written token by token.
+        widths, direction, fills = lengths, "right", {"attention_mask": 1}
+        if padding := request.padding:
+            widths = np.maximum(lengths, padding.width(max(lengths.data)))
+            direction, fills = padding.direction, padding.fills()
+        bounds, position = place(lengths, widths, direction)
+
+        size, standard = bounds[-1], {}
+        for name in request.outputs:
+            standard[name] = values = np.zeros(size, dtypes.get(name, np.int64))
+            if fill := fills.get(name):
+                values.fill(fill)
+        extra = {name: np.zeros(size, np.uint16) for name in sides[0].extra}
+        for slot in self.slots:
+            text = None if slot.side is None else sides[slot.side]
+            target = position if text is None else spans(position, text.counts)
+            for name, values in standard.items():
+                if text and name == "input_ids":
+                    values[target] = text.ids
+                elif (value := slot.value(name)) != fills.get(name, 0):
+                    values[target] = value
+            for name, numbers in text.extra.items() if text else ():
+                extra[name][target] = numbers
+            position = position + (1 if text is None else text.counts)
+        return Rows(widths, bounds, standard, extra)
+
+    def fill_short(self, sides: list[ShortTokens], outputs: list[str]) -> dict[str, list[int]]:
+        """What `fill` gives for one row without padding, in plain Python.
+
+        >>> template = Template([Slot(None, 101, 0), Slot(0, 0, 0), Slot(None, 102, 0)], 2)
+        >>> template.fill_short([{"input_ids": [7], "tone": [4]}], ["input_ids", "attention_mask"])
+        {'input_ids': [101, 7, 102], 'attention_mask': [1, 1, 1], 'tone': [0, 4, 0]}
+        """
+        rows = {}
+        for name in (*outputs, *sides[0]):
+            if name not in rows:
+                row, texts = self.layout(name)
+                for side, value, after in texts:
+                    tokens = sides[side]
+                    row = [*row, *(tokens.get(name) or value * len(tokens["input_ids"])), *after]
+                rows[name] = row
+        return rows
+
+    def layout(self, name: str) -> tuple[list[int], list[tuple[int, list[int], list[int]]]]:
+        """An output's leading values, then each text's side, its value, and what follows it.
+
+        >>> Template([Slot(None, 101, 0), Slot(0, 0, 0), Slot(None, 102, 0)], 2).layout("input_ids")
+        ([101], [(0, [0], [102])])
+        """
+        if name in self._layouts:
+            return self._layouts[name]
+        layout: Any = [], []
+        specials = layout[0]
+        for slot in self.slots:
+            if slot.side is None:
+                specials.append(slot.value(name))
+            else:
+                layout[1].append((slot.side, [slot.value(name)], specials := []))
+        return self._layouts.setdefault(name, layout)
 
 
-def truncate(counts: list[Array], room: int, strategy: str) -> tuple[list[Array], Array]:
-    """How many tokens each side keeps in `room`, and the rows that the backend must settle."""
-    over = np.sum(counts, axis=0) > room
+def truncate(sides: list[Tokens], room: int, strategy: str, direction: str) -> list[Tokens] | None:
+    """Each side cut so that a row has `room` tokens at most. None if the backend must refuse.
+
+    >>> texts = Tokens(np.arange(5), np.array([4, 1]))
+    >>> truncate([texts], 2, "longest_first", "left")[0].ids.tolist()
+    [2, 3, 4]
+    """
+    counts = [side.counts for side in sides]
+    if max(sum(counts[1:], counts[0]).data) <= room:
+        return sides
+    if (kept := _share_room(counts, room, strategy)) is None:
+        return None
+    return [
+        side.select(place(count, side.counts, direction)[1], count)
+        for side, count in zip(sides, kept, strict=True)
+    ]
+
+
+def truncate_short(
+    sides: list[ShortTokens], room: int, strategy: str, direction: str
+) -> list[ShortTokens] | None:
+    """What `truncate` gives for one row.
+
+    >>> truncate_short([{"input_ids": [7, 8, 9]}], 2, "longest_first", "left")
+    [{'input_ids': [8, 9]}]
+    """
+    counts: list[Any] = [len(side["input_ids"]) for side in sides]
+    if sum(counts) <= room:
+        return sides
+    if (kept := _share_room(counts, room, strategy)) is None:
+        return None
+    return [
+        {
+            name: row[len(row) - count :] if direction == "left" else row[:count]
+            for name, row in side.items()
+        }
+        for side, count in zip(sides, kept, strict=True)
+    ]
+
+
+def _share_room(counts: list[Any], room: int, strategy: str) -> list[Any] | None:
+    """How many tokens each side keeps, if some row is too long.
+
+    >>> _share_room([np.array([9]), np.array([2])], 6, "longest_first")
+    [array([4]), array([2])]
+    """
     if len(counts) == 1:
-        return [np.minimum(counts[0], room)], over & (strategy == "only_second")
+        return None if strategy == "only_second" else [np.minimum(counts[0], room)]
     first, second = counts
-    if strategy == "only_first":
-        return [np.clip(room - second, 0, first), second], over & (second >= room)
-    if strategy == "only_second":
-        return [first, np.clip(room - first, 0, second)], over & (first >= room)
+    if strategy != "longest_first":
+        whole, cut = (second, first) if strategy == "only_first" else (first, second)
+        if np.any((whole + cut > room) & (whole >= room)):
+            return None
+        kept = np.minimum(room - whole, cut)
+        return [kept, second] if strategy == "only_first" else [first, kept]
     # The shorter text keeps up to half of the room, and the longer takes the rest.
     shorter = np.minimum(np.minimum(first, second), room // 2)
     longer = np.minimum(np.maximum(first, second), room - shorter)
     swap = first > second
-    return [np.where(swap, longer, shorter), np.where(swap, shorter, longer)], np.zeros_like(over)
-
-
-def as_list_array(bounds: Array, values: Array, kind: pa.DataType) -> pa.Array:
-    """Wrap flat values as a column of the given list type, without a copy."""
-    if pa.types.is_fixed_size_list(item := kind.value_type):
-        flat = pa.array(values.view(item.value_type.to_pandas_dtype()))
-        return pa.ListArray.from_arrays(
-            bounds, pa.FixedSizeListArray.from_arrays(flat, item.list_size)
-        )
-    return pa.ListArray.from_arrays(bounds, pa.array(values))
+    return [np.where(swap, longer, shorter), np.where(swap, shorter, longer)]

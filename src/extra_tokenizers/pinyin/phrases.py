@@ -43,7 +43,7 @@ class FixedPhrases:
         if (trie := self._trie) is None:
             return
         deepest = trie.roots.take(codes)
-        starts, nodes = trie.walk(codes)
+        starts, nodes = trie.walk(codes, np.flatnonzero(deepest))
         deepest[starts] = nodes
         found = trie.phrase.take(deepest)
         starts = np.flatnonzero(found)

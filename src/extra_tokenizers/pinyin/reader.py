@@ -11,13 +11,18 @@ From pypinyin 0.55 on, a prefix that starts with a shorter phrase counts as that
 
 from collections.abc import Callable
 from functools import cache, cached_property
+from itertools import compress, count
+from operator import add
 from typing import Any
 
 import numpy as np
 
 from extra_tokenizers.pinyin.lexicon import CODE_POINTS, Lexicon
 from extra_tokenizers.pinyin.trie import NEVER, Trie
-from extra_tokenizers.ragged import Array, boundaries, spans
+from extra_tokenizers.ragged import Array, boundaries, spans, where
+
+_FILTER_SIZE = 1 << 19
+_IN_PHRASE, _STARTS_CHANGE = 1, 2
 
 
 class Reader:
@@ -25,9 +30,9 @@ class Reader:
 
     def __init__(self, lexicon: Lexicon) -> None:
         self.lexicon = lexicon
-        self._is_han = np.zeros(CODE_POINTS, bool)
+        self.in_range = np.zeros(CODE_POINTS, bool)
         for first, end in lexicon.han_ranges:
-            self._is_han[first:end] = True
+            self.in_range[first:end] = True
 
         self._char_bounds = boundaries(lexicon.char_counts)
         self._usual = np.zeros(CODE_POINTS, np.uint16)
@@ -35,59 +40,93 @@ class Reader:
         # pypinyin looks even a lone character up among the phrases first.
         lone = boundaries(lexicon.phrase_lengths)[:-1][lexicon.phrase_lengths == 1]
         self._usual[lexicon.phrase_chars[lone]] = lexicon.phrase_readings[lone]
-        self._usual *= self._is_han
+        self._usual *= self.in_range
 
-        codes = np.where(self._is_han[lexicon.phrase_chars], lexicon.phrase_chars, NEVER)
+        codes = np.where(self.in_range[lexicon.phrase_chars], lexicon.phrase_chars, NEVER)
         self._trie = trie = Trie(codes, lexicon.phrase_lengths)
         nodes = np.arange(len(trie.phrase))
         self._phrase = np.where(lexicon.falls_back | (trie.phrase == nodes), trie.phrase, 0)
+        self._length = trie.depth[np.where(self._phrase, self._phrase, nodes)]
         # Most phrases only repeat their characters' usual readings, and need not be written.
         unusual = boundaries(self._usual[lexicon.phrase_chars] != lexicon.phrase_readings)
         self._changes = (
             unusual[trie.offset + trie.depth * (self._phrase == nodes)] > unusual[trie.offset]
         )
 
+        # What a pair of neighbours may be, by its hash. A false hit costs only time.
+        self._pairs = np.zeros(_FILTER_SIZE, np.uint8)
+        hashes = _pair_hashes(np.append(codes, 0).astype(np.intp))
+        self._pairs[np.delete(hashes, boundaries(lexicon.phrase_lengths)[1:] - 1)] = _IN_PHRASE
+        self._pairs[hashes[trie.offset[self._changes]]] = _STARTS_CHANGE
+
     def read(self, codes: Array) -> Array:
-        """Read code points, all at once. The last must not be Han."""
+        """Read code points, all at once. The last must not be Han.
+
+        >>> from extra_tokenizers.ragged import code_points
+        >>> reader = shipped_reader()
+        >>> reader.lexicon.syllables[reader.read(code_points("银行，行。"))].tolist()
+        ['yin2', 'hang2', '', 'xing2', '']
+        """
         trie = self._trie
-        starts, nodes = trie.walk(codes)
+        starts, nodes = trie.walk(codes, self._relevant_starts(codes))
+        ends = starts + self._length.take(nodes)
+        # A prefix that is no phrase is passed over whole only where it ends its run.
         phrases = self._phrase.take(nodes)
+        partial = where(phrases == 0)
+        partial = partial[self.in_range.take(codes.take(ends.take(partial)))]
+        ends[partial] = 0
+
+        chosen = _reached(starts, ends, where(self._changes.take(phrases)))
+        phrases = phrases.take(chosen)
         lengths = trie.depth.take(phrases)
-
-        partial = np.flatnonzero(phrases == 0)
-        depths = trie.depth.take(nodes.take(partial))
-        run_goes_on = self._is_han.take(codes.take(starts.take(partial) + depths))
-        lengths[partial] = np.where(run_goes_on, 1, depths)
-
-        chosen = _reached(starts, starts + lengths, np.flatnonzero(self._changes.take(phrases)))
-        starts, lengths = starts.take(chosen), lengths.take(chosen)
-        sources = spans(trie.offset.take(phrases.take(chosen)), lengths)
+        targets = spans(starts := starts.take(chosen), lengths)
+        sources = targets + (trie.offset.take(phrases) - starts).repeat(lengths)
         readings: Array = self._usual.take(codes)
-        readings[spans(starts, lengths)] = self.lexicon.phrase_readings.take(sources)
+        readings[targets] = self.lexicon.phrase_readings.take(sources)
         return readings
+
+    def _relevant_starts(self, codes: Array) -> Array:
+        """The few positions at which a match can change a reading, or keep another from doing so.
+
+        These are the starts of phrases with unusual readings, and the positions before each, back
+        to a pair of neighbours that no phrase holds: no match reaches across that.
+
+        >>> from extra_tokenizers.ragged import code_points
+        >>> shipped_reader()._relevant_starts(code_points("猫，国家银行。")).tolist()
+        [2, 3, 4]
+        """
+        pairs = self._pairs.take(_pair_hashes(codes))
+        # Breaks and wanted starts. Each wanted start is given the positions since the last mark.
+        marks = np.concatenate(([-1], where(pairs != _IN_PHRASE)))
+        wanted = where(pairs.take(marks[1:]) == _STARTS_CHANGE)
+        before = marks.take(wanted)
+        return spans(before + 1, marks[1:].take(wanted) - before)
 
     def read_short(self, text: str) -> list[int]:
         """What `read` gives, in plain Python, which is quicker for a sentence or two."""
-        node_of, usual, is_han, phrase_at, depth, offset, known = self._plain
+        changing, node_of, usual, in_range, phrase_at, depth, offset, known = self._plain
         readings = [usual[code] for code in map(ord, text)]
-        text, position = text + "\n", 0
-        for start in range(len(readings) - 1):
-            if start < position or not (node := node_of(text[start : start + 2])):
+        pairs = [*map(add, text, text[1:])]
+        if changing.isdisjoint(pairs):
+            return readings
+        text, position, nodes = text + "\n", 0, [*map(node_of, pairs)]
+        for start in compress(count(), nodes):
+            if start < position:
                 continue
-            end = start + 2
+            node, end = nodes[start], start + 2
             while longer := node_of(text[start : end + 1]):
                 node, end = longer, end + 1
             if phrase := phrase_at[node]:
                 position, source = start + depth[phrase], offset[phrase]
                 readings[start:position] = known[source : source + position - start]
-            elif not is_han[ord(text[end])]:
+            elif not in_range[ord(text[end])]:
                 position = end
         return readings
 
     def all_readings(self, char: str) -> list[int]:
         """Every reading that the character has on its own."""
         index = self._char_indices.get(ord(char))
-        if index is None or not self._is_han[ord(char)]:
+        if index is None or not self.in_range[ord(char)]:
             return []
         first, end = self._char_bounds[index : index + 2]
         return list(self.lexicon.char_readings.data[first:end])
@@ -96,9 +135,11 @@ class Reader:
     def _plain(self) -> tuple[Any, ...]:
         """The tables in forms that plain Python looks up quickly."""
         trie = self._trie
-        arrays = self._usual, self._is_han, self._phrase, trie.depth, trie.offset
+        arrays = self._usual, self.in_range, self._phrase, trie.depth, trie.offset
+        prefixes = trie.prefixes()
         return (
-            trie.prefixes().get,
+            {prefix[:2] for prefix in compress(prefixes, self._changes.data)},
+            prefixes.get,
             *(array.data for array in arrays),
             self.lexicon.phrase_readings.data,
         )
@@ -119,22 +160,44 @@ def shipped_reader() -> Reader:
     return Reader(Lexicon.shipped())
 
 
-def _reached(starts: Array, ends: Array, wanted: Array) -> Array:
-    """Those of the `wanted` spans that a reader meets who jumps over each span that it meets.
+def _pair_hashes(codes: Array) -> Array:
+    """A small hash of each code point and the next.
 
-    A span that no earlier one covers is always met. So only the few spans between such a one and
-    a wanted one need settling one after the other.
+    >>> _pair_hashes(np.array([0, 1, 2])).tolist()
+    [1, 40505]
     """
-    covered = np.zeros(len(starts), bool)
-    covered[1:] = starts[1:] < np.maximum.accumulate(ends)[:-1]
-    doubtful = wanted[covered.take(wanted)]
-    free = np.flatnonzero(~covered)
-    firsts = free.take(np.searchsorted(free, doubtful) - 1)
-    firsts[1:] = np.maximum(firsts[1:], doubtful[:-1] + 1)
-    indices = spans(firsts, doubtful + 1 - firsts)
-    position, met = 0, []
-    for start, end in zip(starts.take(indices).tolist(), ends.take(indices).tolist(), strict=True):
-        met.append(start >= position)
-        position = end if met[-1] else position
-    covered[indices] = np.logical_not(met)
-    return wanted[~covered.take(wanted)]
+    hashes = codes[:-1] * 40503
+    hashes += codes[1:]
+    hashes &= _FILTER_SIZE - 1
+    return hashes
+
+
+def _reached(starts: Array, ends: Array, wanted: Array) -> Array:
+    """Those of the `wanted` matches that a left-to-right scan takes.
+
+    The scan skips every match that starts inside one that it has taken. Here it takes the match
+    at 0, so skips the one at 1, and so takes the one at 2:
+
+    >>> _reached(np.array([0, 1, 2]), np.array([2, 3, 4]), np.array([1, 2])).tolist()
+    [2]
+
+    A match that no earlier one overlaps is always taken. So a scan is needed only for the few
+    wanted ones that are overlapped, and can start at the last free match before each.
+    """
+    reach = np.maximum.accumulate(ends)
+    taken = (starts.take(wanted) >= reach.take(wanted - 1)) | (wanted == 0)
+    start_at, end_at, reach_at = starts.data, ends.data, reach.data
+    doubtful = where(~taken)
+    scanned = position = 0  # Matches before `scanned` are settled, and end at `position`.
+    verdicts = []
+    for match in wanted.take(doubtful).tolist():
+        first = match
+        while first > scanned and start_at[first] < reach_at[first - 1]:
+            first -= 1
+        for each in range(first, match + 1):
+            if free := start_at[each] >= position:
+                position = end_at[each]
+        scanned = match + 1
+        verdicts.append(free)
+    taken[doubtful] = verdicts
+    return wanted[taken]

@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
-import numpy as np
-
+from extra_tokenizers.pinyin.han import is_han
 from extra_tokenizers.pinyin.phrases import FixedPhrases
 from extra_tokenizers.pinyin.reader import Reader
 from extra_tokenizers.pinyin.spelling import spell
@@ -31,13 +30,22 @@ class Transcriber:
         self._alphabet, self._overrides = alphabet, overrides
         self._symbols = {index: symbol for symbol, index in alphabet.items() if index} | {0: ""}
         self.rows = [spell(syllable, alphabet, overrides) for syllable in self._fixed.syllables]
-        self.table = np.array(self.rows, np.int8)
+
+    def may_read(self, char: str) -> bool:
+        """Whether the character could get a reading in any text."""
+        return is_han(char) or bool(self.reader.in_range[ord(char)])
 
     def read_codes(self, codes: Array) -> Array:
         """The syllable number of each code point. The last must not be Han."""
         readings = self.reader.read(codes)
         self._fixed.apply(codes, readings)
         return readings
+
+    def read_short(self, text: str) -> list[int]:
+        """The syllable number of each character of one short text."""
+        if self.phrases:
+            return self.read_codes(code_points(text + "\n"))[:-1].tolist()  # type: ignore[no-any-return]
+        return self.reader.read_short(text)
 
     def read(self, texts: Sequence[str]) -> Sequence[Sequence[int]]:
         """The syllable number of each character, for each text on its own."""

@@ -1,17 +1,18 @@
-"""A trie of phrases that is walked from every position of a text at once."""
+"""A trie of phrases that is walked from many positions of a text at once."""
 
 import numpy as np
 
 from extra_tokenizers.pinyin.lexicon import CODE_POINTS
-from extra_tokenizers.ragged import Array, boundaries
+from extra_tokenizers.ragged import Array, boundaries, where
 
 NEVER = 0xD800
 """A surrogate, which no valid text has: a phrase that holds it never matches."""
 
 _CODE_BITS = 21
 _CODE_MASK = (1 << _CODE_BITS) - 1
-_FILTER_SIZE = 1 << 19
-_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
+_GOLDEN_RATIO = 0x9E3779B97F4A7C15
+_FEW = 12
+"""So few walks are finished sooner one by one than by another round of array operations."""
 
 
 class Trie:
@@ -24,7 +25,9 @@ class Trie:
     - `phrase`: the node of the longest whole phrase that the prefix starts with, or 0.
     - `offset`: for a whole phrase, where it starts in `codes`.
 
-    `roots` gives the node of each first character, by code point.
+    `roots` gives the node of each first character, by code point. Deeper nodes are found through
+    a hash table of their edges, which must not hold the nodes of depth 1: a walk from a character
+    that starts no phrase has the parent 0, and would find them.
     """
 
     def __init__(self, codes: Array, lengths: Array) -> None:
@@ -54,34 +57,44 @@ class Trie:
         first = np.flatnonzero(self.depth == 1)
         self.roots = np.zeros(CODE_POINTS, np.int32)
         self.roots[self.edges[first]] = first
-        # Most positions start no phrase. A filter that fits in the processor's cache says which.
-        second = np.flatnonzero(self.depth == 2)
-        self._may_start = np.zeros(_FILTER_SIZE, bool)
-        self._may_start[
-            _pair_hash(self.edges[parents[second]], self.edges[second] & _CODE_MASK)
-        ] = True
         self._fill_slots(np.flatnonzero(self.depth > 1))
 
-    def walk(self, codes: Array) -> tuple[Array, Array]:
-        """Where a prefix of two or more characters starts, and the node of the longest one there.
+    def walk(self, codes: Array, starts: Array) -> tuple[Array, Array]:
+        """Those `starts` that begin a prefix of two or more characters, and the longest one's node.
 
         The last code must be in no phrase, so that no walk runs off the end.
+
+        >>> from extra_tokenizers.ragged import code_points
+        >>> trie = Trie(code_points("银行行长们"), np.array([2, 3]))
+        >>> starts, nodes = trie.walk(code_points("在银行长。"), np.arange(4))
+        >>> starts.tolist(), [[*trie.prefixes()][node] for node in nodes]
+        ([1, 2], ['银行', '行长'])
         """
-        starts = np.flatnonzero(self._may_start.take(_pair_hash(codes[:-1], codes[1:])))
-        deepest = np.zeros(len(starts), np.intp)
-        active, parents, depth = np.arange(len(starts)), self.roots.take(codes.take(starts)), 1
-        while active.size:
-            steps = parents.astype(np.int64) << _CODE_BITS | codes.take(starts.take(active) + depth)
-            nodes = self._children(steps)
-            hits = np.flatnonzero(nodes != 0)
-            deepest[active.take(hits)] = nodes.take(hits)
-            going = np.flatnonzero(self._branches.take(nodes))
-            active, parents, depth = active.take(going), nodes.take(going), depth + 1
-        found = np.flatnonzero(deepest != 0)
-        return starts.take(found), deepest.take(found)
+        roots = self.roots.take(codes.take(starts)).astype(np.int64)
+        deepest = self._children(roots, codes[1:].take(starts))
+        found = where(deepest != 0)
+        starts, deepest = starts.take(found), deepest.take(found)
+
+        active, depth = where(self._branches.take(deepest)), 2
+        while len(active) > _FEW:
+            nodes = self._children(deepest.take(active), codes[depth:].take(starts.take(active)))
+            hits = where(nodes != 0)
+            active, nodes, depth = active.take(hits), nodes.take(hits), depth + 1
+            deepest[active] = nodes
+            active = active[self._branches.take(nodes)]
+        text, nodes_at, starts_at = codes.data, deepest.data, starts.data
+        for index in active.tolist():
+            position = starts_at[index] + depth
+            while node := self._child(nodes_at[index] << _CODE_BITS | text[position]):
+                nodes_at[index], position = node, position + 1
+        return starts, deepest
 
     def prefixes(self) -> dict[str, int]:
-        """The node of each prefix."""
+        """The node of each prefix.
+
+        >>> Trie(np.array([97, 98]), np.array([2])).prefixes()
+        {'': 0, 'a': 1, 'ab': 2}
+        """
         names = [""]
         for edge in self.edges[1:].tolist():
             names.append(names[edge >> _CODE_BITS] + chr(edge & _CODE_MASK))
@@ -90,7 +103,7 @@ class Trie:
     def _fill_slots(self, nodes: Array) -> None:
         """Put the nodes in a hash table with linear probing, at most a quarter full."""
         bits = (4 * len(self.edges)).bit_length()
-        self._shift = np.uint64(64 - bits)
+        self._shift = 64 - bits
         # The spare slots at the end let a probe run on without wrapping around.
         self._slots = np.zeros((1 << bits) + len(self.edges), np.int32)
         slots = self._hash(self.edges[nodes])
@@ -101,25 +114,26 @@ class Trie:
             nodes, slots = nodes[waiting], slots[waiting] + 1
 
     def _hash(self, edges: Array) -> Array:
-        hashes = edges.view(np.uint64) * _GOLDEN_RATIO
-        hashes >>= self._shift
+        hashes = edges.view(np.uint64) * np.uint64(_GOLDEN_RATIO)
+        hashes >>= np.uint64(self._shift)
         return hashes.view(np.int64)
 
-    def _children(self, edges: Array) -> Array:
-        """The node that each edge leads to, or 0."""
+    def _children(self, parents: Array, codes: Array) -> Array:
+        """The node that each code leads to from its parent, or 0."""
+        edges = parents << _CODE_BITS
+        edges |= codes
         slots = self._hash(edges)
-        nodes: Array = self._slots.take(slots)
-        clashes = np.flatnonzero((nodes != 0) & (self.edges.take(nodes) != edges))
-        probes = 0
+        nodes: Array = self._slots.take(slots).astype(np.int64)
+        clashes, probes = where((self.edges.take(nodes) != edges) & (nodes != 0)), 0
         while clashes.size:
             probes += 1
-            nodes[clashes] = tried = self._slots.take(slots.take(clashes) + probes)
+            nodes[clashes] = tried = self._slots[probes:].take(slots.take(clashes))
             clashes = clashes[(tried != 0) & (self.edges.take(tried) != edges.take(clashes))]
         return nodes
 
-
-def _pair_hash(first: Array, second: Array) -> Array:
-    hashes = first * 40503
-    hashes += second
-    hashes &= _FILTER_SIZE - 1
-    return hashes
+    def _child(self, edge: int) -> int:
+        """What `_children` gives for one edge, in plain Python."""
+        slot = (edge * _GOLDEN_RATIO & 0xFFFFFFFFFFFFFFFF) >> self._shift
+        while (node := self._slots.item(slot)) and self.edges.item(node) != edge:
+            slot += 1
+        return int(node)

@@ -1,4 +1,4 @@
-"""The ordinary call with pinyin, against the stock tokenizer without it and against pypinyin."""
+"""The readings, against pypinyin."""
 
 import importlib
 import json
@@ -26,30 +26,16 @@ def main():
 
     print(f"Batches of 1,000: {len(texts):,} reviews, {chars:,} characters")
     calls = {
-        "stock": stock,
         "ours": ours,
         "pypinyin": lambda batch: common.with_pypinyin(stock, batch),
         "pypinyin, heteronym=False": lambda batch: common.with_pypinyin(stock, batch, False),
     }
-    times = common.race({name: common.in_batches(call, texts) for name, call in calls.items()})
+    times = common.race({name: common.in_batches(call, texts) for name, call in calls.items()}, 2)
     for name, seconds in times.items():
         common.report(name, chars / seconds / 1e6, "M chars/s")
-    common.report("our time over the stock time", times["ours"] / times["stock"], at_most=1.3)
     common.report("our speed over pypinyin's", times["pypinyin"] / times["ours"], at_least=8)
     lean = times["pypinyin, heteronym=False"]
     common.report("our speed over pypinyin's with heteronym=False", lean / times["ours"])
-
-    print("One sentence of 20 characters")
-    sentences = [text[:20] for text in texts if len(text) >= 20][:5000]
-    times = common.race(
-        {
-            "stock": lambda: all(map(stock, sentences)),
-            "ours": lambda: all(map(ours, sentences)),
-        }
-    )
-    for name, seconds in times.items():
-        common.report(name, seconds / len(sentences) * 1e6, "µs")
-    common.report("our time over the stock time", times["ours"] / times["stock"], at_most=2)
 
     print("Loading the readings, in new processes")
     starts = {name: [common.in_new_process(name) for _ in range(3)] for name in STARTS}

@@ -1,0 +1,72 @@
+"""`tokenizer.pad` for a tokenizer with extra outputs."""
+
+from collections.abc import Callable, Mapping
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from transformers import BatchEncoding
+from transformers.utils.generic import is_torch_tensor, to_py_obj
+
+from extra_tokenizers import ragged
+from extra_tokenizers.encoding.exits import convert
+from extra_tokenizers.fields import TokenField
+from extra_tokenizers.inputs import as_columns
+from extra_tokenizers.ragged import Array
+
+
+def pad(
+    inputs: Any,
+    fields: Mapping[str, TokenField],
+    stock_pad: Callable[[Any], BatchEncoding[Any]],
+    side: str,
+) -> BatchEncoding[Any]:
+    """Let transformers pad its own outputs, then pad the declared fields to the same lengths."""
+    inputs = as_columns(inputs)
+    if isinstance(inputs, list | tuple) and inputs and isinstance(inputs[0], Mapping):
+        inputs = {name: [row[name] for row in inputs] for name in inputs[0]}
+    extra = [name for name in fields if name in inputs]
+    if not extra or "input_ids" not in inputs or len(inputs["input_ids"]) == 0:
+        return stock_pad(inputs)
+    single = np.ndim(inputs["input_ids"][0]) == 0
+
+    def rows(value: Any) -> Any:
+        return [value] if single else value
+
+    lengths = ragged.lengths_of(rows(inputs["input_ids"]))
+    padded = stock_pad({name: _listed(each) for name, each in inputs.items() if name not in extra})
+    ids = padded["input_ids"]
+    widths = ragged.lengths_of(rows(ids))
+    for name in extra:
+        entries = _concatenate(name, fields[name], rows(inputs[name]), lengths)
+        entries = ragged.pad(entries, lengths, widths, fields[name].fill, side)
+        if isinstance(ids, list | tuple):
+            bounds = pairwise(ragged.boundaries(widths).tolist())
+            value = [entries[start:end].tolist() for start, end in bounds]
+        else:
+            kind = "np" if isinstance(ids, np.ndarray) else "pt" if is_torch_tensor(ids) else "mlx"
+            value = convert({name: ragged.as_rows(entries, widths)}, kind)[name]
+        padded[name] = value[0] if single else value
+    return BatchEncoding({name: padded[name] for name in (*inputs, *padded)})
+
+
+def _listed(value: Any) -> Any:
+    """An array of ragged rows as a list. transformers would take it for one row, and not pad."""
+    return list(value) if isinstance(value, np.ndarray) and value.dtype == object else value
+
+
+def _concatenate(name: str, field: TokenField, rows: Any, lengths: Array) -> Array:
+    if len(rows) != len(lengths):
+        raise ValueError(f"{name} has {len(rows)} rows, but input_ids has {len(lengths)}.")
+    parts = []
+    for row, length in zip(rows, lengths.tolist(), strict=True):
+        row = field.unpack(name, row)
+        if not isinstance(row, np.ndarray) or row.dtype == object:
+            row = np.asarray(to_py_obj(row.tolist() if hasattr(row, "tolist") else row))
+        if row.shape not in ((length, field.size), (length * field.size,)):
+            raise ValueError(
+                f"{name} has the shape {list(row.shape)}, but {length} input_ids need "
+                f"[{length}, {field.size}]."
+            )
+        parts.append(row.reshape(length, field.size))
+    return np.concatenate(parts).astype(np.int64, copy=False)

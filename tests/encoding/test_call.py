@@ -1,0 +1,212 @@
+"""The ordinary call equals the backend's, whichever path answers it."""
+
+import copy
+import pickle
+from importlib.util import find_spec
+from unittest import mock
+
+import numpy as np
+import pytest
+from hypothesis import given, strategies as st
+from tokenizers import models, normalizers, processors
+from transformers import BatchEncoding, PreTrainedTokenizerFast
+
+from extra_tokenizers import ChineseBertTokenizer
+from extra_tokenizers.encoding import call, engine, tokens
+from tests.support.backend import on_backend
+from tests.support.process import needs_torch
+from tests.support.samples import SENTENCES
+from tests.support.strategies import ADDED, ANY_TEXT, CAPTION, CHINESE, SIDES, TRUNCATION
+
+SWITCH = st.none() | st.booleans()
+OPTIONS = st.fixed_dictionaries(
+    {},
+    optional={
+        "add_special_tokens": st.booleans(),
+        "split_special_tokens": st.booleans(),
+        "padding": st.sampled_from([False, True, "longest", "max_length"]),
+        "max_length": st.integers(1, 24),
+        "padding_side": SIDES,
+        "pad_to_multiple_of": st.sampled_from([None, 1, 4]),
+        "return_tensors": st.sampled_from([None, "np", *["pt"] * bool(find_spec("torch"))]),
+        "return_token_type_ids": SWITCH,
+        "return_attention_mask": SWITCH,
+        "return_special_tokens_mask": st.booleans(),
+        "return_length": st.booleans(),
+    },
+)
+PATHS = {"plain Python": 10**6, "NumPy": 0}
+
+
+def described(value):
+    if isinstance(value, np.ndarray) and value.dtype == object:
+        return "ragged", [row.tolist() for row in value]
+    if hasattr(value, "dtype"):
+        return type(value), str(value.dtype), tuple(value.shape), value.tolist()
+    return repr(value)  # Tells an int from a NumPy one.
+
+
+def encodings_of(encoded):
+    names = ("ids", "tokens", "offsets", "word_ids", "sequence_ids", "attention_mask", "type_ids")
+    return [[getattr(each, name) for name in names] for each in encoded.encodings]
+
+
+def observe(tokenizer, *texts, **options):
+    """All that a caller can see of a call, its error included."""
+    try:
+        encoded = tokenizer(*texts, **options)
+    except Exception as error:
+        return type(error), str(error)
+    values = [(name, described(value)) for name, value in encoded.items()]
+    return values, encoded.n_sequences, encoded.is_fast, encodings_of(encoded)
+
+
+@pytest.mark.filterwarnings("ignore:`max_length` is ignored")
+@pytest.mark.parametrize("path", PATHS)
+@given(
+    data=st.data(),
+    sides=st.sampled_from([1, 2]),
+    single=st.booleans(),
+    truncation=TRUNCATION,
+    truncation_side=SIDES,
+    added=st.lists(ADDED, max_size=1),
+    options=OPTIONS,
+)
+@pytest.mark.filterwarnings("ignore:The normalizer turns")
+def test_any_texts_under_any_options(
+    kind, tokenizer, path, data, sides, single, truncation, truncation_side, added, options
+):
+    text = (CHINESE if kind == "chinesebert" else CAPTION) | ANY_TEXT
+    rows = data.draw(st.lists(st.tuples(*[text] * sides), min_size=1, max_size=4))
+    if added:
+        tokenizer = copy.deepcopy(tokenizer)
+        tokenizer.add_tokens(added)
+    tokenizer, options = copy.copy(tokenizer), options | truncation
+    tokenizer.truncation_side = truncation_side
+    with mock.patch.object(call, "SHORT", PATHS[path]):
+        for texts in rows if single else [[*map(list, zip(*rows, strict=True))]]:
+            expected = observe(on_backend(tokenizer), *texts, **options)
+            assert observe(tokenizer, *texts, **options) == expected
+
+
+@given(st.lists(CAPTION | ANY_TEXT, min_size=1, max_size=4), st.sampled_from([*PATHS.values()]))
+def test_captions_that_are_not_normalized(dalle, texts, short):
+    tokenizer = copy.copy(dalle)
+    tokenizer.normalize_text = False
+    texts += [f" {text}" for text in texts]
+    with mock.patch.object(call, "SHORT", short):
+        assert observe(tokenizer, texts) == observe(on_backend(tokenizer), texts)
+
+
+def test_blocks_and_a_full_word_cache_change_nothing(tokenizer, texts, monkeypatch):
+    texts = [f"{text} w{number} [MASK]"[: 99 - number] for number in range(99) for text in texts]
+    monkeypatch.setattr(engine, "_BLOCK_CHARS", 500)
+    monkeypatch.setattr(tokens, "_CACHED_CHARS", 50)
+    tokenizer = copy.deepcopy(tokenizer)
+    assert observe(tokenizer, texts) == observe(on_backend(tokenizer), texts)
+    assert sum(map(len, tokenizer._engine(0)._splitter._words._known)) <= 50
+
+
+def test_ordinary_text_does_not_reach_the_stock_code(tokenizer, texts, monkeypatch):
+    monkeypatch.setattr(PreTrainedTokenizerFast, "_encode_plus", None)
+    options = {"padding": True, "truncation": True, "max_length": 7, "return_tensors": "np"}
+    for batch in (texts[:1], texts * 50):
+        assert len(tokenizer(batch)["input_ids"]) == len(batch)
+        assert tokenizer(batch, batch, **options)["input_ids"].shape == (len(batch), 7)
+        assert len(tokenizer.encode_columns(batch)) == len(batch)
+    assert "_encodings" not in vars(tokenizer(texts[0]))
+
+
+def swap_two_tokens(tokenizer):
+    vocab = tokenizer.backend_tokenizer.get_vocab(False)
+    vocab["我"], vocab["猫"] = vocab["猫"], vocab["我"]
+    tokenizer.backend_tokenizer.model = models.WordPiece(vocab, unk_token="[UNK]")
+
+
+CHANGES = {
+    "add_tokens": lambda t: t.add_tokens(["喜欢"]),
+    "many added tokens": lambda t: t.add_tokens(["喜欢", *(f"t{i}" for i in range(300))]),
+    "the backend's add_tokens": lambda t: t.backend_tokenizer.add_tokens(["a"]),
+    "a normalizer's setting": lambda t: setattr(t.backend_tokenizer.normalizer, "lowercase", False),
+    "a model's setting": lambda t: setattr(t._tokenizer.model, "max_input_chars_per_word", 2),
+    "another model of the same size": swap_two_tokens,
+    "another normalizer": lambda t: setattr(t._tokenizer, "normalizer", normalizers.NFD()),
+    "another template": lambda t: setattr(
+        t._tokenizer, "post_processor", processors.BertProcessing(("[MASK]", 103), ("[UNK]", 100))
+    ),
+    "model_input_names": lambda t: t.model_input_names.remove("token_type_ids"),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize("texts", ["我喜欢猫 Playing", ["我喜欢猫 Playing"] * 50])
+def test_a_change_after_use_takes_effect(bert, change, texts):
+    tokenizer = copy.deepcopy(bert)
+    before = observe(tokenizer, texts)
+    CHANGES[change](tokenizer)
+    for _ in range(2):
+        assert before != observe(tokenizer, texts) == observe(on_backend(tokenizer), texts)
+
+
+def test_a_normalizer_written_in_python(bert):
+    class Cats:
+        def normalize(self, text):
+            text.replace("我", "猫")
+
+    tokenizer = copy.deepcopy(bert)
+    tokenizer.backend_tokenizer.normalizer = normalizers.Normalizer.custom(Cats())
+    assert tokenizer.encode("我", padding="max_length", max_length=3) == bert.encode("猫")
+    assert tokenizer.backend_tokenizer.padding is None
+
+
+@pytest.mark.parametrize("count", [1, 50])
+def test_a_result_describes_the_call_as_it_was_made(bert, count):
+    tokenizer, texts = copy.deepcopy(bert), ["银行 Playing 在重庆", "猫"] * count
+    options = {"padding": True, "truncation": True, "max_length": 8}
+    expected = encodings_of(on_backend(tokenizer)(texts, **options))
+    results = [tokenizer(texts, **options) for _ in range(5)]
+    texts[0] = "别的"
+    tokenizer.add_tokens(["银行"])
+    tokenizer.padding_side = tokenizer.truncation_side = "left"
+    tokenizer.backend_tokenizer.normalizer.lowercase = False
+    tokenizer(texts, padding="max_length", max_length=30)
+    copiers = (lambda x: x, copy.copy, copy.deepcopy, BatchEncoding.copy, pickle.dumps)
+    *copies, pickled = (copier(each) for copier, each in zip(copiers, results, strict=True))
+    assert b"extra_tokenizers" not in pickled
+    for each in (*copies, pickle.loads(pickled)):
+        assert isinstance(each, BatchEncoding)
+        assert encodings_of(each) == expected
+        assert (each.char_to_token(0, 3), each[1].tokens[1], each.n_sequences) == (3, "猫", 1)
+
+
+@needs_torch
+def test_a_result_keeps_its_words_on_another_device(bert):
+    encoded = bert(SENTENCES * 9, padding=True, return_tensors="pt").to("meta")
+    assert encoded["pinyin_ids"].is_meta
+    assert encoded.word_ids(0)[:6] == [None, 0, 1, 2, 3, None]
+
+
+@pytest.mark.parametrize("texts", ["猫猫", ["猫猫"], ["猫猫"] * 50])
+@pytest.mark.parametrize("tensors", [None, "np"])
+def test_results_share_nothing(bert, texts, tensors):
+    def spoil(value):
+        if isinstance(value, list) and isinstance(value[0], list):
+            assert len({*map(id, value)}) == len(value)
+            [*map(spoil, value)]
+        else:
+            assert 31 not in value
+            value[0] = 31
+
+    expected = observe(bert, texts, return_tensors=tensors)
+    for _ in range(2):
+        [*map(spoil, bert(texts, return_tensors=tensors).values())]
+    assert observe(bert, texts, return_tensors=tensors) == expected
+
+
+@pytest.mark.parametrize("length", [20, 2000])
+def test_a_row_that_is_too_long_is_still_warned_of(bert, length):
+    tokenizer = ChineseBertTokenizer(bert.get_vocab(), model_max_length=9)
+    tokenizer("猫")
+    assert not tokenizer.deprecation_warnings
+    tokenizer("猫" * length)
+    assert tokenizer.deprecation_warnings

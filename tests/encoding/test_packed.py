@@ -1,0 +1,74 @@
+"""`pinyin_ids` as one `bytes` value a row."""
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from datasets import Dataset, load_from_disk
+
+from extra_tokenizers import (
+    DataCollatorForPinyinMaskedLM,
+    DataCollatorWithExtraFields,
+    encode_dataset,
+)
+from tests.support.process import needs_torch
+from tests.support.samples import SENTENCES
+
+TEXTS = [*SENTENCES, "", "猫[MASK]"]
+
+
+@pytest.fixture
+def packed(bert):
+    dataset = Dataset.from_dict({"text": TEXTS})
+    return encode_dataset(dataset, bert, packed=True, remove_columns="text", batch_size=4)
+
+
+@pytest.mark.parametrize(
+    "form", [None, "numpy", "pandas", "arrow", pytest.param("torch", marks=needs_torch)]
+)
+def test_it_is_read_in_any_format(bert, packed, form):
+    assert packed.features.arrow_schema.field("pinyin_ids").type == pa.binary()
+    packed, expected = packed.with_format(form), bert(TEXTS, padding=True, return_tensors="np")
+    batches = [packed[:]] if form in ("pandas", "arrow") else [packed[:], list(packed)]
+    for batch in batches:
+        collated = DataCollatorWithExtraFields(bert, return_tensors="np")(batch)
+        np.testing.assert_equal(collated.data, expected.data)
+        np.testing.assert_equal(bert.pad(batch, return_tensors="np").data, expected.data)
+    syllables = bert.decode_pinyin(bert(TEXTS)["pinyin_ids"])
+    assert bert.decode_pinyin(packed[:]["pinyin_ids"]) == syllables
+    assert bert.decode_pinyin(packed["pinyin_ids"]) == syllables
+    assert bert.decode_pinyin(packed[:]["pinyin_ids"][1]) == syllables[1]
+
+
+def test_it_survives_the_disk_parquet_and_a_stream(bert, packed, tmp_path):
+    packed.save_to_disk(tmp_path / "saved")
+    packed.to_parquet(tmp_path / "saved.parquet")
+    stream = Dataset.from_dict({"text": TEXTS}).to_iterable_dataset()
+    for again in (
+        load_from_disk(tmp_path / "saved"),
+        Dataset.from_parquet(str(tmp_path / "saved.parquet")),
+        encode_dataset(stream, bert, packed=True, remove_columns="text"),
+    ):
+        assert bert.pad(list(again)) == bert(TEXTS, padding=True)
+
+
+def test_masking_and_one_row(bert, packed):
+    def masked(rows):
+        return DataCollatorForPinyinMaskedLM(bert, return_tensors="np", segmenter=list, seed=0)(
+            rows
+        )
+
+    np.testing.assert_equal(masked(list(packed)).data, masked(bert(TEXTS)).data)
+    options = {"padding": "max_length", "max_length": 9}
+    assert bert.pad(packed[0], **options) == bert(TEXTS[0], **options)
+
+
+def test_a_cut_row_is_refused(bert, packed):
+    row = packed[0]
+    with pytest.raises(ValueError, match="cannot be sliced"):
+        bert.pad([{name: value[:3] for name, value in row.items()}])
+    with pytest.raises(ValueError, match=r"'pinyin_ids' has 6 entries in row 0.* has 3"):
+        DataCollatorWithExtraFields(bert)([{**bert("猫"), "pinyin_ids": row["pinyin_ids"]}])
+
+
+def test_a_tokenizer_without_extra_outputs_has_nothing_to_pack(dalle):
+    assert dalle.encode_columns(["a fox"], packed=True) == dalle.encode_columns(["a fox"])
