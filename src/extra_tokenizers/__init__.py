@@ -10,6 +10,7 @@ from extra_tokenizers.collators.padding import DataCollatorWithExtraFields
 from extra_tokenizers.dallebart.config import DalleBartConfig
 from extra_tokenizers.dallebart.tokenizer import DalleBartTokenizer
 from extra_tokenizers.dataset import encode_dataset
+from extra_tokenizers.fields import Field
 from extra_tokenizers.version import __version__
 
 # The models are public too, but are left out so that `import *` works without torch.
@@ -20,6 +21,7 @@ __all__ = [
     "DalleBartTokenizer",
     "DataCollatorForPinyinMaskedLM",
     "DataCollatorWithExtraFields",
+    "Field",
     "__version__",
     "encode_dataset",
 ]

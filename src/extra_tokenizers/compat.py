@@ -62,6 +62,11 @@ def pads_by_own_rules(tokenizer: Any) -> bool:
     return type(tokenizer)._pad is not PreTrainedTokenizerBase._pad
 
 
+def row_order(dataset: Any) -> Any:
+    """What picks a `Dataset`'s rows from its table. The public way would copy every value."""
+    return slice(None) if dataset._indices is None else dataset._indices.column(0).to_numpy()
+
+
 def stream_format(stream: Any) -> str | None:
     """The format of an `IterableDataset`, which has no public way to ask."""
     return stream._formatting.format_type if stream._formatting else None

@@ -61,8 +61,8 @@ def as_rows(values: Array, lengths: Array) -> Array:
     >>> [row.tolist() for row in as_rows(np.arange(4), np.array([1, 3]))]
     [[0], [1, 2, 3]]
     """
-    if (lengths == lengths[0]).all():
-        return values.reshape(len(lengths), lengths[0], *values.shape[1:])
+    if (lengths == (width := lengths.max(initial=0))).all():
+        return values.reshape(len(lengths), width, *values.shape[1:])
     return np.fromiter(np.split(values, boundaries(lengths)[1:-1]), object, len(lengths))
 
 
@@ -83,7 +83,9 @@ def pad(values: Array, lengths: Array, widths: Array, fill: Any, side: str) -> A
     [0, 0, 1, 0, 2, 3]
     """
     bounds, starts = place(lengths, widths, side)
-    padded = np.full((bounds[-1], *values.shape[1:]), fill, values.dtype)
+    padded = np.zeros((bounds[-1], *values.shape[1:]), values.dtype)
+    if type(fill) is not int or fill:
+        padded[...] = fill
     padded[spans(starts, lengths)] = values
     return padded
 

@@ -126,6 +126,7 @@ def test_pad_values(collate):
     assert {name: batch[name][0, -1].tolist() for name in fills} == fills
 
 
+@pytest.mark.filterwarnings("ignore:The lengths cannot tell")
 @pytest.mark.parametrize("count", [1, 2])
 @pytest.mark.parametrize(
     ("name", "values", "declared", "width"),

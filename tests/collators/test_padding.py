@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import transformers
 from datasets import Dataset
-from hypothesis import given, strategies as st
+from hypothesis import assume, given, reject, strategies as st
 from transformers import BertTokenizer, DataCollatorWithPadding
 
 from extra_tokenizers import DataCollatorWithExtraFields
@@ -65,10 +65,10 @@ def test_equals_the_parent_wherever_it_succeeds(
     try:
         expected = DataCollatorWithPadding(tokenizer, **options)(copy.deepcopy(rows))
     except ValueError:
-        return
+        reject()
     widths = {len(ids) for ids in expected["input_ids"]}
-    if len(widths) > 1 and options["padding"] == "max_length":
-        return  # The parent left an overlong row sticking out, where we widen the batch.
+    # The parent leaves an overlong row sticking out, where we widen the batch.
+    assume(len(widths) == 1 or options["padding"] != "max_length")
     batch = DataCollatorWithExtraFields(tokenizer, **options)(rows)
     assert type(batch) is type(expected)
     assert {k: described(v) for k, v in batch.items()} == {

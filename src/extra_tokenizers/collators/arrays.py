@@ -1,12 +1,14 @@
 """Between rows of lists, arrays or tensors and padded arrays."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any
 
 import numpy as np
+from transformers import BatchEncoding
 
+from extra_tokenizers import ragged
 from extra_tokenizers.optional import require
 from extra_tokenizers.ragged import Array
 
@@ -15,7 +17,9 @@ _NUMBERS = (int, float, np.number, np.bool_)
 
 def plain(value: Any) -> Any:
     """A tensor as a NumPy array, and one without dimensions as a scalar. Anything else as it is."""
-    if type(value) is list:
+    if type(value) in (list, int):
+        return value
+    if isinstance(value, Mapping):
         return value
     if hasattr(value, "detach"):
         value = value.detach().cpu()
@@ -38,24 +42,29 @@ def is_numeric(rows: Sequence[Any]) -> bool:
     return True
 
 
-def stack_scalars(name: str, values: Sequence[Any]) -> Array | None:
-    """The values as an array if they all are numbers, or None if they are other objects."""
+def are_numeric_sequences(rows: Sequence[Any]) -> bool:
+    return all(map(is_sequence, rows)) and is_numeric(rows)
+
+
+def are_numbers(name: str, values: Sequence[Any]) -> bool:
+    """Whether each value is a single number. Raises ValueError if the others are sequences."""
     numbers = [isinstance(value, _NUMBERS) for value in values]
-    if all(numbers):
-        return _widen(np.array(values))
     if any(numbers) and any(sequences := [*map(is_sequence, values)]):
         row = sequences.index(True)
         raise ValueError(
             f"{name!r} is a single number in row {numbers.index(True)}, but has "
             f"{len(values[row])} entries in row {row}."
         )
-    return None
+    return all(numbers)
 
 
 def concatenate(rows: Sequence[Any], fill: Any) -> Array:
     """All the rows' entries as one array, with `fill` for None.
 
     Raises ValueError if entries differ in shape or are not numbers.
+
+    >>> concatenate([[None, 1], [], [2]], -100).tolist()
+    [-100, 1, 2]
     """
     rows = [row for row in rows if len(row)]
     if rows and all(isinstance(row, np.ndarray) and row.dtype != object for row in rows):
@@ -68,9 +77,9 @@ def concatenate(rows: Sequence[Any], fill: Any) -> Array:
     return _widen(np.array([blank if entry is None else entry for entry in entries]))
 
 
-def describe_odd_entry(rows: Sequence[Any], shape: tuple[int, ...] | None) -> str:
+def describe_odd_entry(rows: Sequence[Any], owners: Array, shape: tuple[int, ...] | None) -> str:
     """Say where entries are not numbers of one shape, which is the first entry's by default."""
-    for index, row in enumerate(rows):
+    for index, row in zip(owners, rows, strict=True):
         for entry in row:
             if entry is None:
                 continue
@@ -86,19 +95,23 @@ def describe_odd_entry(rows: Sequence[Any], shape: tuple[int, ...] | None) -> st
 
 
 def pad(values: Array, lengths: Array, width: int, fill: Any, side: str) -> Array:
-    """Spread concatenated entries over rows of one width."""
-    if type(fill) is not int and values.dtype.kind == "i" and np.any(np.mod(fill, 1) != 0):
+    """Spread concatenated entries over rows of one width, in a type that can hold the fill.
+
+    >>> pad(np.array([1, 2, 3]), np.array([1, 2]), 2, 0.5, "right").tolist()
+    [[1.0, 0.5], [2.0, 3.0]]
+    """
+    if type(fill) is not int and values.dtype.kind == "i" and not _is_whole(np.asarray(fill)):
         values = values.astype(np.float64)  # As an integer, the fill would be cut short.
     if values.dtype == bool and not np.isin(fill, (0, 1)).all():
-        values = values.astype(np.int64)  # As a boolean, -100 would be one more True.
-    padded = np.full((len(lengths), width, *values.shape[1:]), fill, values.dtype)
-    filled = np.arange(width) < lengths[:, None]
-    padded[filled[:, ::-1] if side == "left" else filled] = values
-    return padded
+        values = values.astype(np.result_type(np.int64, np.asarray(fill)))  # Or -100 would be True.
+    padded = ragged.pad(values, lengths, np.full(len(lengths), width), fill, side)
+    return padded.reshape(len(lengths), width, *values.shape[1:])
 
 
 def convert(name: str, value: Any, tensor_type: str | None) -> Any:
-    """An array as the kind of tensor asked for. Lists of other objects pass."""
+    """An array, or a nested batch, as the kind of tensor asked for. Lists of other objects pass."""
+    if isinstance(value, BatchEncoding):
+        return BatchEncoding({key: convert(key, each, tensor_type) for key, each in value.items()})
     if not isinstance(value, np.ndarray) or tensor_type == "np":
         return value
     if tensor_type is None:
@@ -133,6 +146,10 @@ def _integers(rows: Sequence[Any]) -> Array | None:
         return np.frombuffer(flat, np.int64).reshape(-1, size)
     except (TypeError, ValueError):
         return None
+
+
+def _is_whole(fill: Array) -> bool:
+    return bool(np.isfinite(fill).all() and (fill == fill.astype(np.int64)).all())
 
 
 def _widen(values: Array) -> Array:

@@ -1,75 +1,77 @@
-"""The shape of a batch's token ids, which per-token fields are checked against."""
+"""The lengths of a field that other fields follow."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from extra_tokenizers.collators import fields
+import numpy as np
+
 from extra_tokenizers.collators.arrays import is_sequence, plain
-from extra_tokenizers.pinyin.spelling import WIDTH
 from extra_tokenizers.ragged import Array, lengths_of
 
 
 @dataclass
 class Layout:
-    """The length of each sequence of ids. With multiple choice, a row has several sequences."""
+    """The length of each sequence. Token ids for multiple choice have several in a row."""
 
     name: str
     lengths: Array
-    choices: int | None
+    choices: Array | None = None
+    """How many sequences each row has."""
 
     @classmethod
-    def of(cls, name: str, rows: Sequence[Any]) -> Self:
+    def of(cls, name: str, rows: Sequence[Any], *, may_have_choices: bool = False) -> Self:
+        """Measure a field's rows.
+
+        >>> Layout.of("input_ids", [[[5], [5, 6]], [[7, 8, 9]]], may_have_choices=True)
+        Layout(name='input_ids', lengths=array([1, 2, 3]), choices=array([2, 1]))
+        """
         for index, row in enumerate(rows):
             if not is_sequence(row):
-                raise ValueError(f"{name!r} in row {index} must be a sequence of ids, not {row!r}.")
-        if not (len(rows[0]) and is_sequence(plain(rows[0][0]))):
-            return cls(name, lengths_of(rows), None)
+                raise ValueError(f"{name!r} in row {index} must be a sequence, not {row!r}.")
+        first = next((row[0] for row in rows if len(row)), None)
+        if not (may_have_choices and is_sequence(plain(first))):
+            return cls(name, lengths_of(rows))
         for index, row in enumerate(rows):
-            if len(row) != len(rows[0]) or not all(is_sequence(plain(ids)) for ids in row):
-                raise ValueError(
-                    f"{name!r} has {len(rows[0])} choices in row 0, each a sequence of ids, but "
-                    f"row {index} has {len(row)} items. Every row needs the same choices."
-                )
-        return cls(name, lengths_of([ids for row in rows for ids in row]), len(rows[0]))
+            if not all(is_sequence(plain(ids)) for ids in row):
+                raise ValueError(f"{name!r} has choices of ids, but row {index} has single ids.")
+        return cls(name, lengths_of([ids for row in rows for ids in row]), lengths_of(rows))
 
-    def sequences(self, name: str, rows: Sequence[Any]) -> list[Any]:
-        """A field's rows as one sequence for each sequence of ids, or a ValueError."""
+    @property
+    def varies(self) -> bool:
+        """Whether a field cannot have these lengths by chance."""
+        return self.choices is not None or len(set(self.lengths.data)) > 1
+
+    def matches(self, rows: Sequence[Any], size: int = 1) -> bool:
+        """Whether a field's rows have `size` entries for each of this one's.
+
+        >>> Layout("input_ids", np.array([1, 2])).matches([[0.5], [0.5, 0.5]])
+        True
+        """
+        return _have_lengths(self._sequences(rows), self.lengths * size)
+
+    def matches_inside(self, rows: Sequence[Any]) -> bool:
+        """Whether a field's second axis has these lengths.
+
+        >>> Layout("input_ids", np.array([2])).matches_inside([[[0, 1], [0, 1], [0, 1]]])
+        True
+        """
+        rows = self._sequences(rows)
+        if not (all(map(is_sequence, rows)) and any(map(len, rows))):
+            return False
+        return all(
+            is_sequence(inner := plain(item)) and len(inner) == length
+            for row, length in zip(rows, self.lengths.tolist(), strict=True)
+            for item in row
+        )
+
+    def _sequences(self, rows: Sequence[Any]) -> Sequence[Any]:
+        """A field's value for each sequence, or none at all if it has other choices."""
         if self.choices is None:
-            found = list(rows)
-        else:
-            for index, row in enumerate(rows):
-                self._check(name, row, self.choices, f"row {index}", "choices")
-            found = [plain(sequence) for row in rows for sequence in row]
-        pinyin = fields.kind(name) == "pinyin_ids"
-        for index, length in enumerate(self.lengths.tolist()):
-            sequence = found[index]
-            if pinyin and _is_flat(sequence, length):
-                found[index] = [sequence[at : at + WIDTH] for at in range(0, len(sequence), WIDTH)]
-            elif not (is_sequence(sequence) and len(sequence) == length):
-                self._check(name, sequence, length, self._describe(index), "tokens")
-        return found
-
-    def by_row(self, padded: Array) -> Array:
-        """`[B * C, ...]` as `[B, C, ...]`, if there are choices."""
-        if self.choices is None:
-            return padded
-        return padded.reshape(len(padded) // self.choices, self.choices, *padded.shape[1:])
-
-    def _describe(self, index: int) -> str:
-        if self.choices is None:
-            return f"row {index}"
-        return f"row {index // self.choices}, choice {index % self.choices}"
-
-    def _check(self, name: str, value: Any, expected: int, where: str, unit: str) -> None:
-        if not (is_sequence(value) and len(value) == expected):
-            found = f"{len(value)} entries" if is_sequence(value) else f"the value {value!r}"
-            raise ValueError(
-                f"{name!r} has {found} in {where}, but {self.name!r} has {expected} {unit} there."
-            )
+            return rows
+        fits = _have_lengths(rows, self.choices)
+        return [plain(sequence) for row in rows for sequence in row] if fits else []
 
 
-def _is_flat(sequence: Any, length: int) -> bool:
-    if not (length and is_sequence(sequence) and len(sequence) == length * WIDTH):
-        return False
-    return not is_sequence(plain(sequence[0]))
+def _have_lengths(rows: Sequence[Any], lengths: Array) -> bool:
+    return all(map(is_sequence, rows)) and np.array_equal(lengths_of(rows), lengths)

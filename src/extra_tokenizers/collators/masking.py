@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
-from extra_tokenizers.collators.fields import IGNORE
+from extra_tokenizers.collators.names import IGNORE
 from extra_tokenizers.collators.padding import DataCollatorWithExtraFields
 from extra_tokenizers.collators.seeding import Streams
 from extra_tokenizers.collators.words import Segmenter, word_numbers
@@ -59,7 +59,10 @@ class DataCollatorForPinyinMaskedLM(DataCollatorWithExtraFields):
 
     def _finish(self, batch: dict[str, Any]) -> dict[str, Any]:
         if "pinyin_ids" not in batch:
-            raise ValueError("The rows have no 'pinyin_ids'. Tokenize with ChineseBertTokenizer.")
+            raise ValueError(
+                "The rows have no 'pinyin_ids'. Tokenize with ChineseBertTokenizer. Under Trainer, "
+                "the model's forward must also name pinyin_ids, or the column is dropped."
+            )
         ids, pinyin = batch["input_ids"], batch["pinyin_ids"]
         if ids.dtype == object:
             raise ValueError("The rows of 'input_ids' differ in length, so masking needs padding.")

@@ -1,118 +1,185 @@
-"""Deciding what each field of one batch is, and padding it accordingly."""
+"""Padding a batch's columns by their `Field`s."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from extra_tokenizers.base import declared_fields
-from extra_tokenizers.collators import arrays, fields
+from extra_tokenizers.collators import arrays, names
 from extra_tokenizers.collators.layout import Layout
+from extra_tokenizers.collators.rows import Columns
+from extra_tokenizers.collators.rules import Rules
+from extra_tokenizers.fields import Field
 from extra_tokenizers.ragged import Array, as_rows, lengths_of
 
 
+class _Items(NamedTuple):
+    """A field's sequences at one depth, all rows together."""
+
+    values: list[Any]
+    rows: Array
+    """The row that each comes from."""
+    choices: Array
+    """The choice that each comes from, numbered through the batch. Without choices, its row."""
+
+    def inner(self, lengths: Array) -> "_Items":
+        values = [arrays.plain(item) for value in self.values for item in value]
+        return _Items(values, self.rows.repeat(lengths), self.choices.repeat(lengths))
+
+    def owners(self, layout: Layout) -> Array:
+        """Which of a layout's sequences each belongs to."""
+        return self.rows if layout.choices is None else self.choices
+
+
 class Padder:
-    """One batch. A `width` is that of the main ids, and None means no padding."""
+    """One batch. `ids` are its token ids, and `done` the fields that are padded already."""
 
     def __init__(
         self,
-        tokenizer: Any,
-        columns: dict[str, list[Any]],
-        pad_values: Mapping[str, Any],
-        per_token: Mapping[str, bool],
+        columns: Columns,
+        fields: Mapping[str, Field | None],
+        ids: Mapping[str, Layout],
+        done: Mapping[str, Array],
+        rules: Rules,
     ) -> None:
-        self._tokenizer, self._given = tokenizer, columns
-        self._columns = {name: [*map(arrays.plain, rows)] for name, rows in columns.items()}
-        self.pad_values = fields.with_aliases(pad_values)
-        self.per_token = fields.with_aliases(per_token)
-        for name, rows in self._columns.items():
-            if field := declared_fields().get(fields.kind(name) or ""):
-                self._columns[name] = [field.unpack(name, row) for row in rows]
-        main = tokenizer.model_input_names[0]
-        self._layouts = {
-            name: Layout.of(name, rows)
-            for name, rows in self._columns.items()
-            if name == main or (fields.kind(name) == "input_ids" and _is_numeric_sequences(rows))
-        }
-        self.main = self._layouts[main]
+        self._columns, self._fields, self._done, self._rules = columns, fields, done, rules
+        self._ids, self._side = ids, rules.tokenizer.padding_side
+        self._widths: dict[str, int] = {}
 
-    def field(self, name: str, width: int | None) -> Any:
-        """The field as an array, or as a list if it does not hold numbers."""
-        rows, declared = self._columns[name], self.per_token.get(name)
-        layout = self._layouts.get(fields.leader(name, self._columns, self.main.name) or "")
-        if layout and declared is not False and not self._is_attention_pattern(name):
-            if layout is not self.main and not declared:
-                return self._in_step(name, layout, None if width is None else layout.lengths.max())
-            declared = True
-        if declared:
-            return self._in_step(name, self.main, width)
-        if not _is_numeric_sequences(rows):
-            stacked = arrays.stack_scalars(name, rows)
-            return self._given[name] if stacked is None else stacked
-        if declared is None and self._looks_per_token(name):
-            return self._in_step(name, self.main, width)
-        own_width = None if width is None else max(map(len, rows))
-        return self._pad(name, rows, own_width, per_token=False)
+    def pad(self, name: str, field: Field) -> Array:
+        """Take the rows apart axis by axis, then put their entries together again with padding."""
+        leaders = [
+            None if axis in (None, name) else self._follow(name, axis) for axis in field.axes
+        ]
+        target = self._follow(name, field.points_into) if field.points_into else None
+        everyone = np.arange(len(self._columns[name]))
+        items, axes = _Items(self._columns[name], everyone, everyone), []
 
-    def attention_mask(self, width: int | None) -> Array:
-        """A mask for rows that came without one."""
-        ones = [np.ones(length, np.int64) for length in self.main.lengths]
-        return self.main.by_row(self._pad("attention_mask", ones, width, per_token=True))
+        if outer := next((x for x in (*leaders, target) if x and x.choices is not None), None):
+            assert outer.choices is not None
+            lengths = self._measure(name, items, Layout(outer.name, outer.choices), "choices")
+            axes.append((lengths, lengths.max()))
+            items = items.inner(lengths)._replace(choices=np.arange(lengths.sum()))
+            leaders = leaders[1:] if outer is target and leaders[:1] == [None] else leaders
+        for depth, leader in enumerate(leaders, 1):
+            if depth > 1:
+                items = items.inner(axes[-1][0])
+            if leader and depth == 1:
+                items = _fold(name, items, leader)
+            lengths = self._measure(name, items, leader, "tokens")
+            if leader is None and name in self._ids and depth == len(leaders):
+                leader = self._ids[name]
+            axes.append((lengths, self.width(leader) if leader else lengths.max(initial=0)))
 
-    def numeric_sequences(self) -> dict[str, list[Any]]:
-        """The fields that could be padded."""
-        return {name: rows for name, rows in self._columns.items() if _is_numeric_sequences(rows)}
+        if not leaders:
+            items = items._replace(values=[[value] for value in _present(name, items)])
+        values = self._entries(name, items, field)
+        if target and self._side == "left" and self._rules.pads:
+            shifts = (self.width(target) - target.lengths)[items.owners(target)]
+            shifts = shifts.repeat(lengths_of(items.values)).reshape(-1, *[1] * (values.ndim - 1))
+            values = np.where(values < 0, values, values + shifts)
+        for lengths, width in reversed(axes):
+            if self._rules.pads:
+                values = arrays.pad(values, lengths, width, field.fill, self._side)
+            else:
+                values = as_rows(values, lengths)
+        return values
 
-    def _is_attention_pattern(self, name: str) -> bool:
-        """A mask with more dimensions than its ids is stacked as it is, as transformers does."""
-        depth = getattr(self._columns[name][0], "ndim", 1)
-        return name == "attention_mask" and depth > (2 if self.main.choices else 1)
+    def width(self, layout: Layout) -> int:
+        """How long a field that others follow is after padding."""
+        if (name := layout.name) not in self._widths:
+            # `padding`, `max_length` and the multiple are for the main ids, if there are any.
+            ruled = name == self._rules.main or self._rules.main not in self._ids
+            stacked = (field := self._fields.get(name)) and not field.axes
+            if name in self._done and self._done[name].ndim > 1:
+                self._widths[name] = self._done[name].shape[1]
+            elif name in self._ids and ruled and self._rules.pads and not stacked:
+                self._widths[name] = self._rules.width(layout)
+            else:
+                self._widths[name] = layout.lengths.max(initial=0)
+        return self._widths[name]
 
-    def _looks_per_token(self, name: str) -> bool:
-        if self._is_attention_pattern(name):
-            return False
+    def _follow(self, name: str, leader: Any) -> Layout:
+        """The layout of a field that `name` follows, or of whichever field that one follows."""
+        seen = [name]
+        while leader not in seen:
+            if leader not in self._columns:
+                raise ValueError(
+                    f"{seen[-1]!r} is declared to follow {leader!r}, but the rows have only "
+                    f"{list(self._columns)}."
+                )
+            seen.append(leader)
+            field = self._fields.get(leader)
+            if not (field and field.axes and field.axes[0] not in (None, leader)):
+                break
+            leader = field.axes[0]
+        else:
+            if len(seen) > 1:
+                raise ValueError(f"The declarations of {seen} follow each other in a circle.")
+        return self._ids.get(leader) or Layout.of(leader, self._columns[leader])
+
+    def _measure(self, name: str, items: _Items, leader: Layout | None, unit: str) -> Array:
+        """The sequences' lengths, which must be those of the leader if there is one."""
+        expected = leader.lengths[items.owners(leader)] if leader else None
+        if all(map(arrays.is_sequence, items.values)):
+            lengths = lengths_of(items.values)
+            if expected is None or (lengths == expected).all():
+                return lengths
+        for index, value in enumerate(items.values):
+            size = len(value) if arrays.is_sequence(value) else None
+            if size is None or (expected is not None and size != expected[index]):
+                break
+        found = f"the value {value!r}" if size is None else f"{size} entries"
+        wanted = "it is declared to have a sequence"
+        if leader and expected is not None:
+            unit = unit if leader.name in self._ids else "entries"
+            wanted = f"{leader.name!r} has {expected[index]} {unit}"
+        raise ValueError(f"{name!r} has {found} in row {items.rows[index]}, but {wanted} there.")
+
+    def _entries(self, name: str, items: _Items, field: Field) -> Array:
+        """What lies inside the padded axes, end to end."""
+        shape = names.entry_shape(name) if field.axes else None
         try:
-            sequences = self.main.sequences(name, self._columns[name])
-        except ValueError:
-            return False
-        if len(set(self.main.lengths.tolist())) > 1 or self.main.choices:
-            return True
-        # Equal lengths could be chance, so go by what such a field usually is.
-        if name == "label":
-            return False
-        if not fields.is_label(name):
-            return True
-        values = self._concatenate(name, sequences, fields.IGNORE)
-        return values.ndim > 1 or values.dtype.kind == "i"
-
-    def _in_step(self, name: str, layout: Layout, width: int | None) -> Array:
-        sequences = layout.sequences(name, self._columns[name])
-        return layout.by_row(self._pad(name, sequences, width, per_token=True))
-
-    def _pad(self, name: str, rows: list[Any], width: int | None, *, per_token: bool) -> Array:
-        fill = self.pad_values.get(name)
-        if fill is None:
-            fill = fields.default_fill(name, self._tokenizer, per_token=per_token)
-        values, lengths = self._concatenate(name, rows, fill), lengths_of(rows)
-        if fields.kind(name) == "word_ids" and values.dtype.kind == "f":
-            # A dataset in NumPy or torch format has turned each None into NaN.
-            values = np.nan_to_num(values, nan=fill).astype(np.int64)
-        if width is None:
-            return as_rows(values, lengths)
-        return arrays.pad(values, lengths, width, fill, self._tokenizer.padding_side)
-
-    def _concatenate(self, name: str, rows: list[Any], fill: Any) -> Array:
-        shape = fields.ENTRY_SHAPES.get(fields.kind(name) or "")
-        try:
-            values = arrays.concatenate(rows, fill)
+            values = arrays.concatenate(items.values, field.fill)
         except ValueError:
             values = None
-        if values is not None and shape and not values.size:
-            return values.reshape(0, *shape)
+        if values is not None and not len(values):
+            return _no_entries(self._columns[name], items.values, field, shape)
         if values is None or (shape and values.shape[1:] != shape):
-            raise ValueError(f"Cannot pad {name!r}: {arrays.describe_odd_entry(rows, shape)}.")
+            cause = arrays.describe_odd_entry(items.values, items.rows, shape)
+            advice = "" if shape else " Each axis that varies must be declared in its Field."
+            raise ValueError(f"Cannot pad {name!r}: {cause}.{advice}")
+        if names.kind(name) == "word_ids" and values.dtype.kind == "f":
+            # A dataset in NumPy or torch format has turned each None into NaN.
+            return np.nan_to_num(values, nan=field.fill).astype(np.int64)
         return values
 
 
-def _is_numeric_sequences(rows: list[Any]) -> bool:
-    return all(map(arrays.is_sequence, rows)) and arrays.is_numeric(rows)
+def _present(name: str, items: _Items) -> list[Any]:
+    for row, value in zip(items.rows, items.values, strict=True):
+        if value is None:
+            raise ValueError(f"{name!r} is None in row {row}, but is declared to hold numbers.")
+    return items.values
+
+
+def _fold(name: str, items: _Items, leader: Layout) -> _Items:
+    """A tokenizer's extra output as an entry for each token, if it is flat or packed."""
+    if (field := declared_fields().get(names.kind(name) or "")) is None:
+        return items
+    values = [field.unpack(name, value) for value in items.values]
+    for index, length in enumerate(leader.lengths[items.owners(leader)].tolist()):
+        if arrays.is_sequence(values[index]):
+            values[index] = field.fold(values[index], length)
+    return items._replace(values=values)
+
+
+def _no_entries(
+    rows: list[Any], sequences: list[Any], field: Field, shape: tuple[int, ...] | None
+) -> Array:
+    """An empty array of entries. An empty array among the rows, or else the fill, tells of what."""
+    for values, depth in ((sequences, 1), (rows, len(field.axes))):
+        for value in values:
+            if isinstance(value, np.ndarray) and value.ndim > depth:
+                return arrays.concatenate([np.zeros((1, *value.shape[depth:]), value.dtype)], 0)[:0]
+    return arrays.concatenate([[np.broadcast_to(field.fill, shape or np.shape(field.fill))]], 0)[:0]

@@ -1,0 +1,87 @@
+"""What a field's name says about it."""
+
+import re
+from collections.abc import Collection, Mapping
+from functools import lru_cache
+from typing import Any
+
+from extra_tokenizers.base import declared_fields
+
+IGNORE = -100
+LABEL_ALIASES = ("label", "label_ids")
+NEVER_PER_TOKEN = ("pixel_values", "pixel_mask", "input_features")
+POSITIONS = ("start_positions", "end_positions", "mc_token_ids")
+
+_STOCK_OUTPUTS = (
+    "input_ids",
+    "attention_mask",
+    "token_type_ids",
+    "special_tokens_mask",
+    "position_ids",
+    "offset_mapping",
+    "word_ids",
+)
+
+
+@lru_cache(maxsize=1024)
+def _split(name: str) -> tuple[str, str, str] | None:
+    """The prefix, the tokenizer output or `labels`, and the suffix that make up a name."""
+    for known in ("|".join((*_STOCK_OUTPUTS, *declared_fields())), "labels"):
+        if match := re.fullmatch(f"(|.*_)({known})(|_.*)", name):
+            return match[1], match[2], match[3]
+    return None
+
+
+def kind(name: str) -> str | None:
+    """The tokenizer output, or `labels`, that a name stands for.
+
+    >>> kind("query_input_ids"), kind("labels_chosen"), kind("weights")
+    ('input_ids', 'labels', None)
+    """
+    return parts[1] if (parts := _split(name)) else None
+
+
+def leader(name: str, ids: Collection[str], main: str) -> str | None:
+    """Which of the `ids` a field goes with, by its name.
+
+    >>> leader("query_attention_mask", ["input_ids", "query_input_ids"], "input_ids")
+    'query_input_ids'
+    """
+    if (parts := _split(name)) is None or name == "labels":
+        return None
+    found = main if name == parts[1] else f"{parts[0]}input_ids{parts[2]}"
+    return found if found in ids else None
+
+
+def entry_shape(name: str) -> tuple[int, ...] | None:
+    """The shape of one token's entry, where the name fixes it."""
+    if field := declared_fields().get(kind(name) or ""):
+        return (field.size,)
+    return (2,) if kind(name) == "offset_mapping" else None
+
+
+def is_label(name: str) -> bool:
+    """Whether a loss should ignore this field's padding."""
+    return name in ("labels", *LABEL_ALIASES) or name.endswith(("_labels", "_label_ids"))
+
+
+def with_aliases(settings: Mapping[str, Any] | None) -> dict[str, Any]:
+    """Let a setting for `labels` cover the fields that are renamed to it."""
+    settings = settings or {}
+    aliases = dict.fromkeys(LABEL_ALIASES, settings["labels"]) if "labels" in settings else {}
+    return aliases | dict(settings)
+
+
+def default_fill(name: str, tokenizer: Any, *, follows: bool) -> Any:
+    """What a field is padded with. `follows` says that its length is another field's."""
+    known = kind(name)
+    if is_label(name) or known == "word_ids":
+        return IGNORE
+    if known == "special_tokens_mask":
+        return 1
+    if known == "token_type_ids":
+        return getattr(tokenizer, "pad_token_type_id", 0)
+    own_ids = known in (None, "labels") and not follows and name.endswith("_ids")
+    if known == "input_ids" or name == tokenizer.model_input_names[0] or own_ids:
+        return getattr(tokenizer, "pad_token_id", None) or 0
+    return 0
