@@ -1,5 +1,7 @@
 import os
 import threading
+import time
+from types import SimpleNamespace
 
 import datasets
 import pytest
@@ -112,5 +114,7 @@ def hub(tmp_path, monkeypatch):
         monkeypatch.setenv("HF_ENDPOINT", server.url)
         monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "cache"))
         monkeypatch.setenv("HF_HUB_OFFLINE", "0")
+        no_waiting = SimpleNamespace(**vars(time) | {"sleep": lambda seconds: None})
+        monkeypatch.setattr("huggingface_hub.utils._http.time", no_waiting)  # Between retries.
         yield server
         server.shutdown()

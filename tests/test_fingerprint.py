@@ -4,7 +4,7 @@ import pytest
 from datasets.fingerprint import Hasher
 
 from extra_tokenizers import ChineseBertTokenizer, DalleBartTokenizer, version
-from extra_tokenizers.checkpoint import saving
+from extra_tokenizers.checkpoint import record
 from tests.support import samples
 from tests.support.process import python
 
@@ -71,10 +71,10 @@ def test_side_files_and_versions_change_it(tokenizer_class, folder, monkeypatch)
     assert is_new()
     monkeypatch.setattr(version, "__version__", "99")
     assert is_new()
-    real = saving.metadata.version
+    real = record.metadata.version
     texts = ["ftfy", "emoji", "Unidecode"] if tokenizer_class is DalleBartTokenizer else []
     for library in ("tokenizers", *texts):
         monkeypatch.setattr(
-            saving.metadata, "version", lambda name, x=library: "99" if name == x else real(name)
+            record.metadata, "version", lambda name, x=library: "99" if name == x else real(name)
         )
         assert is_new()

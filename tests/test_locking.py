@@ -1,10 +1,15 @@
 import multiprocessing
 import os
+import pickle
+import signal
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from datasets.fingerprint import Hasher
+
+from tests.support.process import WITHOUT_TORCH, python
 
 
 def test_threads_get_their_own_lengths(tokenizer, texts):
@@ -55,3 +60,47 @@ def test_forking_while_another_thread_encodes(tokenizer, texts):
         finally:
             done.set()
         busy.result()
+
+
+def test_a_pickle_or_hash_during_a_call_is_the_same(tokenizer, texts):
+    expected, done = (Hasher.hash(tokenizer), pickle.dumps(tokenizer.backend_tokenizer)), []
+
+    def encode():
+        options = {"truncation": True, "max_length": 5, "return_offsets_mapping": True}
+        while not done:
+            assert len(tokenizer(texts * 200, **options)["input_ids"][0]) == 5
+
+    with ThreadPoolExecutor(1) as pool:
+        busy = pool.submit(encode)
+        try:
+            seen = {(Hasher.hash(tokenizer), pickle.dumps(tokenizer._tokenizer)) for _ in range(20)}
+        finally:
+            done.append(True)
+        busy.result()
+    assert seen == {expected}
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")
+def test_ctrl_c_at_any_moment_leaves_the_tokenizer_usable(bert_folder):
+    code = """
+import gc, random, signal
+from concurrent.futures import ThreadPoolExecutor
+from extra_tokenizers import ChineseBertTokenizer
+tokenizer = ChineseBertTokenizer.from_pretrained(sys.argv[1])
+def calls():
+    cut = {"truncation": True, "max_length": 4, "return_offsets_mapping": True}
+    return [tokenizer("银行 ok"), tokenizer("银行在重庆", **cut), tokenizer(["猫[MASK]"] * 20)]
+expected = calls()
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+with ThreadPoolExecutor(1) as other:
+    for _ in range(1500):
+        try:
+            signal.setitimer(signal.ITIMER_REAL, random.uniform(1e-5, 1e-3))
+            for _ in range(99):
+                calls()
+        except KeyboardInterrupt:
+            assert gc.isenabled() and other.submit(calls).result(60) == expected
+print("usable")
+"""
+    assert python("-c", WITHOUT_TORCH + code, bert_folder).stdout == "usable\n"

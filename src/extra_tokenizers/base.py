@@ -2,20 +2,24 @@
 
 import gc
 from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, ClassVar, Self
 
+import numpy as np
 import pyarrow as pa
 from transformers import BatchEncoding
 from transformers.tokenization_utils_tokenizers import PreTrainedTokenizerFast
 
 from extra_tokenizers import compat
-from extra_tokenizers.checkpoint import Checkpoint, saving
+from extra_tokenizers.checkpoint import Checkpoint, record, saving
 from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.checkpoint.loading import TokenizerFiles
+from extra_tokenizers.checkpoint.options import check_not_in_call, check_spelling
 from extra_tokenizers.encoding import call, padding
 from extra_tokenizers.encoding.engine import Engine, EngineCache
+from extra_tokenizers.encoding.request import UNDERSTOOD
 from extra_tokenizers.encoding.snapshot import Snapshot
 from extra_tokenizers.encoding.tokens import Annotator, Splitter
 from extra_tokenizers.fields import TokenField
@@ -35,6 +39,10 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
 
     _model_type: ClassVar[str]
     """The name of this tokenizer's folder in `hub_configs`."""
+    _options: ClassVar[tuple[str, ...]]
+    """The names of this tokenizer's own options."""
+    _side_files: ClassVar[tuple[str, ...]]
+    """The files that it may save beyond transformers'."""
     _extra_fields: ClassVar[Mapping[str, TokenField]] = {}
     """The outputs beyond transformers'. The call, `pad`, Arrow and the collators all read this."""
     _annotators: Mapping[str, Annotator] = {}
@@ -43,6 +51,7 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
     def __init__(self, *, max_text_chars: int, **kwargs: Any) -> None:
         if type(max_text_chars) is not int or max_text_chars < 1:
             raise ValueError(f"max_text_chars must be a positive integer, not {max_text_chars!r}.")
+        check_spelling(kwargs, self._options)
         self.max_text_chars = max_text_chars
         self._lock, self._engines = ForkSafeLock(), EngineCache()
         for name in _NOT_SAVED:
@@ -67,6 +76,8 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
                     prepared = self._prepare(check_text(text, self.max_text_chars))
                     if (encoded := last.encode(prepared)) is not None:
                         return encoded
+        if not UNDERSTOOD.issuperset(options):
+            check_not_in_call(options.keys() - UNDERSTOOD, self._options)
         split = options.get("is_split_into_words", False)
         batch = read_batch(text, text_pair, split=split, limit=self.max_text_chars)
         # A list for every token sets off one full collection after another, though the result has
@@ -143,6 +154,15 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
             encoded_inputs, self._extra_fields, lambda rows: stock_pad(rows, *args, **kwargs), side
         )
 
+    def tokenize(
+        self, text: str, pair: str | None = None, add_special_tokens: bool = False, **kwargs: Any
+    ) -> list[str]:
+        """The text's tokens. An added token is given as it was added, not as it was matched."""
+        encoded = self._encode_plus(text, pair, add_special_tokens=add_special_tokens, **kwargs)
+        ids = encoded["input_ids"]
+        ids = ids[0] if len(ids) and np.ndim(ids[0]) else ids  # The first row, as in transformers.
+        return self.convert_ids_to_tokens(ids)  # type: ignore[return-value]
+
     def _add_tokens(self, new_tokens: Any, special_tokens: bool = False) -> int:
         with self._lock:
             return super()._add_tokens(new_tokens, special_tokens)
@@ -160,19 +180,19 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         name = pretrained_model_name_or_path
         for key in _NOT_SAVED[2:]:
             kwargs.pop(key, None)
+        check_spelling(kwargs, cls._options)
         checkpoint = Checkpoint.take(Path(name).parent if Path(name).is_file() else name, kwargs)
-        if not Path(name).is_file():
-            backend_file = checkpoint.find("tokenizer.json")
-        elif Path(name).name.endswith("tokenizer.json"):
-            backend_file = Path(name)
-        else:
-            backend_file, kwargs["vocab_file"] = None, name
+        files = TokenizerFiles(checkpoint, look_for_backend=not Path(name).is_file())
+        if Path(name).is_file() and Path(name).name.endswith("tokenizer.json"):
+            files.backend_file = Path(name)
+        elif Path(name).is_file():
+            kwargs["vocab_file"] = name
         if kwargs.get("tokenizer_file"):
-            backend_file = Path(kwargs.pop("tokenizer_file"))
+            files.backend_file = Path(kwargs.pop("tokenizer_file"))
         if (max_len := kwargs.pop("max_len", None)) is not None:
             kwargs.setdefault("model_max_length", max_len)
 
-        files = TokenizerFiles.read(checkpoint, backend_file)
+        files.read_settings(cls._options)
         arguments = cls._read_files(files, kwargs)
         with TemporaryDirectory() as folder:
             added_ids = files.stage(Path(folder))
@@ -186,8 +206,9 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
                     f"{name} gives the added token {token!r} the id {index}, but with this "
                     f"vocabulary it gets {actual}. Its tokenizer files do not belong together."
                 )
-        if saved := files.settings.get(saving.RECORD):
-            saving.warn_on_drift(saved, tokenizer.init_kwargs[saving.RECORD], str(name))
+        if saved := files.settings.get(record.RECORD):
+            record.warn_on_drift(saved, tokenizer.init_kwargs[record.RECORD], str(name))
+        files.warn_of_unknown()
         return tokenizer
 
     @classmethod
@@ -206,6 +227,30 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
 
     # Saving
 
+    def save_pretrained(
+        self,
+        save_directory: FilePath,
+        legacy_format: bool | None = None,
+        filename_prefix: str | None = None,
+        push_to_hub: bool = False,
+        **kwargs: Any,
+    ) -> tuple[str, ...]:
+        """Save a folder that stands alone. If that fails, an earlier save there stays whole."""
+        folder, prefix = Path(save_directory), f"{filename_prefix}-" if filename_prefix else ""
+        save = partial(
+            super().save_pretrained, legacy_format=legacy_format, filename_prefix=filename_prefix
+        )
+        if folder.is_file():
+            return save(save_directory)  # transformers reports it.
+        saving.warn_beside_other_model(self._model_type, folder)
+        with saving.staging(folder) as staged:
+            written = [Path(name).relative_to(staged) for name in save(staged, **kwargs)]
+            saving.install(staged, folder, prefix, self._side_files)
+        if push_to_hub:
+            with saving.staging(folder) as staged:
+                save(staged, push_to_hub=True, **{"repo_id": folder.name} | kwargs)
+        return tuple(str(folder / name) for name in written)
+
     def _save_pretrained(
         self,
         save_directory: FilePath,
@@ -214,11 +259,12 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         filename_prefix: str | None = None,
     ) -> tuple[str, ...]:
         folder, prefix = Path(save_directory), f"{filename_prefix}-" if filename_prefix else ""
-        saving.warn_beside_other_model(self._model_type, folder)
         ours = [saving.write_loader(self._model_type, folder), *self._write_files(folder, prefix)]
         names = (*file_names, *map(str, ours))
         with self._lock:
-            return super()._save_pretrained(save_directory, names, legacy_format, filename_prefix)
+            names = super()._save_pretrained(save_directory, names, legacy_format, filename_prefix)
+        saving.seal(folder, prefix, self._record())
+        return names
 
     def _write_files(self, folder: Path, prefix: str) -> Iterable[Path]:
         """Write this tokenizer's side files, and return their paths."""
@@ -234,8 +280,15 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         """The versions of the libraries, besides the backend, that decide the output."""
         raise NotImplementedError
 
+    def _needs_format_2(self) -> bool:
+        """Whether 0.1.0 would misread this tokenizer's folder. It drops named chat templates."""
+        return isinstance(self.chat_template, dict) and self.chat_template.keys() != {"default"}
+
+    def _record(self) -> dict[str, Any]:
+        return record.make_record(self._versions(), 2 if self._needs_format_2() else 1)
+
     def _record_versions(self) -> None:
-        self.init_kwargs[saving.RECORD] = saving.make_record(self._versions())
+        self.init_kwargs[record.RECORD] = self._record()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _engines=EngineCache())

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 from transformers import BatchEncoding, PreTrainedTokenizerBase
 
@@ -33,6 +33,16 @@ class LazyEncoding(BatchEncoding):  # type: ignore[type-arg]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return BatchEncoding, (self.data, self.encodings, None, False, self.n_sequences)
+
+
+class UploadsLoader:
+    """Stands before a configuration. A push sends only the files that are new since it began."""
+
+    model_type: ClassVar[str]
+
+    def _get_files_timestamps(self, working_dir: Any) -> dict[str, float]:
+        known = super()._get_files_timestamps(working_dir)  # type: ignore[misc]
+        return {name: time for name, time in known.items() if name != f"load_{self.model_type}.py"}
 
 
 def with_backend(tokenizer: Any, backend: Any) -> Any:

@@ -12,6 +12,9 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 
+_LONG_ROW = 200
+"""Rows of this many numbers are copied sooner one by one than through an array of indices."""
+
 
 def lengths_of(rows: Sequence[Sized]) -> Array:
     """The length of each row.
@@ -86,7 +89,13 @@ def pad(values: Array, lengths: Array, widths: Array, fill: Any, side: str) -> A
     padded = np.zeros((bounds[-1], *values.shape[1:]), values.dtype)
     if type(fill) is not int or fill:
         padded[...] = fill
-    padded[spans(starts, lengths)] = values
+    if values.size < _LONG_ROW * len(lengths):
+        padded[spans(starts, lengths)] = values
+        return padded
+    source = 0
+    for start, length in zip(starts.tolist(), lengths.tolist(), strict=True):
+        padded[start : start + length] = values[source : source + length]
+        source += length
     return padded
 
 

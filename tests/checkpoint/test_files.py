@@ -12,7 +12,6 @@ from tests.support.process import WITHOUT_TORCH, python
 FORMS = {
     "byte-order mark": lambda data: codecs.BOM_UTF8 + data,
     "CRLF": lambda data: data.replace(b"\n", b"\r\n"),
-    "CRLF twice": lambda data: data.replace(b"\n", b"\r\r\n"),
     "CR": lambda data: data.replace(b"\n", b"\r"),
     "no final newline": lambda data: data.rstrip(b"\n"),
     "blank lines at the end": lambda data: data + b"\n\n",
@@ -20,7 +19,7 @@ FORMS = {
 }
 DAMAGE = {
     "Git LFS pointer": lambda data: b"version https://git-lfs.github.com/spec/v1\noid sha256:0\n",
-    "UTF-16": lambda data: data.decode().encode("utf-16"),
+    "another encoding": lambda data: data.decode().encode("utf-16"),
     "not valid UTF-8": lambda data: "银".encode("gbk") * 9 + data,
     "is empty": lambda data: b"",
     "cut off": lambda data: data[: data.rindex(b"}")],
@@ -111,6 +110,7 @@ def test_the_other_models_checkpoint_is_refused(
         ("chinesebert", "vocab.txt", lambda text: text[:200], r"no line that reads \[UNK\]"),
         ("chinesebert", "vocab.txt", lambda text: "\n" + text, "starts with a blank line"),
         ("chinesebert", "vocab.txt", lambda text: text.replace("\n", "\n\n"), "blank lines"),
+        ("chinesebert", "vocab.txt", lambda text: text.replace("\n", "\r\r\n"), "blank lines"),
         ("dallebart", "merges.txt", lambda text: text + "q\n", "is not two tokens"),
         ("dallebart", "vocab.json", lambda text: json.dumps({"a": "1"}), "an id of its own"),
         ("dallebart", samples.WORD_LIST, lambda text: "word,count\n" + text, "not a word list"),

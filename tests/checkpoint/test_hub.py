@@ -1,10 +1,14 @@
 """Loading from, and pushing to, the Hub."""
 
 import pickle
+import warnings
 
 import pytest
+from huggingface_hub import hf_hub_download
 from transformers import AutoTokenizer
 
+from extra_tokenizers import ChineseBertTokenizer
+from tests.support import samples
 from tests.support.process import WITHOUT_TORCH, python
 from tests.support.samples import update_json
 
@@ -60,3 +64,81 @@ print(AutoTokenizer.from_pretrained("someone/pushed", trust_remote_code=True)({t
 """
     python("-c", WITHOUT_TORCH + push)
     assert python("-c", WITHOUT_TORCH + pull).stdout.strip() == str(expected.data)
+
+
+def cache(hub, folder, *, but=()):
+    """Publish a folder, and download its files one by one, which leaves no mark of absent ones."""
+    hub.publish("someone/model", folder)
+    for name in hub.repositories["someone/model"]["main"][1].keys() - {*but}:
+        hf_hub_download("someone/model", name)
+
+
+@pytest.mark.parametrize("layout", ["saved", "original", "inline"])
+def test_a_load_that_was_cut_short_is_not_finished_offline(hub, tmp_path, layout):
+    folder = samples.write_chinesebert(tmp_path / "source", layout)
+    if layout == "saved":
+        tokenizer = ChineseBertTokenizer.from_pretrained(folder, phrases={"猫": "miao1"})
+        tokenizer.save_pretrained(folder := tmp_path / "saved")
+    hub.publish("someone/model", folder)
+    for index, path in enumerate(sorted(folder.rglob("*.json"))):
+        if path.name == "config.json":
+            continue
+        hub.failures, where = {path.name: 429}, {"cache_dir": tmp_path / str(index)}
+        with pytest.raises(OSError, match="429"):
+            ChineseBertTokenizer.from_pretrained("someone/model", **where)
+        with pytest.raises(OSError, match="does not know whether it exists"):
+            ChineseBertTokenizer.from_pretrained("someone/model", local_files_only=True, **where)
+
+
+@pytest.mark.parametrize("missing", ["tokenizer_config.json", "tokenizer.json"])
+@pytest.mark.parametrize("offline", [True, False])
+def test_a_file_that_was_never_fetched_is_not_absent(hub, tokenizer, tmp_path, missing, offline):
+    tokenizer.save_pretrained(tmp_path / "saved")
+    cache(hub, tmp_path / "saved", but=[missing])
+    hub.failures = {"": 503}
+    with pytest.raises(OSError, match="does not know whether it exists"):
+        type(tokenizer).from_pretrained("someone/model", local_files_only=offline)
+
+
+@pytest.mark.parametrize("offline", [True, False])
+def test_a_whole_cache_serves_without_the_hub(hub, tokenizer_class, folder, texts, offline):
+    expected = tokenizer_class.from_pretrained(folder)
+    cache(hub, folder)
+    hub.failures = {"": 503}
+    with pytest.warns(UserWarning, match="does not know whether it has .*tokenizer.json"):
+        loaded = tokenizer_class.from_pretrained("someone/model", local_files_only=offline)
+    assert loaded(texts) == expected(texts)
+
+    hub.failures = {}
+    expected.save_pretrained(folder.with_name("saved"))
+    cache(hub, folder.with_name("saved"))
+    hub.failures = {"": 503}
+    with warnings.catch_warnings(action="error"):  # Our own saves say which files they have.
+        loaded = tokenizer_class.from_pretrained("someone/model", local_files_only=offline)
+    assert loaded(texts) == expected(texts)
+
+
+@pytest.mark.parametrize(
+    ("status", "cause"), [(429, "rate of requests"), (503, "unavailable"), (403, "is gated")]
+)
+def test_each_failure_is_called_by_its_name(hub, tokenizer_class, folder, status, cause):
+    hub.publish("someone/model", folder)
+    hub.failures = {"": status}
+    with pytest.raises(OSError, match=cause) as error:
+        tokenizer_class.from_pretrained("someone/model")
+    assert "private" not in str(error.value)
+
+
+@pytest.mark.slow
+def test_saving_with_a_push_sends_the_loader(hub, bert_folder, tmp_path):
+    push = f"""
+from extra_tokenizers import *
+for each in ChineseBertConfig(), ChineseBertTokenizer.from_pretrained({str(bert_folder)!r}):
+    name = type(each).__name__
+    each.save_pretrained(name, push_to_hub=True, repo_id="someone/" + name, token={TOKEN!r})
+"""
+    python("-c", WITHOUT_TORCH + push, cwd=tmp_path)
+    for name in ("ChineseBertConfig", "ChineseBertTokenizer"):
+        pushed = hub.repositories[f"someone/{name}"]["main"][1]
+        assert pushed == {path.name: path.read_bytes() for path in (tmp_path / name).iterdir()}
+        assert "load_chinesebert.py" in pushed

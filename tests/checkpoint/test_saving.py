@@ -18,8 +18,9 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 def copies(tokenizer, tmp_path_factory):
     """A tokenizer with changed settings, and then each kind of copy of it."""
     changed, folder = copy.deepcopy(tokenizer), tmp_path_factory.mktemp("saved")
-    changed.add_tokens(["重庆", "red"])
-    changed.add_special_tokens({"extra_special_tokens": ["[NEW]"]})
+    with warnings.catch_warnings(action="ignore"):  # No caption can reach two of these.
+        changed.add_tokens(["重庆", "red"])
+        changed.add_special_tokens({"extra_special_tokens": ["[NEW]"]})
     changed.padding_side = changed.truncation_side = "left"
     changed.model_max_length = 12
     changed("a call's options are not settings", truncation=True, max_length=5)
@@ -39,7 +40,7 @@ def test_save_load_and_pickle_change_nothing(copies, texts, truncation):
     assert others == [first] * len(others)
 
 
-@pytest.mark.filterwarnings("ignore:.*was saved with")
+@pytest.mark.filterwarnings("error", "ignore:.*was saved with")
 @pytest.mark.parametrize("release", sorted(FIXTURES.glob("format-*")), ids=lambda path: path.name)
 def test_folders_saved_by_earlier_releases(release, kind, tokenizer_class):
     """These folders and their expected outputs are never rewritten. A new format adds its own."""
@@ -60,8 +61,8 @@ def saved_with(tokenizer, folder, versions=(), **changes):
 
 
 def test_a_newer_format_is_refused(tokenizer, tmp_path):
-    with pytest.raises(ValueError, match=r"format version 2.*Upgrade extra-tokenizers"):
-        AutoTokenizer.from_pretrained(saved_with(tokenizer, tmp_path, format_version=2))
+    with pytest.raises(ValueError, match=r"format version 3.*Upgrade extra-tokenizers"):
+        AutoTokenizer.from_pretrained(saved_with(tokenizer, tmp_path, format_version=3))
 
 
 @pytest.mark.parametrize("library", ["ftfy", "emoji", "Unidecode", "tokenizers"])

@@ -36,8 +36,8 @@ def test_the_argument_then_the_checkpoint_then_the_default(hub, tmp_path):
 
 
 def test_nothing_is_fetched_before_the_first_hashtag(hub, tmp_path):
-    hub.publish("someone/own", checkpoint(tmp_path / "own", "now here"))
-    tokenizer = load("someone/own")
+    hub.publish("dalle-mini/dalle-mini", checkpoint(tmp_path / "own", "now here"))
+    tokenizer = load("dalle-mini")
     tokenizer("no hashtag # here")
     tokenizer.save_pretrained(tmp_path / "early")
     pickled, fingerprint = pickle.dumps(tokenizer), Hasher.hash(tokenizer)
@@ -93,3 +93,15 @@ def test_a_pickle_refuses_a_list_that_has_changed(tmp_path):
     checkpoint(tmp_path, "no where")
     with pytest.raises(ValueError, match="has changed"):
         split(pickle.loads(pickled))
+
+
+def test_a_repositorys_own_list_is_never_replaced_by_the_default(hub, tmp_path):
+    hub.publish("dalle-mini/dalle-mini", checkpoint(tmp_path / "default", "nowhere"))
+    hub.publish("someone/own", checkpoint(tmp_path / "own", "now here"))
+    assert split(load("dalle-mini")) == "nowhere"
+    online, offline = load("someone/own"), load("someone/own", local_files_only=True)
+    for use in (split, lambda tokenizer: tokenizer.save_pretrained(tmp_path / "early")):
+        with pytest.raises(OSError, match="does not know whether it exists"):
+            use(offline)
+    online.save_pretrained(tmp_path / "saved")
+    assert split(load(tmp_path / "saved")) == split(offline) == "now here"

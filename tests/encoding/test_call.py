@@ -72,7 +72,7 @@ def observe(tokenizer, *texts, **options):
     added=st.lists(ADDED, max_size=1),
     options=OPTIONS,
 )
-@pytest.mark.filterwarnings("ignore:The normalizer turns")
+@pytest.mark.filterwarnings("ignore:The normalizer runs first")
 def test_any_texts_under_any_options(
     kind, tokenizer, path, data, sides, single, truncation, truncation_side, added, options
 ):

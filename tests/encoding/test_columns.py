@@ -45,6 +45,7 @@ def test_every_code_point(request, form):
         check(tokenizer, [form.format(chr(code)) for code in codes], add_special_tokens=False)
 
 
+@pytest.mark.filterwarnings("ignore:The normalizer runs first")
 @given(
     data=st.data(),
     sides=st.sampled_from([1, 2]),

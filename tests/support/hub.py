@@ -13,6 +13,7 @@ class Hub(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.repositories, self.tokens, self.requests = {}, {}, []
+        self.failures = {}  # The status to answer with, by the end of the path.
 
     def publish(self, name, folder, revision="main", token=None):
         paths = [path for path in folder.rglob("*") if path.is_file()]
@@ -35,6 +36,9 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         path = unquote(urlsplit(self.path).path)
         self.server.requests.append(path)
+        for end, status in self.server.failures.items():
+            if path.endswith(end):
+                return self.reply(status, **{"X_Error_Code": "GatedRepo"} if status == 403 else {})
         api = re.fullmatch("/api/models/([^/]+/[^/]+)(?:/(revision|tree)/([^/]+)(.*))?", path)
         file = re.fullmatch("/([^/]+/[^/]+)/(resolve)/([^/]+)/(.+)", path)
         name, action, revision, filename = (api or file).groups() if api or file else [None] * 4

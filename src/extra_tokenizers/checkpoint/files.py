@@ -1,6 +1,7 @@
 """Reading a checkpoint's text files as people really have them, or saying what is wrong."""
 
 import codecs
+import hashlib
 import json
 import os
 from pathlib import Path
@@ -8,6 +9,8 @@ from typing import Any, TypeAlias
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
+MAX_DEPTH = 64
+"""How deeply JSON may nest. A tokenizer's files go about eight deep."""
 _LFS_POINTER = b"version https://git-lfs"
 
 
@@ -22,23 +25,22 @@ def check_not_pointer(path: FilePath) -> None:
         )
 
 
-def read_text(path: FilePath) -> str:
-    """A UTF-8 file, without a byte-order mark or blank lines at the end, and with LF line ends."""
+def read_verbatim(path: FilePath) -> str:
+    """A UTF-8 file, without a byte-order mark, and with LF line ends."""
     check_not_pointer(path)
-    data = Path(path).read_bytes()
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in data[:16]:
-        raise ValueError(f"{path} is in UTF-16 or is not text. Save it with the encoding UTF-8.")
     try:
-        text = data.decode("utf-8-sig")
+        return Path(path).read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise ValueError(
             f"{path} is not valid UTF-8 at line {line}: it has another encoding or is cut off. "
             "Save it as UTF-8, or download it again."
         ) from None
-    # Dropping CR, not translating it, keeps the line numbers of a file converted to CRLF twice.
-    text = text.replace("\r", "" if "\n" in text else "\n").rstrip(" \t\n")
-    if not text:
+
+
+def read_text(path: FilePath) -> str:
+    """A file that is not empty, without blank lines at its end."""
+    if not (text := read_verbatim(path).rstrip(" \t\n")):
         raise ValueError(f"{path} is empty.")
     return text
 
@@ -50,10 +52,16 @@ def read_lines(path: FilePath) -> list[str]:
 
 def read_json(path: FilePath) -> dict[str, Any]:
     """A file that holds one JSON object."""
+    text = read_text(path)
     try:
-        content = json.loads(read_text(path))
-    except json.JSONDecodeError as error:
+        content = json.loads(text)
+        too_deep = _is_too_deep(content)
+    except RecursionError:
+        too_deep = True
+    except ValueError as error:
         raise ValueError(f"{path} is not valid JSON, and may be cut off: {error}.") from None
+    if too_deep:
+        raise ValueError(f"{path} is nested more than {MAX_DEPTH} levels deep, which is the limit.")
     if not isinstance(content, dict):
         raise ValueError(f"{path} must hold a JSON object, but holds a {type(content).__name__}.")
     return content
@@ -64,13 +72,15 @@ def write_json(path: Path, content: Any, *, indent: int | None = None) -> None:
     path.write_text(json.dumps(content, ensure_ascii=False, indent=indent) + "\n", encoding="utf-8")
 
 
-def check_vocab(vocab: Any, source: FilePath) -> dict[str, int]:
-    """Return `vocab` if it maps tokens to distinct ids."""
-    if not (
-        isinstance(vocab, dict)
-        and vocab
-        and all(type(index) is int and index >= 0 for index in vocab.values())
-        and len(set(vocab.values())) == len(vocab)
-    ):
-        raise ValueError(f"{source}: the vocabulary must map each token to an id of its own.")
-    return vocab
+def checksum(path: Path) -> str:
+    """A hash of the file that other line ends, indentation or a byte-order mark do not change."""
+    content = path.read_bytes().removeprefix(codecs.BOM_UTF8).translate(None, b" \t\r\n")
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+def _is_too_deep(content: Any) -> bool:
+    level = [content] if isinstance(content, dict | list) else []
+    for _ in range(MAX_DEPTH):
+        inner = (each.values() if type(each) is dict else each for each in level)
+        level = [item for items in inner for item in items if type(item) in (dict, list)]
+    return bool(level)

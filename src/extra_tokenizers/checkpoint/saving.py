@@ -1,19 +1,19 @@
-"""What a saved folder holds beyond transformers' files: a loader module and a version record."""
+"""Writing a saved folder whole or not at all, with the loader module that it needs."""
 
+import os
+import re
 import shutil
-import unicodedata
 import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
-from importlib import metadata
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from extra_tokenizers import version
-from extra_tokenizers.checkpoint.files import read_json
-
-RECORD = "extra_tokenizers"
-"""The key of the version record in `tokenizer_config.json`."""
-FORMAT_VERSION = 1
+from extra_tokenizers.checkpoint.files import checksum, read_json, write_json
+from extra_tokenizers.checkpoint.loading import LEGACY_FILES, SETTINGS, TEMPLATE, TEMPLATES
+from extra_tokenizers.checkpoint.record import FILES, RECORD
 
 
 @cache
@@ -48,44 +48,66 @@ def warn_beside_other_model(model_type: str, folder: Path) -> None:
         )
 
 
-def installed(*libraries: str) -> dict[str, str]:
-    """The installed version of each library."""
-    return {name: metadata.version(name) for name in libraries}
+@contextmanager
+def staging(folder: Path) -> Iterator[Path]:
+    """An empty folder inside `folder`, from which files can be renamed into place."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".saving-", dir=folder) as scratch, os_errors(folder):
+        yield Path(scratch)
 
 
-def make_record(libraries: dict[str, str]) -> dict[str, Any]:
-    """The saved format, and the versions of everything that decides the output."""
-    versions = libraries | installed("tokenizers")
-    versions |= {"extra-tokenizers": version.__version__, "unicode": unicodedata.unidata_version}
-    return {"format_version": FORMAT_VERSION, "versions": versions}
+@contextmanager
+def os_errors(folder: Path) -> Iterator[None]:
+    """Turn what tokenizers and safetensors raise for a full disk into an `OSError`."""
+    try:
+        yield
+    except OSError:
+        raise
+    except Exception as error:
+        if not (match := re.search(r"\(os error (\d+)\)", str(error))):
+            raise
+        raise OSError(int(match[1]), os.strerror(int(match[1])), str(folder)) from error
 
 
-def check_record(record: Any, source: str) -> None:
-    """Refuse a record that this release cannot be sure to understand."""
-    saved = record.get("format_version") if isinstance(record, dict) else None
-    if type(saved) is int and saved > FORMAT_VERSION:
-        raise ValueError(
-            f"{source} has format version {saved}, which is newer than the {FORMAT_VERSION} that "
-            f"extra-tokenizers {version.__version__} reads. Upgrade extra-tokenizers."
-        )
-    if type(saved) is not int or not isinstance(record.get("versions"), dict):
-        raise ValueError(f"{source}: {RECORD!r} must hold a format_version and versions.")
+def seal(staged: Path, prefix: str, record: dict[str, Any]) -> None:
+    """Write the record, with a checksum of each file that loading reads, into the settings."""
+    path = staged / f"{prefix}{SETTINGS}"
+    names = [name for name in _files_in(staged) if name != path.name and not name.endswith(".py")]
+    sums = {name.removeprefix(prefix): checksum(staged / name) for name in names}
+    write_json(path, read_json(path) | {RECORD: record | {FILES: sums}}, indent=2)
 
 
-def warn_on_drift(saved: dict[str, Any], current: dict[str, Any], source: str) -> None:
-    """Warn of each difference between two records that could change the output."""
-    changes = []
-    for name, now in current["versions"].items():
-        then = str(saved["versions"].get(name, now))
-        # Our own releases keep the output, and Unicode's only assign new characters.
-        harmless = name in ("extra-tokenizers", "unicode") or (
-            name == "tokenizers" and then.split(".")[0] == now.split(".")[0]
-        )
-        if then != now and not harmless:
-            changes.append(f"{name} {then} (now {now})")
-    if changes:
-        warnings.warn(
-            f"{source} was saved with {', '.join(changes)}. Some texts may be encoded differently; "
-            "go back to the saved versions to rule that out.",
-            stacklevel=3,
-        )
+def install(staged: Path, folder: Path, prefix: str, side_files: Iterable[str]) -> None:
+    """Move the staged files into `folder`, and remove those of an earlier save that would win.
+
+    An error undoes the moves. The settings go first, so that their checksums give away a save
+    that is killed halfway.
+    """
+    new = sorted(_files_in(staged), key=lambda name: name != f"{prefix}{SETTINGS}")
+    old = [f"{prefix}{name}" for name in (*LEGACY_FILES, TEMPLATE, *side_files)]
+    old += [path.relative_to(folder).as_posix() for path in folder.glob(f"{prefix}{TEMPLATES}")]
+    names = [*dict.fromkeys([*new, *old])]
+    backups = {name: staged / f"earlier-{index}" for index, name in enumerate(names)}
+    fresh = [name for name in names if not (folder / name).exists()]
+    for name in names:
+        with suppress(OSError):  # It may be new, or on a file system without hard links.
+            backups[name].hardlink_to(folder / name)
+    try:
+        for name in names:
+            if name in new:
+                (folder / name).parent.mkdir(exist_ok=True)
+                (staged / name).replace(folder / name)
+            else:
+                (folder / name).unlink(missing_ok=True)
+    except BaseException:
+        for name in reversed(names):
+            if name in fresh:
+                (folder / name).unlink(missing_ok=True)
+            elif backups[name].exists():
+                backups[name].replace(folder / name)
+        raise
+
+
+def _files_in(folder: Path) -> list[str]:
+    paths = sorted(path for path in folder.rglob("*") if path.is_file())
+    return [path.relative_to(folder).as_posix() for path in paths]

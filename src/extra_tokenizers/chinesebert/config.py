@@ -7,9 +7,10 @@ from transformers import BertConfig
 
 from extra_tokenizers.checkpoint import saving
 from extra_tokenizers.checkpoint.files import FilePath
+from extra_tokenizers.compat import UploadsLoader
 
 
-class ChineseBertConfig(BertConfig):
+class ChineseBertConfig(UploadsLoader, BertConfig):
     """BERT's configuration. The defaults are those of `ShannonAI/ChineseBERT-base`."""
 
     model_type = "chinesebert"
@@ -33,7 +34,7 @@ class ChineseBertConfig(BertConfig):
         Path(save_directory).mkdir(parents=True, exist_ok=True)
         saving.write_loader(ChineseBertConfig.model_type, Path(save_directory))
         self.auto_map = saving.hub_settings(ChineseBertConfig.model_type, "config.json")["auto_map"]
-        super().save_pretrained(save_directory, push_to_hub, **kwargs)
+        super().save_pretrained(str(save_directory), push_to_hub, **kwargs)
 
     @classmethod
     def register_for_auto_class(cls, auto_class: Any = "AutoConfig") -> None:

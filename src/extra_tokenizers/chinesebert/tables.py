@@ -8,7 +8,8 @@ from typing import Any, Self
 import numpy as np
 
 from extra_tokenizers.checkpoint.files import read_json
-from extra_tokenizers.checkpoint.loading import TokenizerFiles
+from extra_tokenizers.checkpoint.ids import check_id
+from extra_tokenizers.checkpoint.loading import SETTINGS, TokenizerFiles
 from extra_tokenizers.pinyin.spelling import WIDTH
 from extra_tokenizers.ragged import Array, boundaries, lengths_of
 
@@ -37,7 +38,9 @@ class Tables:
                     raise ValueError(f"it is a {type(content).__name__}, not an object")
                 tables.append(None if content is None else parser(content))
             except ValueError as error:
-                raise ValueError(f"{source}: {name} has the wrong shape: {error}.") from None
+                raise ValueError(
+                    f"{source}: {name} has the wrong shape: {str(error).rstrip('.')}."
+                ) from None
         return cls(*tables)
 
     def for_another_vocab(self) -> Self:
@@ -66,15 +69,22 @@ def find_tables(files: TokenizerFiles) -> dict[str, tuple[Any, str]]:
     """Take the tables from our saved file, `tokenizer_config.json` or `config/`, in that order."""
     checkpoint = files.checkpoint
     inline = {name: files.settings.pop(name, None) for name in NAMES}
-    if path := checkpoint.find(SAVED_FILE):
+    if path := files.find(SAVED_FILE, certain=files.saved_by_us):
+        if error := files.unknown.get(SETTINGS):
+            raise error
         return {name: (table, str(path)) for name, table in read_json(path).items()}
     if files.saved_by_us:
         raise OSError(f"{checkpoint.name} lacks {SAVED_FILE}, which was saved with the tokenizer.")
-    found = {}
-    for name, table in inline.items():
-        if table is not None:
-            found[name] = table, f"tokenizer_config.json in {checkpoint.name}"
-        elif path := checkpoint.find(f"config/{name}.json"):
+    files.unknown.pop(SAVED_FILE, None)  # It would have come with our settings.
+
+    # The authors' three files come together, and without a tokenizer_config.json.
+    paths = {name: f"config/{name}.json" for name in NAMES if inline[name] is None}
+    theirs = any(map(checkpoint.at_hand, paths.values()))
+    files.check_settings_are_known(can_do_without=theirs)
+    source = f"{SETTINGS} in {checkpoint.name}"
+    found = {name: (table, source) for name, table in inline.items() if table is not None}
+    for name, filename in paths.items():
+        if path := files.find(filename, certain=theirs or not found.keys().isdisjoint(paths)):
             found[name] = read_json(path), str(path)
     return found
 
@@ -105,6 +115,6 @@ def _parse_by_id(table: Mapping[Any, Any]) -> tuple[Array, Array]:
     for key, rows in table.items():
         if not (str(key).isdecimal() and isinstance(rows, list) and rows):
             raise ValueError(f"{key!r} must be a token id with a list of rows")
-        by_id[int(key)] = [_check_row(key, row) for row in rows]
+        by_id[check_id(int(key), "it")] = [_check_row(key, row) for row in rows]
     ordered = [by_id.get(index, []) for index in range(max(by_id, default=-1) + 1)]
     return lengths_of(ordered), np.array([*chain(*ordered)], np.int8).reshape(-1, WIDTH)

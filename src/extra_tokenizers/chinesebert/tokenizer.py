@@ -10,14 +10,15 @@ from transformers import BertTokenizer
 from transformers.utils.generic import to_py_obj
 
 from extra_tokenizers.base import ExtraTokenizer
-from extra_tokenizers.checkpoint import saving
+from extra_tokenizers.checkpoint import record
 from extra_tokenizers.checkpoint.files import FilePath, write_json
+from extra_tokenizers.checkpoint.ids import fill_gaps
 from extra_tokenizers.checkpoint.loading import TokenizerFiles
 from extra_tokenizers.chinesebert import alignment
 from extra_tokenizers.chinesebert.fields import FIELDS, PINYIN
 from extra_tokenizers.chinesebert.splitter import CharSplitter
 from extra_tokenizers.chinesebert.tables import NAMES, SAVED_FILE, Tables, find_tables
-from extra_tokenizers.chinesebert.vocab import fill_gaps, read_vocab
+from extra_tokenizers.chinesebert.vocab import check_against_neighbours, read_vocab
 from extra_tokenizers.encoding.engine import EngineCache
 from extra_tokenizers.encoding.snapshot import Snapshot
 from extra_tokenizers.inputs import as_list, check_text
@@ -56,6 +57,8 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
     """
 
     _model_type: ClassVar[str] = "chinesebert"
+    _options = ("readings", "phrases", "max_text_chars", *NAMES)
+    _side_files = (SAVED_FILE,)
     _extra_fields = FIELDS
     model_input_names = [*BertTokenizer.model_input_names, *FIELDS]  # noqa: RUF012
 
@@ -88,7 +91,7 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         if kwargs.get("model_max_length") is None:
             kwargs["model_max_length"] = kwargs.pop("max_len", None) or 512
         super().__init__(
-            vocab=fill_gaps(dict(vocab)) if vocab else None,
+            vocab=fill_gaps(dict(vocab), kwargs.get("added_tokens_decoder")) if vocab else None,
             readings=readings,
             phrases=self.phrases,
             max_text_chars=max_text_chars,
@@ -182,15 +185,25 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
 
     @classmethod
     def _read_files(cls, files: TokenizerFiles, arguments: dict[str, Any]) -> dict[str, Any]:
-        vocab = arguments.pop("vocab_file", None) or arguments.pop("vocab", None)
-        if vocab is None:
-            model = files.backend_model("WordPiece", cls.__name__)
-            vocab = model["vocab"] if model else files.require("vocab.txt", cls.__name__)
-        tables = find_tables(files)
+        if files.saved_by_us:
+            files.backend_model("WordPiece", cls.__name__)  # Names another model's save as such.
+        found = find_tables(files)
         for name in NAMES:
             if (table := arguments.pop(name, None)) is not None:
-                tables[name] = table, "argument"
-        return arguments | {"vocab": vocab, "_tables": Tables.parse(tables)}
+                found[name] = table, "argument"
+        tables, config = Tables.parse(found), files.config
+        vocab = arguments.pop("vocab_file", None) or arguments.pop("vocab", None)
+        if vocab is None and (model := files.backend_model("WordPiece", cls.__name__)):
+            vocab = model["vocab"]
+        elif vocab is None:
+            path = files.require("vocab.txt", cls.__name__)
+            vocab = read_vocab(
+                path, files.unk_token(arguments, "[UNK]"), config.get("pad_token_id")
+            )
+            check_against_neighbours(path, vocab, files.added_ids(), config, tables)
+        if "max_len" not in files.settings and "max_position_embeddings" in config:
+            files.settings.setdefault("model_max_length", config["max_position_embeddings"])
+        return arguments | {"vocab": vocab, "_tables": tables}
 
     def _write_files(self, folder: Path, prefix: str) -> list[Path]:
         path = folder / f"{prefix}{SAVED_FILE}"
@@ -201,4 +214,4 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         if self.readings != "pypinyin":
             return {}
         digest = self._transcriber.reader.lexicon.digest()
-        return saving.installed("pypinyin") | {"pypinyin dictionaries": digest}
+        return record.installed("pypinyin") | {"pypinyin dictionaries": digest}

@@ -1,33 +1,85 @@
 """A WordPiece vocabulary in which a token's id is its line number."""
 
 import re
+import warnings
+from typing import Any
 
 from extra_tokenizers.checkpoint.files import FilePath, read_lines
+from extra_tokenizers.checkpoint.ids import check_id
+from extra_tokenizers.chinesebert.tables import Tables
+from extra_tokenizers.ragged import boundaries, round_up
 
 
-def read_vocab(path: FilePath, unk_token: str) -> dict[str, int]:
+def read_vocab(path: FilePath, unk_token: str, pad_token_id: Any = None) -> dict[str, int]:
     """Read `vocab.txt`. A token that is listed twice keeps its last line, as in the original."""
     lines = read_lines(path)
+    check_id(len(lines) - 1, path)
     vocab = {token: index for index, token in enumerate(lines)}
     if unk_token not in vocab:
         raise ValueError(
             f"{path} has no line that reads {unk_token}: it is cut off, or is not a WordPiece "
             "vocabulary with one token on each line."
         )
-    if not any(lines[1::2]) or re.search(r"[ \t]", lines[0]):
-        raise ValueError(
-            f"{path} has a title or blank lines between its tokens. A token's id is its line "
-            "number, so these would shift the ids."
-        )
+    # BERT's vocabularies start with [PAD], or else with another special token.
+    is_header = (
+        lines[1:2] == ["[PAD]"] and pad_token_id != 1 and not lines[0].startswith(("[", "<"))
+    )
     if not lines[0]:
         raise ValueError(f"{path} starts with a blank line, which would shift every id.")
+    if is_header or not any(lines[1::2]) or re.search(r"[ \t]", lines[0]):
+        raise ValueError(
+            f"{path} has a title, a header or blank lines between its tokens. A token's id is its "
+            "line number, so these would shift the ids."
+        )
     return vocab
 
 
-def fill_gaps(vocab: dict[str, int]) -> dict[str, int]:
-    """Give every unused id a token that no text can produce.
+def check_against_neighbours(
+    path: FilePath,
+    vocab: dict[str, int],
+    added: dict[str, int],
+    config: dict[str, Any],
+    tables: Tables,
+) -> None:
+    """Refuse a `vocab.txt` that `config.json` or `id2pinyin` shows to be cut off or shifted."""
+    count, known = max(vocab.values()) + 1, len(tables.by_id[0]) if tables.by_id else 0
+    total = max([count, *(index + 1 for index in added.values())])
+    size = config.get("vocab_size") if type(config.get("vocab_size")) is int else None
+    if size in (count, total):
+        return
+    # A model's table may have been rounded up for speed.
+    is_short = size and total < size and size not in [round_up(total, 2**n) for n in range(3, 8)]
+    if is_short or total < known:
+        witness = f"config.json says {size:,}" if is_short else f"id2pinyin has {known:,}"
+        raise ValueError(
+            f"{path} has {count:,} tokens, but {witness}. It is cut off, or is another model's."
+        )
+    if count <= (size or known or count):
+        return
+    pad_id = vocab.get("[PAD]")
+    if (size and pad_id not in (None, config.get("pad_token_id") or 0)) or _is_shifted(
+        vocab, tables
+    ):
+        raise ValueError(
+            f"{path} has {count:,} tokens where {size or known:,} are expected, and they are not "
+            "at the ids that config.json or id2pinyin gives. An added line has shifted them."
+        )
+    if size:
+        warnings.warn(
+            f"{path} has {count:,} tokens, but config.json says {size:,}. That is right only if "
+            "the others were added at the end, and the model's embeddings are resized.",
+            stacklevel=4,
+        )
 
-    The backend numbers an added token by counting the others, so a gap would hand out a used id.
-    """
-    unused = set(range(max(vocab.values()))) - set(vocab.values())
-    return vocab | {f"[unused id {index}]": index for index in sorted(unused)}
+
+def _is_shifted(vocab: dict[str, int], tables: Tables) -> bool:
+    """Whether `id2pinyin` gives a reading to a token that is no single character, or is ASCII."""
+    if tables.by_id is None:
+        return False
+    counts, rows = tables.by_id
+    readable = boundaries(rows.any(axis=1)).take(boundaries(counts))
+    return any(
+        readable[index + 1] > readable[index]
+        for token, index in vocab.items()
+        if index < len(counts) and (token.isascii() or len(token.removeprefix("##")) != 1)
+    )

@@ -12,12 +12,13 @@ from extra_tokenizers import ragged
 from extra_tokenizers.optional import require
 from extra_tokenizers.ragged import Array
 
+_SEQUENCES = (list, tuple, np.ndarray, range)
 _NUMBERS = (int, float, np.number, np.bool_)
 
 
 def plain(value: Any) -> Any:
     """A tensor as a NumPy array, and one without dimensions as a scalar. Anything else as it is."""
-    if type(value) in (list, int):
+    if type(value) in (list, int) or (type(value) is np.ndarray and value.ndim):
         return value
     if isinstance(value, Mapping):
         return value
@@ -30,7 +31,7 @@ def plain(value: Any) -> Any:
 
 
 def is_sequence(value: Any) -> bool:
-    return isinstance(value, list | tuple | np.ndarray | range)
+    return isinstance(value, _SEQUENCES)
 
 
 def is_numeric(rows: Sequence[Any]) -> bool:

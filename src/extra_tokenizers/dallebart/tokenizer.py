@@ -11,9 +11,12 @@ from transformers import BatchEncoding, RobertaTokenizer
 
 from extra_tokenizers.base import ExtraTokenizer
 from extra_tokenizers.captions.normalizer import Normalizer
-from extra_tokenizers.checkpoint import saving
+from extra_tokenizers.checkpoint import record
 from extra_tokenizers.checkpoint.files import FilePath
+from extra_tokenizers.checkpoint.ids import fill_gaps
 from extra_tokenizers.checkpoint.loading import TokenizerFiles
+from extra_tokenizers.checkpoint.options import check_switch
+from extra_tokenizers.dallebart.added_tokens import warn_if_unreachable
 from extra_tokenizers.dallebart.splitter import CaptionSplitter
 from extra_tokenizers.dallebart.vocab import check_merges, read_bpe, to_bytes
 from extra_tokenizers.dallebart.word_list import FILENAME, WordList
@@ -42,6 +45,9 @@ class DalleBartTokenizer(ExtraTokenizer, RobertaTokenizer):
     """
 
     _model_type: ClassVar[str] = "dallebart"
+    _options = ("normalize_text", "wiki_word_frequency_file", "errors", "max_text_chars")
+    _side_files = (FILENAME,)
+    _is_loading = False
 
     def __init__(
         self,
@@ -66,13 +72,15 @@ class DalleBartTokenizer(ExtraTokenizer, RobertaTokenizer):
             codecs.lookup_error(errors)
         except LookupError:
             raise ValueError(f"errors must be a policy of bytes.decode, not {errors!r}.") from None
-        self.normalize_text, self.errors = normalize_text, errors
+        normalize_text = check_switch("normalize_text", normalize_text)
+        self.normalize_text, self.errors, self._is_loading = normalize_text, errors, True
         self._use_word_list(kwargs.pop("_word_list", None) or WordList(wiki_word_frequency_file))
         vocab, merges = kwargs.pop("vocab", vocab_file), kwargs.pop("merges", merges_file)
         if (vocab is None) != (merges is None):
             raise ValueError("DalleBartTokenizer needs both vocab_file and merges_file.")
         if vocab is not None:
             vocab, merges = read_bpe(vocab, merges)
+            vocab = fill_gaps(vocab, kwargs.get("added_tokens_decoder")) if vocab else vocab
         if kwargs.get("model_max_length") is None:
             kwargs["model_max_length"] = _MAX_TEXT_LENGTH if max_len is None else max_len
         if isinstance(mask_token, str):
@@ -93,7 +101,15 @@ class DalleBartTokenizer(ExtraTokenizer, RobertaTokenizer):
             **kwargs,
         )
         # The backend has its own copies, and these would be most of the time that hashing takes.
-        self._vocab, self._merges = {}, []
+        self._vocab, self._merges, self._is_loading = {}, [], False
+
+    def _add_tokens(self, new_tokens: Any, special_tokens: bool = False) -> int:
+        count = super()._add_tokens(new_tokens, special_tokens)
+        if self.normalize_text and not self._is_loading:
+            # The named special tokens are put in by id, and need not be found in a text.
+            named = self.special_tokens_map.values()
+            warn_if_unreachable([str(token) for token in new_tokens if str(token) not in named])
+        return count
 
     def normalize(self, text: str) -> str:
         """The text that BPE gets, and that offsets refer to: `"A Fox!"` gives `" a fox"`."""
@@ -191,6 +207,7 @@ class DalleBartTokenizer(ExtraTokenizer, RobertaTokenizer):
 
     @classmethod
     def _read_files(cls, files: TokenizerFiles, arguments: dict[str, Any]) -> dict[str, Any]:
+        files.check_settings_are_known(can_do_without=False)
         vocab, merges = arguments.pop("vocab_file", None), arguments.pop("merges_file", None)
         if not (vocab or merges) and (model := files.backend_model("BPE", cls.__name__)):
             vocab = model["vocab"]
@@ -198,24 +215,20 @@ class DalleBartTokenizer(ExtraTokenizer, RobertaTokenizer):
         else:
             vocab = vocab or files.require("vocab.json", cls.__name__)
             merges = merges or files.require("merges.txt", cls.__name__)
-        if not files.saved_by_us:
+        if not files.saved_by_us or "model_max_length" not in files.settings:
             # The published tokenizer_config.json says 1024 tokens. The model's config is right.
             length = files.settings.get("max_len") or _MAX_TEXT_LENGTH
             files.settings["model_max_length"] = files.config.get("max_text_length", length)
             files.settings.setdefault("normalize_text", files.config.get("normalize_text", True))
-        word_list = WordList(arguments.pop("wiki_word_frequency_file", None), files.checkpoint)
+        word_list = WordList(arguments.pop("wiki_word_frequency_file", None), files)
         return {"vocab": vocab, "merges": merges, "_word_list": word_list} | arguments
 
     def _write_files(self, folder: Path, prefix: str) -> list[Path]:
-        source, target = self._word_list.at_hand(), folder / f"{prefix}{FILENAME}"
-        if source is None:
-            return []
-        if not (target.exists() and target.samefile(source)):
-            shutil.copyfile(source, target)
-        return [target]
+        source = self._word_list.to_save()
+        return [shutil.copyfile(source, folder / f"{prefix}{FILENAME}")] if source else []
 
     def _versions(self) -> dict[str, str]:
-        return saving.installed("ftfy", "emoji", "Unidecode") if self.normalize_text else {}
+        return record.installed("ftfy", "emoji", "Unidecode") if self.normalize_text else {}
 
 
 def full_name(name: FilePath) -> FilePath:

@@ -4,14 +4,12 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from extra_tokenizers.checkpoint.files import check_vocab, read_json, read_lines
+from transformers.convert_slow_tokenizer import bytes_to_unicode
 
-# Printable Latin-1 bytes stand for themselves, and the others take the code points from 256 on.
-_PRINTABLE = [byte for byte in range(33, 256) if not 127 <= byte <= 160 and byte != 173]
-_OTHERS = sorted(set(range(256)) - set(_PRINTABLE))
-_BYTES = {chr(byte): byte for byte in _PRINTABLE} | {
-    chr(256 + index): byte for index, byte in enumerate(_OTHERS)
-}
+from extra_tokenizers.checkpoint.files import read_json, read_lines
+from extra_tokenizers.checkpoint.ids import check_vocab
+
+_BYTES = {char: byte for byte, char in bytes_to_unicode().items()}
 
 
 def read_bpe(vocab: Any, merges: Any) -> tuple[dict[str, int], list[tuple[str, ...]]]:
@@ -21,7 +19,24 @@ def read_bpe(vocab: Any, merges: Any) -> tuple[dict[str, int], list[tuple[str, .
     if not isinstance(merges, str | os.PathLike):
         return vocab, check_merges(merges, vocab, "merges")
     lines = [line for line in read_lines(merges) if line and not line.startswith("#version")]
-    return vocab, check_merges(lines, vocab, merges)
+    pairs = check_merges(lines, vocab, merges)
+    _check_not_cut(pairs, vocab, merges)
+    return vocab, pairs
+
+
+def _check_not_cut(pairs: list[tuple[str, ...]], vocab: dict[str, int], source: object) -> None:
+    """Tokens are numbered in the order of their merges, so look at the one after the last made."""
+    made = [*map("".join, pairs), *(token for token in vocab if len(token) == 1)]
+    last = max((vocab[token] for token in made), default=-1)
+    token = next((token for token, index in vocab.items() if index == last + 1), "")
+    is_special = token[:1] + token[-1:] in ("<>", "[]")
+    if not is_special and any(
+        token[:at] in vocab and token[at:] in vocab for at in range(len(token))
+    ):
+        raise ValueError(
+            f"{source} is cut off: its {len(pairs):,} merges do not make {token!r}, which is token "
+            f"{last + 1:,} of the vocabulary's {len(vocab):,}."
+        )
 
 
 def check_merges(merges: Any, vocab: dict[str, int], source: object) -> list[tuple[str, ...]]:

@@ -9,6 +9,8 @@ from typing import Any
 from extra_tokenizers.captions.hashtags import WordSplitter
 from extra_tokenizers.checkpoint import Checkpoint
 from extra_tokenizers.checkpoint.files import FilePath
+from extra_tokenizers.checkpoint.loading import TokenizerFiles
+from extra_tokenizers.checkpoint.record import check_checksum
 
 FILENAME = "enwiki-words-frequency.txt"
 REPOSITORY = "dalle-mini/dalle-mini"
@@ -21,17 +23,24 @@ class WordList:
     name and commit. It never holds the words, and is the same before and after they are read.
     """
 
-    def __init__(self, path: FilePath | None = None, checkpoint: Checkpoint | None = None) -> None:
+    _checksum: str | None = None
+    """What a saved tokenizer on the Hub says of its own list."""
+
+    def __init__(self, path: FilePath | None = None, files: TokenizerFiles | None = None) -> None:
         self._repositories: list[Checkpoint] = []
-        if path is None and checkpoint and checkpoint.is_local:
-            path = checkpoint.find(FILENAME)
+        checkpoint = files.checkpoint if files else Checkpoint(REPOSITORY, is_local=False)
+        if path is None and files and checkpoint.is_local:
+            path = files.find(FILENAME)
         self._path = None if path is None else Path(path).absolute()
         if path is None:
-            checkpoint = checkpoint or Checkpoint(REPOSITORY, is_local=False)
             default = replace(
                 checkpoint, name=REPOSITORY, is_local=False, revision=None, subfolder=None
             )
-            self._repositories = [default] if checkpoint.is_local else [checkpoint, default]
+            saved = files.checksums if files else None
+            self._checksum = (saved or {}).get(FILENAME)
+            # A push deletes nothing, so a list that was not saved with the rest is an older one's.
+            has_none = checkpoint.is_local or (saved is not None and not self._checksum)
+            self._repositories = [default] if has_none else [checkpoint, default]
         self._digest: str | None = None
         self._splitter: WordSplitter | None = None
 
@@ -46,31 +55,45 @@ class WordList:
             self._digest = digest if self._path else None
         return self._splitter.split(piece)
 
-    def at_hand(self) -> Path | None:
-        """The list, if it is on this machine."""
+    def to_save(self) -> Path | None:
+        """The list that a saved folder needs. dalle-mini's own is not downloaded for that."""
         if self._path:
             return self._fetch()
-        return next(
-            filter(None, (repo.offline().find(FILENAME) for repo in self._repositories)), None
-        )
+        *own, default = self._repositories
+        if own and own[0].name == REPOSITORY and not own[0].subfolder:
+            return own[0].at_hand(FILENAME) or default.at_hand(FILENAME)
+        return self._search(own) or default.at_hand(FILENAME)
 
     def _fetch(self) -> Path:
-        cause = None
         if self._path and self._path.is_file():
             return self._path
-        try:
-            for repository in self._repositories:
+        if path := self._search(self._repositories):
+            return path
+        raise self._missing()
+
+    def _search(self, repositories: list[Checkpoint]) -> Path | None:
+        """The first list. A repository that cannot be asked is not one that has none."""
+        for repository in repositories:
+            try:
                 # A copy, because finding a file pins the commit and would change the pickle.
-                if path := replace(repository).find(FILENAME):
-                    return path
-        except OSError as error:
-            cause = error
+                path = replace(repository).find(FILENAME)
+            except OSError as error:
+                raise self._missing(f" {error}") from error
+            if self._checksum and path is None:
+                raise self._missing(f" {repository.name} lacks the list that was saved with it.")
+            if self._checksum and path:
+                check_checksum(path, self._checksum)
+            if path:
+                return path
+        return None
+
+    def _missing(self, cause: str = "") -> OSError:
         places = self._path or " or ".join(dict.fromkeys(repo.name for repo in self._repositories))
-        raise OSError(
+        return OSError(
             f"Hashtags are split by the word list {FILENAME}, which could not be had from "
-            f"{places}. Download it from https://huggingface.co/{REPOSITORY}, then pass its path "
-            "as wiki_word_frequency_file, or put it in the checkpoint's folder."
-        ) from cause
+            f"{places}.{cause} Download it from https://huggingface.co/{REPOSITORY}, then pass "
+            "its path as wiki_word_frequency_file, or put it in the checkpoint's folder."
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         digest = self._digest

@@ -12,7 +12,7 @@ _NO_TRUNCATION, _NO_PADDING = TruncationStrategy.DO_NOT_TRUNCATE, PaddingStrateg
 _BACKEND_ONLY = frozenset(
     ("is_split_into_words", "return_offsets_mapping", "return_overflowing_tokens", "stride")
 )
-_UNDERSTOOD = frozenset(
+UNDERSTOOD = frozenset(
     (
         *("add_special_tokens", "split_special_tokens", "return_tensors", "verbose"),
         *("truncation_strategy", "padding_strategy", "max_length"),
@@ -68,7 +68,7 @@ class Request:
     def resolve(cls, tokenizer: Any, options: dict[str, Any]) -> Self | None:
         """From `_encode_plus`'s arguments. None if only the backend can serve, or refuse, them."""
         get = options.get
-        if not _UNDERSTOOD.issuperset(options) or any(map(get, _BACKEND_ONLY)):
+        if not UNDERSTOOD.issuperset(options) or any(map(get, _BACKEND_ONLY)):
             return None
         add_special_tokens, split = get("add_special_tokens", True), get("split_special_tokens")
         split = tokenizer.split_special_tokens if split is None else split

@@ -9,6 +9,8 @@ from extra_tokenizers.pinyin.han import is_han
 from extra_tokenizers.pinyin.trie import Trie
 from extra_tokenizers.ragged import Array, code_points, lengths_of
 
+MAX_PHRASE_CHARS = 1_000
+"""The longest phrase in pypinyin's dictionary has about ten."""
 _SYLLABLE = re.compile("([a-z]+)(?:([1-4])|5)?")
 
 
@@ -57,6 +59,11 @@ class FixedPhrases:
 
 
 def _parse(phrase: object, spelled: object, toneless: set[str]) -> list[str]:
+    if isinstance(phrase, str) and len(phrase) > MAX_PHRASE_CHARS:
+        raise ValueError(
+            f"phrases: {phrase[:10]!r}… has {len(phrase):,} characters, but the limit is "
+            f"{MAX_PHRASE_CHARS:,}."
+        )
     if not (isinstance(phrase, str) and is_han(phrase)):
         raise ValueError(f"phrases: {phrase!r} must be made of Han characters only.")
     if not isinstance(spelled, str):

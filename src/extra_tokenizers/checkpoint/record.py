@@ -1,0 +1,72 @@
+"""The record in a saved `tokenizer_config.json`: its format, library versions and checksums."""
+
+import unicodedata
+import warnings
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from extra_tokenizers import version
+from extra_tokenizers.checkpoint.files import checksum, read_json, read_text
+
+RECORD = "extra_tokenizers"
+"""The key of the version record in `tokenizer_config.json`."""
+FILES = "files"
+"""The record's key for the checksums. Folders of 0.1.0 have none."""
+FORMAT_VERSION = 2
+"""The newest format that can be read. A folder gets the oldest that no release would misread."""
+
+
+def installed(*libraries: str) -> dict[str, str]:
+    """The installed version of each library."""
+    return {name: metadata.version(name) for name in libraries}
+
+
+def make_record(libraries: dict[str, str], format_version: int) -> dict[str, Any]:
+    """The saved format, and the versions of everything that decides the output."""
+    versions = libraries | installed("tokenizers")
+    versions |= {"extra-tokenizers": version.__version__, "unicode": unicodedata.unidata_version}
+    return {"format_version": format_version, "versions": versions}
+
+
+def check_record(record: Any, source: str) -> None:
+    """Refuse a record that this release cannot be sure to understand."""
+    saved = record.get("format_version") if isinstance(record, dict) else None
+    if type(saved) is int and saved > FORMAT_VERSION:
+        raise ValueError(
+            f"{source} has format version {saved}, which is newer than the {FORMAT_VERSION} that "
+            f"extra-tokenizers {version.__version__} reads. Upgrade extra-tokenizers."
+        )
+    parts = (record.get("versions"), record.get(FILES, {})) if type(saved) is int else [None]
+    if not all(isinstance(part, dict) for part in parts):
+        raise ValueError(f"{source}: {RECORD!r} must hold a format_version and versions.")
+
+
+def check_checksum(path: Path, expected: str) -> None:
+    """Refuse a file that is not the one that was saved, with the plainest cause."""
+    if checksum(path) != expected:
+        (read_json if path.suffix == ".json" else read_text)(path)
+        raise ValueError(
+            f"{path} is not the file that was saved with this tokenizer_config.json: it is cut off "
+            "or edited, or the folder is a mixture of two saves. Save the tokenizer again. If you "
+            f"changed the file on purpose, delete {FILES!r} under {RECORD!r} in those settings."
+        )
+
+
+def warn_on_drift(saved: dict[str, Any], current: dict[str, Any], source: str) -> None:
+    """Warn of each difference between two records that could change the output."""
+    changes = []
+    for name, now in current["versions"].items():
+        then = str(saved["versions"].get(name, now))
+        # Our own releases keep the output, and Unicode's only assign new characters.
+        harmless = name in ("extra-tokenizers", "unicode") or (
+            name == "tokenizers" and then.split(".")[0] == now.split(".")[0]
+        )
+        if then != now and not harmless:
+            changes.append(f"{name} {then} (now {now})")
+    if changes:
+        warnings.warn(
+            f"{source} was saved with {', '.join(changes)}. Some texts may be encoded differently; "
+            "go back to the saved versions to rule that out.",
+            stacklevel=3,
+        )
