@@ -161,7 +161,20 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         encoded = self._encode_plus(text, pair, add_special_tokens=add_special_tokens, **kwargs)
         ids = encoded["input_ids"]
         ids = ids[0] if len(ids) and np.ndim(ids[0]) else ids  # The first row, as in transformers.
-        return self.convert_ids_to_tokens(ids)  # type: ignore[return-value]
+        return self.convert_ids_to_tokens(ids)  # type: ignore[no-any-return]
+
+    def convert_ids_to_tokens(self, ids: Any, skip_special_tokens: bool = False) -> Any:
+        """The tokens that convert back to these ids. The backend normalizes an added one."""
+        if isinstance(ids, int):
+            return self.convert_ids_to_tokens([ids])[0]
+        skipped = set(self.all_special_ids) if skip_special_tokens else ()
+        ids, added = [index for index in map(int, ids) if index not in skipped], None
+        tokens = [*map(self._tokenizer.id_to_token, ids)]
+        for at, (index, token) in enumerate(zip(ids, tokens, strict=True)):
+            if token is not None and self._tokenizer.token_to_id(token) != index:
+                added = added or self.added_tokens_decoder
+                tokens[at] = str(added.get(index, token))
+        return tokens
 
     def _add_tokens(self, new_tokens: Any, special_tokens: bool = False) -> int:
         with self._lock:

@@ -91,10 +91,10 @@ class TokenField(Field):
         >>> TokenField(2).unpack("pairs", b"\\x01\\x02\\x03\\x00\\xff").tolist()
         [[1, 2], [3, 0]]
         """
-        if isinstance(row, pa.Scalar):
+        if isinstance(row, np.ndarray):
+            row = row if row.ndim else row.item()
+        elif type(row) is not bytes and isinstance(row, pa.Scalar):
             row = row.as_py()
-        elif isinstance(row, np.ndarray) and row.ndim == 0:
-            row = row.item()
         if not isinstance(row, bytes):
             return row
         if len(row) % self.size != 1 or row[-1] != _END:

@@ -19,7 +19,7 @@ TOKENS = wordpieces()
         ("bare", ["token", *TOKENS], "header"),
         ("original", ["token", *TOKENS], "header"),
         ("original", ["[tokens]", *TOKENS], "shifted"),
-        ("original", [*TOKENS[:9], *["x"] * 80, *TOKENS[9:]], "shifted"),
+        ("original", [*TOKENS[:9], *["x"] * 120, *TOKENS[9:]], "shifted"),
         ("original", TOKENS[:-20], "config.json says"),
         ("no config", TOKENS[:150], "id2pinyin has"),
     ],

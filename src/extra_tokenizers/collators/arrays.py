@@ -1,7 +1,8 @@
 """Between rows of lists, arrays or tensors and padded arrays."""
 
-from array import array
+import struct
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -133,20 +134,29 @@ def convert(name: str, value: Any, tensor_type: str | None) -> Any:
 
 def _integers(rows: Sequence[Any]) -> Array | None:
     """The quick way, for lists of plain integers or of equally long lists of them."""
-    flat = array("q")
     try:
         if not rows or type(rows[0][0]) is int:
-            for row in rows:
-                flat.fromlist(row)
-            return np.frombuffer(flat, np.int64)
+            return _pack(rows)
         entries = list(chain.from_iterable(rows))
         (size,) = set(map(len, entries))
         if size == 0 or type(entries[0][0]) is not int:
             return None
-        flat.fromlist(list(chain.from_iterable(entries)))
-        return np.frombuffer(flat, np.int64).reshape(-1, size)
-    except (TypeError, ValueError):
+        return _pack([list(chain.from_iterable(entries))]).reshape(-1, size)
+    except (TypeError, ValueError, struct.error):
         return None
+
+
+def _pack(rows: Sequence[Any]) -> Array:
+    """Integers as int64. Masks and the like fit in bytes, which Python makes three times as fast.
+
+    >>> _pack([[1, 0], [1]]).tolist(), _pack([[1, 300]]).tolist()
+    ([1, 0, 1], [1, 300])
+    """
+    if all(type(row) is list for row in rows):
+        with suppress(ValueError):
+            return np.frombuffer(b"".join(map(bytearray, rows)), np.uint8).astype(np.int64)
+    packed = bytearray().join([struct.pack(f"{len(row)}q", *row) for row in rows])
+    return np.frombuffer(packed, np.int64)
 
 
 def _is_whole(fill: Array) -> bool:

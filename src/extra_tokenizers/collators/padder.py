@@ -167,6 +167,8 @@ def _fold(name: str, items: _Items, leader: Layout) -> _Items:
     """A tokenizer's extra output as an entry for each token, if it is flat or packed."""
     if (field := declared_fields().get(names.kind(name) or "")) is None:
         return items
+    if all(getattr(value, "ndim", 0) == 2 for value in items.values):
+        return items
     values = [field.unpack(name, value) for value in items.values]
     for index, length in enumerate(leader.lengths[items.owners(leader)].tolist()):
         if arrays.is_sequence(values[index]):

@@ -44,7 +44,8 @@ def tidy(columns: Columns) -> Columns:
                 f"{name!r} is None in row {absent.index(True)}, but not in row "
                 f"{absent.index(False)}. Label every row or none, or use -100 for no label."
             )
-        tidied[name] = [*map(arrays.plain, rows)]
+        is_plain = {list, int, bytes}.issuperset(map(type, rows))
+        tidied[name] = rows if is_plain else [*map(arrays.plain, rows)]
         if field := packable.get(names.kind(name) or ""):
             tidied[name] = [field.unpack(name, row) for row in tidied[name]]
     return tidied
