@@ -6,28 +6,15 @@ import signal
 import pytest
 import transformers
 from rich.cells import cell_len
-from typer.testing import CliRunner
 
 from extra_tokenizers import ChineseBertTokenizer, DalleBartTokenizer, __version__
-from extra_tokenizers.cli import app
 from tests.support import reference, samples
+from tests.support.command import refusal, run
 from tests.support.process import needs_torch, python
-
-
-def run(*arguments):
-    return CliRunner().invoke(app, [*map(str, arguments)], catch_exceptions=False)
 
 
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
-def refusal(result):
-    """The one line of an error, after any lines of progress."""
-    assert result.exit_code == 1
-    (line,) = [line for line in result.stderr.splitlines() if "Error" in line]
-    assert result.stderr.endswith(line + "\n")
-    return line
 
 
 def test_help_and_version():

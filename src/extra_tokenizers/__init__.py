@@ -35,10 +35,13 @@ if TYPE_CHECKING:
         ChineseBertForTokenClassification as ChineseBertForTokenClassification,
         ChineseBertModel as ChineseBertModel,
     )
+    from extra_tokenizers.chinesebert.pretrained import (
+        ChineseBertPreTrainedModel as ChineseBertPreTrainedModel,
+    )
 
 
 def __getattr__(name: str) -> Any:
-    if name not in registry.MODELS:
+    if name not in (*registry.MODELS, "ChineseBertPreTrainedModel"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     optional.require("torch", name)
     from extra_tokenizers.chinesebert import modeling

@@ -13,8 +13,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from extra_tokenizers import convert as conversion
-from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
+from extra_tokenizers import convert as conversion, registry
 from extra_tokenizers.version import __version__
 
 app = typer.Typer(
@@ -43,8 +42,31 @@ def main(
 
 @app.command(short_help="Write a folder that the plain Auto classes load.")
 def convert(
-    source: Annotated[str, typer.Argument(help="A ChineseBERT or dalle-mini folder or Hub name.")],
+    source: Annotated[str, typer.Argument(help="A folder, a Hub name or a Lightning .ckpt.")],
     dest: Annotated[Path, typer.Argument(help="A new or empty folder.")],
+    base: Annotated[
+        str | None,
+        typer.Option(metavar="CHECKPOINT", help="For a .ckpt: what it was trained from."),
+    ] = None,
+    task: Annotated[
+        str | None,
+        typer.Option(
+            "--task",
+            metavar="TASK",
+            help="text-classification, token-classification, question-answering or fill-mask.",
+        ),
+    ] = None,
+    labels: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B,...", help="The labels' names, in the order of their ids."),
+    ] = None,
+    from_bert: Annotated[
+        bool, typer.Option("--from-bert", help="Build a ChineseBERT from plain BERT's weights.")
+    ] = False,
+    fonts: Annotated[
+        list[Path] | None,
+        typer.Option("--font", metavar="FILE", help="Draw glyphs with it. Up to three times."),
+    ] = None,
 ) -> None:
     """Write a folder that plain AutoTokenizer, AutoModel and pipeline load."""
     console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
@@ -52,7 +74,9 @@ def convert(
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with _one_line_errors(), console.status("Converting"):
-            conversion.convert(source, dest, console.print)
+            names = [name.strip() for each in labels or () for name in each.split(",")]
+            options = {"task": task, "labels": names, "from_bert": from_bert, "fonts": fonts or ()}
+            conversion.convert(source, dest, console.print, base, **options)
     finally:
         signal.signal(signal.SIGTERM, previous)
     console.print(f"Wrote {dest}")
@@ -66,15 +90,11 @@ def show(
 ) -> None:
     """Print a text's tokens and ids, with its pinyin or its normalized form."""
     with _one_line_errors():
-        tokenizer = conversion.load_tokenizer(checkpoint)
-        encoded = tokenizer(text)
-        result: dict[str, Any] = {"text": text}
-        result |= {"tokens": encoded.tokens(), "input_ids": encoded["input_ids"]}
-        if isinstance(tokenizer, ChineseBertTokenizer):
-            result["pinyin"] = tokenizer.decode_pinyin(encoded["pinyin_ids"])
-            result["pinyin_ids"] = encoded["pinyin_ids"]
-        else:
-            result["normalized"] = tokenizer.normalize(text)
+        family, _ = registry.recognize(checkpoint)
+        tokenizer = family.tokenizer.from_pretrained(checkpoint)
+        ids = (encoded := tokenizer(text))["input_ids"]
+        result = {"text": text, "tokens": tokenizer.convert_ids_to_tokens(ids), "input_ids": ids}
+        result |= family.describe(tokenizer, text, encoded)
     if as_json:
         typer.echo(json.dumps(result, ensure_ascii=False).encode())
     else:

@@ -1,38 +1,97 @@
-"""Telling the Auto classes about us. Nothing else in transformers is touched."""
+"""A record for each family of models, and telling the Auto classes. Nothing is patched."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from typing import Any
 
 import transformers
 from transformers import CONFIG_MAPPING, AutoConfig, AutoTokenizer
 
-from extra_tokenizers.chinesebert.config import ChineseBertConfig
+from extra_tokenizers.checkpoint import Checkpoint
+from extra_tokenizers.checkpoint.job import Job
+from extra_tokenizers.chinesebert import conversion as chinesebert
+from extra_tokenizers.chinesebert.config import MODELS as MODELS, ChineseBertConfig
 from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
+from extra_tokenizers.dallebart import conversion as dallebart
 from extra_tokenizers.dallebart.config import DalleBartConfig
-from extra_tokenizers.dallebart.tokenizer import DalleBartTokenizer
+from extra_tokenizers.dallebart.tokenizer import DalleBartTokenizer, full_name
 
-_TASKS = (
-    "MaskedLM",
-    "MultipleChoice",
-    "QuestionAnswering",
-    "SequenceClassification",
-    "TokenClassification",
+
+@dataclass(frozen=True)
+class Family:
+    """All that the Auto classes and the command need to know of one kind of checkpoint."""
+
+    config: Any
+    tokenizer: Any
+    vocab_file: str
+    """Gives away a checkpoint that names neither its model nor its tokenizer."""
+    convert: Callable[[Job, Any, Path], dict[str, Any]]
+    """Writes what is particular to the family, and returns the content of `config.json`."""
+    describe: Callable[[Any, str, Any], dict[str, Any]]
+    """What `show` prints beside the tokens, given the tokenizer, the text and its encoding."""
+    other_model_types: tuple[str, ...] = ()
+    full_name: Callable[[Any], Any] = str
+    models: Mapping[str, str] = field(default_factory=dict)
+    """Each model's class, and the Auto class that gives it."""
+    modeling: str = ""
+    """The module of the models, which needs torch."""
+
+
+FAMILIES = (
+    Family(
+        DalleBartConfig,
+        DalleBartTokenizer,
+        "merges.txt",
+        dallebart.convert,
+        lambda tokenizer, text, _: {"normalized": tokenizer.normalize(text)},
+        full_name=full_name,
+    ),
+    Family(
+        ChineseBertConfig,
+        ChineseBertTokenizer,
+        "vocab.txt",
+        chinesebert.convert,
+        lambda tokenizer, _, encoded: {
+            "pinyin": tokenizer.decode_pinyin(encoded["pinyin_ids"]),
+            "pinyin_ids": encoded["pinyin_ids"],
+        },
+        other_model_types=("bert",),
+        models=MODELS,
+        modeling="extra_tokenizers.chinesebert.modeling",
+    ),
 )
-MODELS = {"ChineseBertModel": "AutoModel"} | {
-    f"ChineseBertFor{task}": f"AutoModelFor{task}" for task in _TASKS
-}
-"""Each of our models, and the Auto class that gives it."""
+
+
+def recognize(source: str) -> tuple[Family, Checkpoint]:
+    """The family of a folder or Hub name, even if it calls itself `bert`."""
+    name: Any = source
+    for family in FAMILIES:
+        name = family.full_name(name)
+    checkpoint = Checkpoint.take(name, {})
+    model_type = checkpoint.json("config.json").get("model_type")
+    named = str(checkpoint.json("tokenizer_config.json").get("tokenizer_class"))
+    for family in FAMILIES:
+        model_types = family.config.model_type, *family.other_model_types
+        if model_type in model_types or named.startswith(family.tokenizer.__name__):
+            return family, checkpoint
+    if model_type is not None:
+        known = " or ".join(repr(family.config.model_type) for family in FAMILIES)
+        raise ValueError(f"{source} is a {model_type!r} checkpoint, not {known}.")
+    # The last family's tokenizer says what is missing.
+    found = (family for family in FAMILIES if checkpoint.find(family.vocab_file))
+    return next(found, FAMILIES[-1]), checkpoint
 
 
 def register() -> None:
     """Register the configurations and tokenizers, and the models if torch is installed."""
-    AutoConfig.register(ChineseBertConfig.model_type, ChineseBertConfig)
-    AutoTokenizer.register(ChineseBertConfig, ChineseBertTokenizer)
-
-    # A package that has the DalleBart model may have registered its fuller configuration.
-    if DalleBartConfig.model_type not in CONFIG_MAPPING:
-        AutoConfig.register(DalleBartConfig.model_type, DalleBartConfig)
-    AutoTokenizer.register(CONFIG_MAPPING[DalleBartConfig.model_type], DalleBartTokenizer)
-
-    if transformers.is_torch_available():
-        from extra_tokenizers.chinesebert import modeling
-
-        for model, auto in MODELS.items():
-            getattr(transformers, auto).register(ChineseBertConfig, getattr(modeling, model))
+    for family in FAMILIES:
+        model_type = family.config.model_type
+        # A package that has a model which we lack may have registered its fuller configuration.
+        if family.models or model_type not in CONFIG_MAPPING:
+            AutoConfig.register(model_type, family.config)
+        AutoTokenizer.register(CONFIG_MAPPING[model_type], family.tokenizer)
+        for model, auto in family.models.items() if transformers.is_torch_available() else ():
+            model_class = getattr(import_module(family.modeling), model)
+            getattr(transformers, auto).register(family.config, model_class)

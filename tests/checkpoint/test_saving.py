@@ -47,7 +47,10 @@ def test_folders_saved_by_earlier_releases(release, kind, tokenizer_class):
     tokenizer = AutoTokenizer.from_pretrained(release / kind)
     expected = read_json(release / f"{kind}-expected.json")
     assert type(tokenizer) is tokenizer_class
+    decoded, chat_template = expected.pop("decoded", None), expected.pop("chat_template", None)
     assert tokenizer(expected.pop("texts"), padding=True).data == expected
+    assert tokenizer.chat_template == chat_template
+    assert decoded is None or tokenizer.batch_decode(expected["input_ids"]) == decoded
 
 
 def saved_with(tokenizer, folder, versions=(), **changes):

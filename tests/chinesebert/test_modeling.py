@@ -182,3 +182,20 @@ def test_leaked_pinyin_is_warned_of_once(model_folder, mask_token):
             for _ in range(5):
                 model(**collator(rows))
         assert sum("still carry pinyin" in str(each.message) for each in caught) == expected
+
+
+@pytest.mark.filterwarnings("ignore:.*deprecated")
+@pytest.mark.parametrize("name", MODELS)
+def test_gradient_checkpointing_in_the_configuration(name):
+    config = ChineseBertConfig.from_dict(samples.bert_config() | {"gradient_checkpointing": True})
+    assert getattr(extra_tokenizers, name)(config).is_gradient_checkpointing
+
+
+def test_the_embeddings_can_be_called_as_the_authors_are(model_folder, bert):
+    model, batch = load("ChineseBertModel", model_folder), bert("银行", "猫", return_tensors="pt")
+    expected = model(**batch, output_hidden_states=True).hidden_states[0]
+    ids, pinyin, types = batch["input_ids"], batch["pinyin_ids"], batch["token_type_ids"]
+    close(model.embeddings(input_ids=ids, pinyin_ids=pinyin, token_type_ids=types), expected, 0)
+    close(model.embeddings(ids, pinyin.flatten(1), types), expected, 0)
+    with pytest.raises(ValueError, match="needs pinyin_ids"):
+        model.embeddings(input_ids=ids)

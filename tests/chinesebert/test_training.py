@@ -11,6 +11,7 @@ from extra_tokenizers import (
     DataCollatorWithExtraFields,
     encode_dataset,
 )
+from extra_tokenizers.registry import MODELS
 from tests.support.samples import SENTENCES
 
 torch = pytest.importorskip("torch", reason="needs the train extra")
@@ -108,3 +109,60 @@ def test_pipelines_score_alike_at_any_batch_size(model_folder, tmp_path, task, h
     logits = model(**tokenizer(texts[0], return_tensors="pt")).logits[0]
     logits = logits if logits.dim() == 1 else logits[5 if task == "fill-mask" else 1]
     assert alone[0] == pytest.approx(logits.softmax(-1).max().item(), abs=1e-5)
+
+
+class Tagger(extra_tokenizers.ChineseBertPreTrainedModel):
+    """A head of one's own, whose `forward` does not name `pinyin_ids`."""
+
+    def __init__(self, config):
+        super().__init__(config)
+        self.bert = extra_tokenizers.ChineseBertModel(config)
+        self.post_init()
+
+    def forward(self, input_ids, labels=None, **kwargs):
+        return {"loss": self.bert(input_ids, **kwargs).pooler_output.square().mean()}
+
+
+@pytest.mark.parametrize("name", [*[name for name in MODELS if "For" in name], "Tagger"])
+def test_gradient_accumulation_changes_nothing(model_folder, bert, tmp_path, name):
+    def row(text):
+        encoded = dict(bert([text] * 2, SENTENCES[:2]) if name.endswith("Choice") else bert(text))
+        if name.endswith("Answering"):
+            return encoded | {"start_positions": 1, "end_positions": 2}
+        # Each row has another number of labels, and one has none.
+        tags = [len(text) % 2 if text != "我喜欢猫" else -100] * len(encoded["input_ids"])
+        return encoded | {"labels": tags if name.endswith(("LM", "TokenClassification")) else 1}
+
+    def step(size):
+        transformers.set_seed(0)
+        steady = {"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0}
+        model = getattr(extra_tokenizers, name, Tagger).from_pretrained(model_folder, **steady)
+        settings = transformers.TrainingArguments(
+            tmp_path,
+            max_steps=1,
+            logging_steps=1,
+            per_device_train_batch_size=size,
+            gradient_accumulation_steps=8 // size,
+            remove_unused_columns=False,
+            save_strategy="no",
+            use_cpu=True,
+        )
+        # One width for all, since BERT's answer span has a softmax over the padding too.
+        collator = DataCollatorWithExtraFields(bert, "max_length", 24)
+        rows = [*map(row, [*SENTENCES, "猫"])]
+        trainer = transformers.Trainer(model, settings, collator, rows)
+        trainer.train()
+        return [trainer.state.log_history[0][key] for key in ("loss", "grad_norm")]
+
+    assert step(2) == pytest.approx(step(8), abs=2e-4, rel=1e-4) == step(1)
+
+
+def test_a_column_that_trainer_drops_is_blamed_on_it(make_trainer, model_folder):
+    usual = make_trainer()
+    model = Tagger.from_pretrained(model_folder)
+    trainer = transformers.Trainer(model, usual.args, usual.data_collator, usual.train_dataset)
+    with pytest.raises(
+        ValueError, match=r"Trainer drops .* Tagger\.forward does not name"
+    ) as error:
+        trainer.train()
+    assert "Collator" not in str(error.value)

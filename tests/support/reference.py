@@ -42,3 +42,11 @@ def reviews(split):
     lines = path(f"corpora/chnsenticorp-{split}.tsv").read_bytes().decode().strip().split("\n")
     labels, texts = zip(*(line.split("\t") for line in lines[1:]), strict=True)
     return {"text": list(texts), "label": [*map(int, labels)]}
+
+
+def font():
+    """WenQuanYi Micro Hei. Like the data, it must be there if the variable is set."""
+    found = Path("/usr/share/fonts/truetype/wqy/wqy-microhei.ttc")
+    if not found.exists():
+        (pytest.fail if given() else pytest.skip)("needs Debian's fonts-wqy-microhei")
+    return found

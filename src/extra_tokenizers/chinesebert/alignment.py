@@ -1,10 +1,11 @@
 """From characters' readings to tokens' rows. Only this module reads offsets from an `Encoding`.
 
 A token that spans exactly one character gets its reading. Any other token gets none, and that
-covers special tokens and padding, whose spans are empty.
+covers special tokens and padding, whose spans are empty. Without context, the token's own spelling
+decides instead.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, groupby
 from typing import Any
 
@@ -31,14 +32,22 @@ class PinyinAnnotator:
         texts = [side if isinstance(side, str) else "".join(side) for row in rows for side in row]
         readings = iter(self.transcriber.read(texts))
         sides = [[(next(readings), _word_starts(side)) for side in row] for row in rows]
-        return [_place(each, sides[row]) for each, row in zip(encodings, owners, strict=True)]
+        placed = [_place(each, sides[row]) for each, row in zip(encodings, owners, strict=True)]
+        if self.transcriber.context != "none":
+            return placed
+        alone = self.transcriber.read_token
+        return [
+            [fixed or alone(token) for fixed, token in zip(row, encoding.tokens, strict=True)]
+            for row, encoding in zip(placed, encodings, strict=True)
+        ]
 
 
-def word_spans(encoding: Any) -> list[tuple[int, int]]:
-    """The span of each word of an encoding that has no special tokens."""
-    words = groupby(zip(encoding.word_ids, encoding.offsets, strict=True), lambda token: token[0])
-    grouped = ([span for _, span in tokens] for _, tokens in words)
-    return [(spans[0][0], spans[-1][1]) for spans in grouped]
+def word_spans(encoding: Any) -> Iterator[tuple[int, tuple[int, int]]]:
+    """The first token and the span of each word, in an encoding that has no special tokens."""
+    offsets = encoding.offsets
+    for _, group in groupby(range(len(offsets)), encoding.word_ids.__getitem__):
+        tokens = [*group]
+        yield tokens[0], (offsets[tokens[0]][0], offsets[tokens[-1]][1])
 
 
 def _word_starts(side: Side) -> list[int] | None:

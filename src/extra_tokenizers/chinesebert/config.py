@@ -1,4 +1,4 @@
-"""ChineseBERT's configuration."""
+"""ChineseBERT's configuration, and the names of its models."""
 
 from pathlib import Path
 from typing import Any
@@ -9,13 +9,30 @@ from extra_tokenizers.checkpoint import saving
 from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.compat import UploadsLoader
 
+_TASKS = (
+    "MaskedLM",
+    "MultipleChoice",
+    "QuestionAnswering",
+    "SequenceClassification",
+    "TokenClassification",
+)
+MODELS = {"ChineseBertModel": "AutoModel"} | {
+    f"ChineseBertFor{task}": f"AutoModelFor{task}" for task in _TASKS
+}
+"""Each of the models, and the Auto class that gives it."""
+
 
 class ChineseBertConfig(UploadsLoader, BertConfig):
-    """BERT's configuration. The defaults are those of `ShannonAI/ChineseBERT-base`."""
+    """BERT's configuration. The defaults are those of `ShannonAI/ChineseBERT-base`.
+
+    Args:
+        mlp: Token classification uses the authors' two-layer head.
+    """
 
     model_type = "chinesebert"
 
     vocab_size: int = 23236
+    mlp: bool = False
 
     @classmethod
     def get_config_dict(

@@ -1,19 +1,20 @@
 """The one part in which ChineseBERT differs from BERT: token, pinyin and glyph are fused."""
 
+import os
+from collections.abc import Iterable
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from transformers.models.bert.modeling_bert import BertEmbeddings
 
+from extra_tokenizers.chinesebert.batches import check_ids
 from extra_tokenizers.chinesebert.config import ChineseBertConfig
-from extra_tokenizers.pinyin.spelling import ALPHABET, WIDTH
+from extra_tokenizers.chinesebert.glyphs import GLYPH_SIZE, draw
+from extra_tokenizers.pinyin.han import han_char
+from extra_tokenizers.pinyin.spelling import ALPHABET
 
 _SYMBOL_SIZE = 128
-_GLYPH_SIZE = 3 * 24 * 24  # Three fonts.
-_ADVICE = (
-    "Build the batch with ChineseBertTokenizer, as in "
-    "`model(**tokenizer(texts, padding=True, return_tensors='pt'))`, or collate its output with "
-    "DataCollatorWithExtraFields."
-)
 
 
 class PinyinEmbeddings(nn.Module):
@@ -35,24 +36,64 @@ class GlyphEmbeddings(nn.Module):
 
     def __init__(self, vocab_size: int) -> None:
         super().__init__()
-        self.embedding = nn.Embedding(vocab_size, _GLYPH_SIZE)
+        self.embedding = nn.Embedding(vocab_size, GLYPH_SIZE)
 
     def forward(self, input_ids: Tensor) -> Tensor:
         glyphs: Tensor = self.embedding(input_ids)
         return glyphs
 
+    @torch.no_grad()
+    def draw(self, vocab: dict[str, int], fonts: Any, tokens: Iterable[str] | None = None) -> int:
+        """See `ChineseBertPreTrainedModel.draw_glyphs`."""
+        table = self.embedding.weight
+        if (size := max(vocab.values()) + 1) > len(table):
+            raise ValueError(
+                f"The tokenizer has {size} tokens, but the model has {len(table)}. Call "
+                "model.resize_token_embeddings(len(tokenizer)) first."
+            )
+        if tokens is None:
+            inked = table.any(dim=1).tolist()
+            tokens = [token for token, index in vocab.items() if not inked[index]]
+        tokens = [tokens] if isinstance(tokens, str) else list(tokens)
+        if unknown := [token for token in tokens if token not in vocab]:
+            raise ValueError(f"{unknown[0]!r} is not a token of this tokenizer.")
+        chars = {vocab[token]: char for token in tokens if (char := han_char(token))}
+        fonts = [fonts] if isinstance(fonts, str | os.PathLike) else fonts
+        bitmaps = torch.from_numpy(draw([*chars.values()], fonts)).flatten(1).to(table)
+        drawn = bitmaps.any(dim=1)
+        table[torch.tensor([*chars], dtype=torch.long, device=table.device)[drawn]] = bitmaps[drawn]
+        return int(drawn.sum())
+
 
 class ChineseBertEmbeddings(BertEmbeddings):
-    """BERT's embeddings, plus `fuse`, whose result they take as `inputs_embeds`."""
+    """Fuses token, pinyin and glyph, then adds positions and token types as BERT does."""
 
     def __init__(self, config: ChineseBertConfig) -> None:
         super().__init__(config)  # type: ignore[no-untyped-call]
         self.pinyin_embeddings = PinyinEmbeddings(config.hidden_size)
         self.glyph_embeddings = GlyphEmbeddings(config.vocab_size)
-        self.glyph_map = nn.Linear(_GLYPH_SIZE, config.hidden_size)
+        self.glyph_map = nn.Linear(GLYPH_SIZE, config.hidden_size)
         self.map_fc = nn.Linear(3 * config.hidden_size, config.hidden_size)
 
+    def forward(  # type: ignore[override]
+        self,
+        input_ids: Tensor | None = None,
+        pinyin_ids: Tensor | None = None,
+        token_type_ids: Any = None,
+        position_ids: Any = None,
+        inputs_embeds: Any = None,
+        **kwargs: Any,
+    ) -> Tensor:
+        """The finished embeddings `[B, L, H]`. The arguments are the authors', in their order.
+
+        `inputs_embeds` with no ids at all is taken as fused already: BERT's encoder calls it so.
+        """
+        if not (input_ids is None and pinyin_ids is None and inputs_embeds is not None):
+            inputs_embeds = self.fuse(*check_ids(input_ids, pinyin_ids), inputs_embeds)
+        return super().forward(None, token_type_ids, position_ids, inputs_embeds, **kwargs)
+
     def fuse(self, input_ids: Tensor, pinyin_ids: Tensor, token_embeds: Tensor | None) -> Tensor:
+        """One vector for each token. `token_embeds` replaces the token look-up."""
         parts = [
             self.word_embeddings(input_ids) if token_embeds is None else token_embeds,
             self.pinyin_embeddings(pinyin_ids),
@@ -61,29 +102,18 @@ class ChineseBertEmbeddings(BertEmbeddings):
         fused: Tensor = self.map_fc(torch.cat(parts, dim=-1))
         return fused
 
+    @torch.no_grad()
+    def start_as_bert(self) -> None:
+        """Make `fuse` return the token's embedding unchanged, with blank glyphs.
 
-def check_ids(
-    input_ids: Tensor | None, pinyin_ids: Tensor | None, dims: int = 2
-) -> tuple[Tensor, Tensor]:
-    """Both as int64, with flat `pinyin_ids` folded to eight a token."""
-    ids, pinyin = _as_ids("input_ids", input_ids), _as_ids("pinyin_ids", pinyin_ids)
-    if ids.dim() != dims:
-        raise ValueError(
-            f"input_ids has the shape {list(ids.shape)}, but needs {dims} dimensions. {_ADVICE}"
-        )
-    folded, flat = (*ids.shape, WIDTH), (*ids.shape[:-1], ids.shape[-1] * WIDTH)
-    if pinyin.shape not in (folded, flat) and (1, *pinyin.shape) != flat:
-        raise ValueError(
-            f"pinyin_ids has the shape {list(pinyin.shape)}, but input_ids of the shape "
-            f"{list(ids.shape)} need {list(folded)}, or {list(flat)} if flat. {_ADVICE}"
-        )
-    return ids, pinyin.reshape(folded)
-
-
-def _as_ids(name: str, ids: object) -> Tensor:
-    if ids is None:
-        raise ValueError(f"ChineseBERT needs {name}, and got none. {_ADVICE}")
-    if not isinstance(ids, Tensor) or ids.is_floating_point() or ids.dtype == torch.bool:
-        found = ids.dtype if isinstance(ids, Tensor) else type(ids).__name__
-        raise ValueError(f"{name} must be a tensor of integers, not {found}. {_ADVICE}")
-    return ids.long()
+        The other two branches are shut out by zeros in `map_fc`, but must not be zero themselves,
+        or no gradient would reach them. They start at about the size of BERT's embeddings.
+        """
+        self.map_fc.weight.copy_(torch.eye(*self.map_fc.weight.shape))
+        nn.init.zeros_(self.map_fc.bias)
+        nn.init.normal_(self.pinyin_embeddings.embedding.weight)
+        nn.init.normal_(self.pinyin_embeddings.conv.weight, std=0.005)
+        nn.init.zeros_(self.pinyin_embeddings.conv.bias)  # type: ignore[arg-type]
+        nn.init.zeros_(self.glyph_embeddings.embedding.weight)
+        nn.init.normal_(self.glyph_map.weight, std=0.003)
+        nn.init.normal_(self.glyph_map.bias, std=0.003)

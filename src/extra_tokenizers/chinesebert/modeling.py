@@ -1,6 +1,7 @@
 """ChineseBERT's models: transformers' BERT encoder, heads and losses on our embeddings.
 
-`Trainer` keeps only the columns that `forward` names, so each one is spelled out.
+`Trainer` keeps only the columns that `forward` names, so each one is spelled out. PEFT's prefix
+tuning likewise looks for the cache, which transformers calls `cache` or, before, `past_key_values`.
 """
 
 import warnings
@@ -10,33 +11,12 @@ import torch
 from torch import Tensor, nn
 from transformers.models.bert import modeling_bert as bert
 
+from extra_tokenizers.chinesebert.batches import check_ids, leaks
 from extra_tokenizers.chinesebert.config import ChineseBertConfig
-from extra_tokenizers.chinesebert.embeddings import ChineseBertEmbeddings, check_ids
-
-_PUBLISHED_MASK_ID = 103
-
-
-class ChineseBertPreTrainedModel(bert.BertPreTrainedModel):
-    """What the models share."""
-
-    config_class = ChineseBertConfig
-    config: ChineseBertConfig
-    # The published weights hold a pooler and an MLM head, which most tasks have no use for.
-    _keys_to_ignore_on_load_unexpected = ["position_ids", r"pooler\.", r"^cls\."]  # noqa: RUF012
-
-    def resize_token_embeddings(self, *args: Any, **kwargs: Any) -> nn.Embedding:
-        """Resize the token table, and the glyph table with it. New tokens get a blank glyph."""
-        tokens = super().resize_token_embeddings(*args, **kwargs)
-        table: Any = self.base_model.get_submodule("embeddings.glyph_embeddings.embedding")
-        if (extra := tokens.num_embeddings - len(table.weight)) != 0:
-            resized = nn.functional.pad(table.weight.detach(), (0, 0, 0, extra))
-            table.weight = nn.Parameter(resized, table.weight.requires_grad)
-            table.num_embeddings = tokens.num_embeddings
-        return tokens
-
-    @classmethod
-    def register_for_auto_class(cls, auto_class: Any = "AutoModel") -> None:
-        """Do nothing. It would make later saves copy our source files in place of the loader."""
+from extra_tokenizers.chinesebert.embeddings import ChineseBertEmbeddings
+from extra_tokenizers.chinesebert.pretrained import (
+    ChineseBertPreTrainedModel as ChineseBertPreTrainedModel,
+)
 
 
 class ChineseBertModel(ChineseBertPreTrainedModel, bert.BertModel):
@@ -60,8 +40,12 @@ class ChineseBertModel(ChineseBertPreTrainedModel, bert.BertModel):
         token_type_ids: Tensor | None = None,
         position_ids: Tensor | None = None,
         inputs_embeds: Tensor | None = None,
+        cache: Any = None,
+        past_key_values: Any = None,
         **kwargs: Any,
     ) -> Any:
+        caches = {"cache": cache, "past_key_values": past_key_values}
+        kwargs |= {name: value for name, value in caches.items() if value is not None}
         fused = self.embeddings.fuse(*check_ids(input_ids, pinyin_ids), inputs_embeds)
         return super().forward(None, attention_mask, token_type_ids, position_ids, fused, **kwargs)
 
@@ -70,7 +54,11 @@ class _TaskModel(ChineseBertPreTrainedModel):
     """Stands before one of BERT's task models, which hands `pinyin_ids` on to its encoder."""
 
     def __init__(self, config: ChineseBertConfig) -> None:
+        # The first model to be built takes this key out of the configuration, and that is BERT's.
+        checkpointing = getattr(config, "gradient_checkpointing", False)
         super().__init__(config)
+        if checkpointing:
+            config.gradient_checkpointing = True
         has_pooler = self.base_model.pooler is not None
         self.bert: Any = ChineseBertModel(config, add_pooling_layer=has_pooler)
         self.post_init()  # type: ignore[no-untyped-call]
@@ -84,11 +72,16 @@ class _TaskModel(ChineseBertPreTrainedModel):
         position_ids: Tensor | None = None,
         inputs_embeds: Tensor | None = None,
         labels: Tensor | None = None,
+        cache: Any = None,
+        past_key_values: Any = None,
         **kwargs: Any,
     ) -> Any:
         input_ids, pinyin_ids = self._prepare(input_ids, pinyin_ids, labels)
         shared = attention_mask, token_type_ids, position_ids, inputs_embeds
-        return super().forward(input_ids, *shared, labels=labels, pinyin_ids=pinyin_ids, **kwargs)
+        total = kwargs.pop("num_items_in_batch", None)
+        kwargs |= {"pinyin_ids": pinyin_ids, "cache": cache, "past_key_values": past_key_values}
+        output = super().forward(input_ids, *shared, labels=labels, **kwargs)
+        return output if total is None or labels is None else _share_loss(output, labels, total)
 
     def _prepare(
         self, input_ids: Tensor | None, pinyin_ids: Tensor | None, labels: Tensor | None
@@ -96,12 +89,42 @@ class _TaskModel(ChineseBertPreTrainedModel):
         return check_ids(input_ids, pinyin_ids)
 
 
+class _TokenTaskModel(_TaskModel):
+    """A task with a label for each token. Batches differ in how many, so `Trainer` must say."""
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "accepts_loss_kwargs" not in vars(cls):  # Another `forward` may have another loss.
+            cls.accepts_loss_kwargs = cls.forward is _TaskModel.forward
+
+
+class TwoLayerHead(nn.Module):
+    """The tagging head of the authors' NER recipes."""
+
+    def __init__(self, config: ChineseBertConfig) -> None:
+        super().__init__()
+        self.dense_layer = nn.Linear(config.hidden_size, config.hidden_size)
+        self.dense_to_labels_layer = nn.Linear(config.hidden_size, config.num_labels)
+
+    def forward(self, states: Tensor) -> Tensor:
+        logits: Tensor = self.dense_to_labels_layer(self.dense_layer(states).tanh())
+        return logits
+
+
 class ChineseBertForSequenceClassification(_TaskModel, bert.BertForSequenceClassification):
     """Classifies, or scores, a text or a pair."""
 
 
-class ChineseBertForTokenClassification(_TaskModel, bert.BertForTokenClassification):
-    """Labels each token."""
+class ChineseBertForTokenClassification(_TokenTaskModel, bert.BertForTokenClassification):
+    """Labels each token. `mlp=True` gives the authors' two-layer head, and is saved."""
+
+    def __init__(self, config: ChineseBertConfig, mlp: bool | None = None) -> None:
+        if mlp is not None:
+            config.mlp = mlp
+        super().__init__(config)
+        if config.mlp:
+            self.classifier: Any = TwoLayerHead(config)
+            self.post_init()  # type: ignore[no-untyped-call]
 
 
 class ChineseBertForMultipleChoice(_TaskModel, bert.BertForMultipleChoice):
@@ -114,7 +137,7 @@ class ChineseBertForMultipleChoice(_TaskModel, bert.BertForMultipleChoice):
         return input_ids, pinyin_ids.flatten(0, 1)
 
 
-class ChineseBertForMaskedLM(_TaskModel, bert.BertForMaskedLM):
+class ChineseBertForMaskedLM(_TokenTaskModel, bert.BertForMaskedLM):
     """Predicts masked tokens. Train it with `DataCollatorForPinyinMaskedLM`."""
 
     _warned_of_leak = False
@@ -123,11 +146,7 @@ class ChineseBertForMaskedLM(_TaskModel, bert.BertForMaskedLM):
         self, input_ids: Tensor | None, pinyin_ids: Tensor | None, labels: Tensor | None
     ) -> tuple[Tensor, Tensor]:
         input_ids, pinyin_ids = check_ids(input_ids, pinyin_ids)
-        if (
-            labels is not None
-            and not self._warned_of_leak
-            and _leaks(input_ids, pinyin_ids, labels)
-        ):
+        if labels is not None and not self._warned_of_leak and leaks(input_ids, pinyin_ids, labels):
             self._warned_of_leak = True
             warnings.warn(
                 "[MASK] tokens still carry pinyin, which gives the answer away. The stock "
@@ -150,6 +169,8 @@ class ChineseBertForQuestionAnswering(_TaskModel, bert.BertForQuestionAnswering)
         inputs_embeds: Tensor | None = None,
         start_positions: Tensor | None = None,
         end_positions: Tensor | None = None,
+        cache: Any = None,
+        past_key_values: Any = None,
         **kwargs: Any,
     ) -> Any:
         shared = attention_mask, token_type_ids, position_ids, inputs_embeds
@@ -160,18 +181,17 @@ class ChineseBertForQuestionAnswering(_TaskModel, bert.BertForQuestionAnswering)
             start_positions,
             end_positions,
             pinyin_ids=pinyin_ids,
+            cache=cache,
+            past_key_values=past_key_values,
             **kwargs,
         )
 
 
-def _leaks(input_ids: Tensor, pinyin_ids: Tensor, labels: Tensor) -> bool:
-    """Whether a `[MASK]` has pinyin. The model knows no vocabulary, so it has to spot that id."""
-    if torch.compiler.is_compiling():
-        return False
-    labels = labels.reshape(input_ids.shape).to(input_ids.device)
-    asked = labels >= 0
-    stand_ins, counts = torch.unique(input_ids[asked & (input_ids != labels)], return_counts=True)
-    # A random replacement is not drawn three times and more often than the mask.
-    clear = len(counts) and counts.max() >= 3
-    mask_id = stand_ins[counts.argmax()] if clear else _PUBLISHED_MASK_ID
-    return bool(pinyin_ids[asked & (input_ids == mask_id)].any())
+def _share_loss(output: Any, labels: Tensor, total: Tensor | int) -> Any:
+    """Weigh a batch's mean loss by its share of the labels over which gradients accumulate."""
+    count = labels.ne(-100).sum().to(output[0].device)
+    loss = torch.where(count > 0, output[0] * count / torch.as_tensor(total).to(count), 0)
+    if isinstance(output, tuple):
+        return loss, *output[1:]
+    output["loss"] = loss
+    return output

@@ -45,6 +45,11 @@ class CharSplitter:
         # A token that is matched after normalizing is given away by its first character.
         normalized = (token.content for token in added if token.normalized)
         self._initials = {self._normalize(content).strip()[:1] for content in normalized}
+        self._alone: Array | None = None
+        if self._transcriber.context == "none":
+            vocab = backend.get_vocab()
+            self._alone = np.zeros(max(vocab.values()) + 1, np.uint16)
+            self._alone[[*vocab.values()]] = [*map(self._transcriber.read_token, vocab)]
 
     @classmethod
     def build(cls, snapshot: Snapshot, pinyin: PinyinAnnotator) -> Self | None:
@@ -81,7 +86,8 @@ class CharSplitter:
         del codes
         positions = where(entries >= 0)
         ids, ends = entries.take(positions), positions.searchsorted(bounds)
-        return Tokens(ids, ends[1:] - ends[:-1], {PINYIN: readings.take(positions)}), doubtful
+        readings = self._or_alone(readings.take(positions), ids)
+        return Tokens(ids, ends[1:] - ends[:-1], {PINYIN: readings}), doubtful
 
     def split_short(self, text: str) -> ShortTokens | None:
         """What `split` gives for one text, in plain Python."""
@@ -103,7 +109,13 @@ class CharSplitter:
         if lowest < 0:
             readings = [each for each, entry in zip(readings, entries, strict=True) if entry >= 0]
             entries = [entry for entry in entries if entry >= 0]
+        if self._alone is not None and entries:
+            readings = self._or_alone(readings, entries).tolist()
         return {"input_ids": entries, PINYIN: readings}
+
+    def _or_alone(self, readings: Any, ids: Any) -> Any:
+        """Without context, a token that has no fixed reading gets its own."""
+        return readings if self._alone is None else np.where(readings, readings, self._alone[ids])
 
     def _place_words(self, joined: str, entries: Array) -> None:
         """Replace the entries of the characters in words by the words' own."""

@@ -5,27 +5,29 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
-import numpy as np
 from transformers import BertTokenizer
-from transformers.utils.generic import to_py_obj
 
 from extra_tokenizers.base import ExtraTokenizer
 from extra_tokenizers.checkpoint import record
 from extra_tokenizers.checkpoint.files import FilePath, write_json
 from extra_tokenizers.checkpoint.ids import fill_gaps
 from extra_tokenizers.checkpoint.loading import TokenizerFiles
-from extra_tokenizers.chinesebert import alignment
+from extra_tokenizers.checkpoint.options import check_switch
+from extra_tokenizers.chinesebert import alignment, rewriting
+from extra_tokenizers.chinesebert.characters import Characters
 from extra_tokenizers.chinesebert.fields import FIELDS, PINYIN
 from extra_tokenizers.chinesebert.splitter import CharSplitter
+from extra_tokenizers.chinesebert.syllables import decode_pinyin, encode_pinyin, split_pinyin
 from extra_tokenizers.chinesebert.tables import NAMES, SAVED_FILE, Tables, find_tables
 from extra_tokenizers.chinesebert.vocab import check_against_neighbours, read_vocab
 from extra_tokenizers.encoding.engine import EngineCache
 from extra_tokenizers.encoding.snapshot import Snapshot
-from extra_tokenizers.inputs import as_list, check_text
+from extra_tokenizers.inputs import check_text
 from extra_tokenizers.optional import require
+from extra_tokenizers.pinyin import han
 from extra_tokenizers.pinyin.lexicon import Lexicon
 from extra_tokenizers.pinyin.reader import Reader, shipped_reader
-from extra_tokenizers.pinyin.spelling import ALPHABET, WIDTH
+from extra_tokenizers.pinyin.spelling import ALPHABET
 from extra_tokenizers.pinyin.transcriber import Transcriber
 
 if TYPE_CHECKING:
@@ -51,13 +53,17 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         readings: `"chinesebert"` reads as pypinyin 0.38.1 did, which the published models were
             trained with. `"pypinyin"` follows the installed pypinyin, as it is at this moment.
         phrases: Readings that win wherever their phrase occurs: `{"单老师": "shan4 lao3 shi1"}`.
+        context: `"exact"` finds phrases as the published models' training did. `"loose"` also
+            finds them in traditional characters and across spaces. `"none"` reads each token
+            alone, as iioSnail's tokenizers do.
+        join_han: Decode without spaces beside Han characters and full-width punctuation.
         max_text_chars: A longer text is refused.
         **kwargs: `BertTokenizer`'s arguments, and the tables `pinyin_map`, `pinyin2tensor` and
             `id2pinyin` in their published form.
     """
 
     _model_type: ClassVar[str] = "chinesebert"
-    _options = ("readings", "phrases", "max_text_chars", *NAMES)
+    _options = ("readings", "phrases", "context", "join_han", "max_text_chars", *NAMES)
     _side_files = (SAVED_FILE,)
     _extra_fields = FIELDS
     model_input_names = [*BertTokenizer.model_input_names, *FIELDS]  # noqa: RUF012
@@ -68,12 +74,14 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         *,
         readings: Literal["chinesebert", "pypinyin"] = "chinesebert",
         phrases: Mapping[str, str] | None = None,
+        context: Literal["exact", "loose", "none"] = "exact",
+        join_han: bool = False,
         max_text_chars: int = 5_000_000,
         **kwargs: Any,
     ) -> None:
         if readings not in ("chinesebert", "pypinyin"):
             raise ValueError(f"readings must be 'chinesebert' or 'pypinyin', not {readings!r}.")
-        self._readings = readings
+        self._readings, self.join_han = readings, check_switch("join_han", join_han)
         given = {name: kwargs.pop(name, None) for name in NAMES}
         self._tables: Tables = kwargs.pop("_tables", None) or Tables.parse(
             {name: (table, "argument") for name, table in given.items() if table is not None}
@@ -83,6 +91,7 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
             {} if phrases is None else phrases,
             self._tables.alphabet or ALPHABET,
             self._tables.spellings,
+            context,
         )
         self._use_transcriber(transcriber)
         vocab = kwargs.pop("vocab_file", None) or vocab
@@ -94,6 +103,8 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
             vocab=fill_gaps(dict(vocab), kwargs.get("added_tokens_decoder")) if vocab else None,
             readings=readings,
             phrases=self.phrases,
+            context=context,
+            join_han=self.join_han,
             max_text_chars=max_text_chars,
             **kwargs,
         )
@@ -108,22 +119,25 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         """A copy of the fixed readings. Fixed when the tokenizer is made."""
         return dict(self._transcriber.phrases)
 
+    @property
+    def context(self) -> str:
+        """How phrases are found. Fixed when the tokenizer is made."""
+        return self._transcriber.context
+
     def pre_tokenize(self, text: str) -> list[Piece]:
         """The normalized pieces that WordPiece gets, each with its span in `text` and its reading.
 
         `"猫 OK"` gives `("猫", (0, 1), "mao1")` and `("ok", (2, 4), None)`.
         """
         check_text(text, self.max_text_chars)
-        encoding = self(text, add_special_tokens=False, verbose=False)[0]
-        transcriber, added = self._transcriber, self.get_added_vocab()
-        (syllables,) = transcriber.read([text])
-        pieces = []
-        for start, end in alignment.word_spans(encoding):
+        encoded = self(text, add_special_tokens=False, verbose=False)
+        added, pieces = self.get_added_vocab(), []
+        for first, (start, end) in alignment.word_spans(encoded[0]):
             piece = text[start:end]
             if piece not in added:
                 piece = self.backend_tokenizer.normalizer.normalize_str(piece).strip()
-            row = transcriber.rows[syllables[start] if end - start == 1 else 0]
-            pieces.append(Piece(piece, (start, end), transcriber.decode(row)))
+            reading = self.decode_pinyin(encoded[PINYIN][first]) if end - start == 1 else None
+            pieces.append(Piece(piece, (start, end), reading))
         return pieces
 
     def decode_pinyin(self, pinyin_ids: Any) -> Any:
@@ -131,24 +145,68 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
 
         Takes lists, arrays or tensors: one row, one text (flat or packed too), or a batch.
         """
-        ids = FIELDS[PINYIN].unpack(PINYIN, pinyin_ids)
-        if (ids := as_list(ids)) is None:
-            raise TypeError(f"pinyin_ids must be a list, an array or a tensor, not {pinyin_ids!r}.")
-        if len(ids) == 0 or isinstance(ids[0], bytes | list | tuple) or np.ndim(ids[0]):
-            return [self.decode_pinyin(item) for item in ids]
-        if len(ids) % WIDTH:
-            raise ValueError(f"pinyin_ids come in rows of {WIDTH}, but here are {len(ids)}.")
-        ids = to_py_obj(ids)
-        syllables = [
-            self._transcriber.decode(ids[i : i + WIDTH]) for i in range(0, len(ids), WIDTH)
-        ]
-        return syllables[0] if len(syllables) == 1 else syllables
+        return decode_pinyin(self._transcriber, pinyin_ids)
+
+    def encode_pinyin(self, syllables: Any) -> Any:
+        """Replace each syllable, such as `"mao1"`, by its eight ids, and None by zeros.
+
+        Takes one syllable, or lists or an array of them. A neutral tone is 5 or left out.
+        """
+        return encode_pinyin(self._transcriber, syllables)
+
+    def split_pinyin(self, pinyin_ids: Any) -> Any:
+        """Replace each row of eight ids by three classes: initial, final and tone, as in SCOPE.
+
+        `mao1` gives `[6, 5, 1]`, and no reading gives zeros. Takes lists, arrays or tensors.
+        """
+        return split_pinyin(self._transcriber, pinyin_ids)
+
+    def convert_ids_to_pinyin_ids(self, input_ids: Any) -> Any:
+        """The `pinyin_ids` of ids that never were text, such as predictions or labels.
+
+        Each row is read in context. Special tokens and -100 get zeros, and break a phrase. Takes
+        lists, arrays or tensors of any batch shape, and returns the same kind.
+        """
+        return Characters.of(self).pinyin_ids(input_ids)
+
+    def homophones(self, char: str, *, tone: bool = False) -> list[str]:
+        """The vocabulary's other characters that share a reading with `char`, common ones first.
+
+        With `tone=True` they share the tone too.
+        """
+        return Characters.of(self).homophones(char, check_switch("tone", tone))
+
+    def add_typos(self, texts: Any, *, rate: float, seed: int | None = None) -> Any:
+        """The text or texts, with the share `rate` of their Han characters mistyped.
+
+        Each gets a homophone of its reading in context, most often a common one. Nothing else
+        changes. Without `seed` each call differs, but follows `transformers.set_seed`.
+        """
+        return Characters.of(self).add_typos(texts, rate, seed, self.max_text_chars)
+
+    def rewrite(self, text: Any, input_ids: Any) -> Any:
+        """The raw text, with the tokens that a model predicted written back into it.
+
+        `input_ids` has an id for each token of `tokenizer(text)`, and may be padded or truncated.
+        Only single Han characters change, and only into others. Takes one text, or a batch.
+        """
+        return rewriting.rewrite(self, text, input_ids)
 
     def tokenize_sentence(self, text: str) -> tuple["torch.Tensor", "torch.Tensor"]:
         """As the authors' method: int64 `input_ids` `[L]` and flat `pinyin_ids` `[8 * L]`."""
         require("torch", "tokenize_sentence")
         encoded = self(check_text(text, self.max_text_chars), return_tensors="pt")
         return encoded["input_ids"][0], encoded["pinyin_ids"].flatten()
+
+    def convert_tokens_to_string(self, tokens: list[str]) -> str:
+        """Join tokens into text, following `join_han`."""
+        text = super().convert_tokens_to_string(tokens)
+        return han.join(text) if self.join_han else text
+
+    def _decode(self, *args: Any, join_han: bool | None = None, **kwargs: Any) -> str:
+        text = super()._decode(*args, **kwargs)
+        wanted = self.join_han if join_han is None else check_switch("join_han", join_han)
+        return han.join(text) if wanted else text
 
     def _use_transcriber(self, transcriber: Transcriber) -> None:
         self._transcriber, self._pinyin = transcriber, alignment.PinyinAnnotator(transcriber)
@@ -158,7 +216,9 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         return CharSplitter.build(snapshot, self._pinyin)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        state = {"join_han": False} | state  # Pickles of 0.1.0 lack it, and hold `_chars`.
         super().__setstate__({key: value for key, value in state.items() if key != "_chars"})
+        self.init_kwargs.setdefault("join_han", self.join_han)
         self._use_transcriber(self._transcriber)
 
     def _rows_by_id(self) -> list[list[list[int]]]:
@@ -209,6 +269,9 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         path = folder / f"{prefix}{SAVED_FILE}"
         write_json(path, self._tables.to_json())
         return [path]
+
+    def _needs_format_2(self) -> bool:
+        return super()._needs_format_2() or self.context != "exact" or self.join_han
 
     def _versions(self) -> dict[str, str]:
         if self.readings != "pypinyin":

@@ -6,11 +6,27 @@ HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 """The inside of a regular expression's character class."""
 
 _RUN = re.compile(f"[{HAN}]+")
+_PUNCTUATION = "、-〆〈-〠〰〽︐-︙︰-﹏！-／：-＠［-｀｛-･"
+_SPACE_BESIDE = re.compile(f"(?<=[{HAN}{_PUNCTUATION}]) +|(?<! ) ++(?=[{HAN}{_PUNCTUATION}])")
 
 
 def is_han(text: str) -> bool:
     """Whether the text is one or more Han characters, and nothing else."""
     return _RUN.fullmatch(text) is not None
+
+
+def count_han(text: str) -> int:
+    """How many of the characters are Han."""
+    return sum(map(len, _RUN.findall(text)))
+
+
+def join(text: str) -> str:
+    """The text without spaces beside Han characters and full-width punctuation.
+
+    >>> join("下 雨 ， 带 a b 伞")
+    '下雨，带a b伞'
+    """
+    return _SPACE_BESIDE.sub("", text)
 
 
 def han_char(token: str) -> str | None:

@@ -1,17 +1,16 @@
 """Readings that the user fixes. They are laid over the ordinary ones, so nothing else moves."""
 
-import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from extra_tokenizers.pinyin.han import is_han
+from extra_tokenizers.pinyin.spelling import parse
 from extra_tokenizers.pinyin.trie import Trie
 from extra_tokenizers.ragged import Array, code_points, lengths_of
 
 MAX_PHRASE_CHARS = 1_000
 """The longest phrase in pypinyin's dictionary has about ten."""
-_SYLLABLE = re.compile("([a-z]+)(?:([1-4])|5)?")
 
 
 class FixedPhrases:
@@ -27,7 +26,7 @@ class FixedPhrases:
                 f"but is {type(phrases).__name__}."
             )
         numbers = {syllable: number for number, syllable in enumerate(syllables)}
-        toneless = {syllable.rstrip("1234") for syllable in syllables}
+        self.toneless = toneless = {syllable.rstrip("1234") for syllable in syllables}
         parsed = {phrase: _parse(phrase, spelled, toneless) for phrase, spelled in phrases.items()}
         ordered = sorted(parsed)
         readings = [
@@ -40,14 +39,20 @@ class FixedPhrases:
         self._readings = np.array(readings, np.uint16)
         self._trie = Trie(code_points("".join(ordered)), lengths_of(ordered)) if phrases else None
 
-    def apply(self, codes: Array, readings: Array) -> None:
-        """Overwrite `readings`. Where occurrences overlap, the longer wins, then the earlier."""
+    def apply(self, readings: Array, *forms: Array) -> None:
+        """Overwrite `readings` where a phrase occurs in any form of the text's code points.
+
+        Where occurrences overlap, the longer wins, then the earlier, then the later form.
+        """
         if (trie := self._trie) is None:
             return
-        deepest = trie.roots.take(codes)
-        starts, nodes = trie.walk(codes, np.flatnonzero(deepest))
-        deepest[starts] = nodes
-        found = trie.phrase.take(deepest)
+        found = np.zeros(len(readings), np.intp)
+        for codes in forms:
+            deepest = trie.roots.take(codes)
+            starts, nodes = trie.walk(codes, np.flatnonzero(deepest))
+            deepest[starts] = nodes
+            nodes = trie.phrase.take(deepest)
+            found = np.where(trie.depth.take(nodes) < trie.depth.take(found), found, nodes)
         starts = np.flatnonzero(found)
         nodes = found[starts]
         lengths = trie.depth[nodes]
@@ -76,13 +81,5 @@ def _parse(phrase: object, spelled: object, toneless: set[str]) -> list[str]:
             f"phrases: {phrase!r} has {len(phrase)} characters, but {spelled!r} has "
             f"{len(spelled.split())} syllables. Give one for each, with spaces between them."
         )
-    syllables = []
-    for syllable in spelled.split():
-        match = _SYLLABLE.fullmatch(syllable)
-        if match is None or match[1] not in toneless:
-            raise ValueError(
-                f"phrases: {syllable!r}, in the reading of {phrase!r}, is not a pinyin syllable. "
-                "Spell it in a-z with v for ü, then a tone 1-4, or none for the neutral tone."
-            )
-        syllables.append(match[1] + (match[2] or ""))
-    return syllables
+    place = f", in the reading of {phrase!r} among the phrases,"
+    return [parse(syllable, toneless, place) for syllable in spelled.split()]

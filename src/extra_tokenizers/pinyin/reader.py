@@ -35,12 +35,13 @@ class Reader:
             self.in_range[first:end] = True
 
         self._char_bounds = boundaries(lexicon.char_counts)
-        self._usual = np.zeros(CODE_POINTS, np.uint16)
-        self._usual[lexicon.chars] = lexicon.char_readings[self._char_bounds[:-1]]
+        self.usual = np.zeros(CODE_POINTS, np.uint16)
+        """The reading of each code point on its own."""
+        self.usual[lexicon.chars] = lexicon.char_readings[self._char_bounds[:-1]]
         # pypinyin looks even a lone character up among the phrases first.
         lone = boundaries(lexicon.phrase_lengths)[:-1][lexicon.phrase_lengths == 1]
-        self._usual[lexicon.phrase_chars[lone]] = lexicon.phrase_readings[lone]
-        self._usual *= self.in_range
+        self.usual[lexicon.phrase_chars[lone]] = lexicon.phrase_readings[lone]
+        self.usual *= self.in_range
 
         codes = np.where(self.in_range[lexicon.phrase_chars], lexicon.phrase_chars, NEVER)
         self._trie = trie = Trie(codes, lexicon.phrase_lengths)
@@ -48,7 +49,7 @@ class Reader:
         self._phrase = np.where(lexicon.falls_back | (trie.phrase == nodes), trie.phrase, 0)
         self._length = trie.depth[np.where(self._phrase, self._phrase, nodes)]
         # Most phrases only repeat their characters' usual readings, and need not be written.
-        unusual = boundaries(self._usual[lexicon.phrase_chars] != lexicon.phrase_readings)
+        unusual = boundaries(self.usual[lexicon.phrase_chars] != lexicon.phrase_readings)
         self._changes = (
             unusual[trie.offset + trie.depth * (self._phrase == nodes)] > unusual[trie.offset]
         )
@@ -81,7 +82,7 @@ class Reader:
         lengths = trie.depth.take(phrases)
         targets = spans(starts := starts.take(chosen), lengths)
         sources = targets + (trie.offset.take(phrases) - starts).repeat(lengths)
-        readings: Array = self._usual.take(codes)
+        readings: Array = self.usual.take(codes)
         readings[targets] = self.lexicon.phrase_readings.take(sources)
         return readings
 
@@ -135,7 +136,7 @@ class Reader:
     def _plain(self) -> tuple[Any, ...]:
         """The tables in forms that plain Python looks up quickly."""
         trie = self._trie
-        arrays = self._usual, self.in_range, self._phrase, trie.depth, trie.offset
+        arrays = self.usual, self.in_range, self._phrase, trie.depth, trie.offset
         prefixes = trie.prefixes()
         return (
             {prefix[:2] for prefix in compress(prefixes, self._changes.data)},

@@ -1,6 +1,8 @@
-"""From a syllable to its eight ids."""
+"""A syllable's spelling, its eight ids, and its parts."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Container, Mapping, Sequence
+from functools import lru_cache
 
 WIDTH = 8
 ALPHABET = {symbol: index for index, symbol in enumerate("012345abcdefghijklmnopqrstuvwxyz")}
@@ -12,6 +14,47 @@ lo lou luo ma me men mie na nang ne o ou qu shang shi shui si suo ti tiao tou wa
 zhe zi zuo
 """
 MARKED_NEUTRAL = frozenset(_MARKED_NEUTRAL.split())
+_SYLLABLE = re.compile("([a-z]+)(?:([1-4])|5)?")
+# SCOPE's classes, numbered from 1.
+_INITIALS = "zh ch sh b p m f d t n l g k h j q x r z c s y w"
+_FINALS = """
+a ai an ang ao e ei en eng er i ia ian iang iao ie in ing iong iu o ong ou u ua uai uan uang ue ui
+un uo v ve
+"""
+
+
+def parse(syllable: str, toneless: Container[str], place: str = "") -> str:
+    """A syllable that a user typed, as the lexicon spells it. `place` goes into the error.
+
+    >>> parse("de5", {"de"})
+    'de'
+    """
+    match = _SYLLABLE.fullmatch(syllable)
+    if match is None or match[1] not in toneless:
+        raise ValueError(
+            f"{syllable!r}{place} is not a pinyin syllable. Spell one syllable in a-z with v for "
+            "ü, then a tone 1-4, or none for the neutral tone."
+        )
+    return match[1] + (match[2] or "")
+
+
+@lru_cache(maxsize=4096)
+def parts(syllable: str | None) -> tuple[int, int, int]:
+    """The classes of its initial, final and tone.
+
+    >>> parts("mao1"), parts("an1"), parts("di"), parts(None)
+    ((6, 5, 1), (0, 3, 1), (8, 11, 5), (0, 0, 0))
+    """
+    if not syllable:
+        return 0, 0, 0
+    letters, initials, finals = syllable.rstrip("12345"), _INITIALS.split(), _FINALS.split()
+    initial = next(filter(letters.startswith, initials), "")
+    final = letters.removeprefix(initial)
+    return (
+        initials.index(initial) + 1 if initial else 0,
+        finals.index(final) + 1 if final in finals else 0,
+        int(syllable[-1]) if letters != syllable else 5,
+    )
 
 
 def spell(

@@ -1,0 +1,160 @@
+"""Converting ChineseBERT's weights, or plain BERT's, and the configuration that goes with them."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from transformers.utils import is_torch_available
+
+from extra_tokenizers.checkpoint import saving, tensors
+from extra_tokenizers.checkpoint.job import Job
+from extra_tokenizers.chinesebert import weights as names
+from extra_tokenizers.chinesebert.config import MODELS, ChineseBertConfig
+from extra_tokenizers.optional import require
+
+TASKS = {
+    "text-classification": "ChineseBertForSequenceClassification",
+    "token-classification": "ChineseBertForTokenClassification",
+    "question-answering": "ChineseBertForQuestionAnswering",
+    "fill-mask": "ChineseBertForMaskedLM",
+}
+_TOKEN_TABLE = "embeddings.word_embeddings.weight"
+_OLD_NAMES = {"LayerNorm.gamma": "LayerNorm.weight", "LayerNorm.beta": "LayerNorm.bias"}
+
+
+def convert(job: Job, tokenizer: Any, folder: Path) -> dict[str, Any]:
+    """Write the weights into `folder`, and return the content of its `config.json`."""
+    if job.task not in (None, *TASKS):
+        raise ValueError(f"--task must be one of {', '.join(TASKS)}, not {job.task!r}.")
+    if job.fonts and not job.from_bert:
+        raise ValueError("--font goes with --from-bert: a trained ChineseBERT has its own glyphs.")
+    job.report("Fetching the weights")
+    config = job.checkpoint.json("config.json")
+    paths = [job.weights] if job.weights else tensors.find_weights(job.checkpoint)
+    if not paths:
+        if job.from_bert or job.task or job.labels:
+            raise ValueError(f"{job.checkpoint.name} has no weights, and these options need some.")
+        job.report("The source has no weights: converting its tokenizer and configuration only")
+        return config and _our_config(config, _architecture(config, job, {}))
+    if not config:
+        raise OSError(f"{job.checkpoint.name} has no config.json, and the weights need one.")
+
+    size = sum(path.stat().st_size for path in paths)
+    job.report(
+        f"Writing the weights from {', '.join(p.name for p in paths)} ({size / 1e6:,.0f} MB)"
+    )
+    weights = {
+        _our_name(name): weight
+        for path in paths
+        for name, weight in tensors.read_weights(path).items()
+    }
+    config = _our_config(config, _architecture(config, job, weights))
+    config |= _head_settings(config, job, weights)
+    if job.from_bert:
+        weights |= _new_fusion(weights, config, job, tokenizer)
+    elif not any(map(names.is_fusion, weights)):
+        raise ValueError(
+            f"{paths[0]} is not ChineseBERT: it has no pinyin or glyph weights. To build one from "
+            "plain BERT, pass --from-bert."
+        )
+    if is_torch_available():
+        _check_fit(weights, config, job, paths[0])
+    tensors.write_weights(weights, folder / "model.safetensors")
+    return config
+
+
+def _our_name(name: str) -> str:
+    for old, new in _OLD_NAMES.items():
+        name = name.replace(old, new)
+    return name.removeprefix(names.PREFIX)
+
+
+def _architecture(config: dict[str, Any], job: Job, weights: dict[str, Any]) -> str:
+    if job.task:
+        return TASKS[job.task]
+    if names.TWO_LAYER_HEAD in weights:
+        return TASKS["token-classification"]
+    given = config.get("architectures") or []
+    renamed = (re.sub("^(Glyce)?Bert", "ChineseBert", name) for name in given)
+    return next((name for name in renamed if name in MODELS), TASKS["fill-mask"])
+
+
+def _our_config(config: dict[str, Any], architecture: str) -> dict[str, Any]:
+    kept = {key: config[key] for key in config if key not in ("tokenizer_class", "_name_or_path")}
+    ours = saving.hub_settings(ChineseBertConfig.model_type, "config.json")
+    return kept | {"architectures": [architecture]} | ours
+
+
+def _head_settings(config: dict[str, Any], job: Job, weights: dict[str, Any]) -> dict[str, Any]:
+    """The kind of head and its labels, by the weights."""
+    head = weights.get(names.TWO_LAYER_HEAD, weights.get("classifier.weight"))
+    if head is None or not config["architectures"][0].endswith("Classification"):
+        if job.labels:
+            raise ValueError("--labels needs a classification task, and weights with its head.")
+        return {}
+    count, labels = len(head), list(job.labels)
+    if labels and not len(labels) == len(set(labels)) == count:
+        raise ValueError(f"The weights have {count} labels, but --labels names {labels}.")
+    settings: dict[str, Any] = {"mlp": names.TWO_LAYER_HEAD in weights}
+    if labels or len(config.get("id2label") or ()) != count:
+        labels = labels or [f"LABEL_{index}" for index in range(count)]
+        settings["id2label"] = dict(enumerate(labels))
+        settings["label2id"] = {label: index for index, label in enumerate(labels)}
+    return settings | ({"num_labels": count} if "num_labels" in config else {})
+
+
+def _new_fusion(
+    weights: dict[str, Any], config: dict[str, Any], job: Job, tokenizer: Any
+) -> dict[str, Any]:
+    """The weights that make this BERT a ChineseBERT that computes the same."""
+    torch = require("torch", "--from-bert")
+    from extra_tokenizers.chinesebert.embeddings import ChineseBertEmbeddings
+
+    if any(map(names.is_fusion, weights)):
+        raise ValueError(f"{job.checkpoint.name} is a ChineseBERT already. Leave out --from-bert.")
+    prefix = "" if _TOKEN_TABLE in weights else "bert."
+    if (table := weights.get(prefix + _TOKEN_TABLE)) is None:
+        raise names.mismatch(job.checkpoint.name, [prefix + _TOKEN_TABLE], weights)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)  # The same source always gives the same folder.
+        embeddings = ChineseBertEmbeddings(ChineseBertConfig.from_dict(dict(config)))
+        embeddings.start_as_bert()
+    job.report("Starting from plain BERT: the model computes what it does until it is trained")
+    if job.fonts:
+        count = embeddings.glyph_embeddings.draw(tokenizer.get_vocab(), job.fonts)
+        job.report(f"Drew the glyphs of {count:,} tokens")
+    else:
+        job.report("The glyphs are blank: pass --font FILE to draw them")
+    new = embeddings.to(table.dtype).state_dict(prefix=f"{prefix}embeddings.")
+    return {name: weight for name, weight in new.items() if names.is_fusion(name)}
+
+
+def _check_fit(weights: dict[str, Any], config: dict[str, Any], job: Job, source: Path) -> None:
+    """Compare the weights with those of the model that the configuration describes."""
+    import torch
+
+    from extra_tokenizers.chinesebert import modeling
+
+    architecture = config["architectures"][0]
+    with torch.device("meta"):
+        model = getattr(modeling, architecture)(ChineseBertConfig.from_dict(dict(config)))
+    wanted = {name.removeprefix("bert."): (name, x.shape) for name, x in model.state_dict().items()}
+    found = {name.removeprefix("bert."): name for name in weights}
+    missing = [wanted[key][0] for key in wanted.keys() - found.keys()]
+    unused = [found[key] for key in found.keys() - wanted.keys()]
+    if lacking := [*filter(names.is_encoder, missing)]:
+        raise names.mismatch(source, lacking, [*filter(names.is_encoder, unused)] or weights)
+    for key in sorted(wanted.keys() & found.keys()):
+        if (shape := weights[found[key]].shape) != wanted[key][1]:
+            raise names.misfit(source, found[key], shape, wanted[key][1])
+    needs_head = [
+        *names.task_heads(missing),
+        *(n for n in missing if n.startswith("cls.predictions.transform")),
+    ]
+    if job.task and needs_head:
+        heads = ", ".join(names.task_heads(unused)) or "no task head"
+        raise ValueError(
+            f"{source} is not for {job.task}: wanted {min(needs_head)!r}, found {heads}."
+        )
+    if heads := ", ".join(names.task_heads(unused)):
+        job.report(f"{architecture} has no place for this trained head, and will drop it: {heads}")

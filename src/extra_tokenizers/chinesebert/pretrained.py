@@ -1,0 +1,134 @@
+"""What ChineseBERT's models share: loading other people's weights, and the glyph table."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from torch import nn
+from transformers.models.bert.modeling_bert import BertForTokenClassification, BertPreTrainedModel
+
+from extra_tokenizers.checkpoint.files import FilePath
+from extra_tokenizers.chinesebert import weights
+from extra_tokenizers.chinesebert.config import ChineseBertConfig
+from extra_tokenizers.chinesebert.embeddings import ChineseBertEmbeddings
+
+
+class _LoadAgain(Exception):
+    """The weights' names have shown that `from_pretrained` needs the options in `args[0]`."""
+
+
+class ChineseBertPreTrainedModel(BertPreTrainedModel):
+    """The base of all the models, and of one with your own head.
+
+    `from_pretrained` loads ChineseBERT's weights, with or without a `model.` prefix. From plain
+    BERT's it builds a model that computes what that BERT does. Any other encoder is refused.
+    """
+
+    config_class = ChineseBertConfig
+    config: ChineseBertConfig
+    # Otherwise `Trainer` takes **kwargs to mean that the loss allows for gradient accumulation.
+    accepts_loss_kwargs = False
+    # The published weights hold a pooler and an MLM head, which most tasks have no use for.
+    _keys_to_ignore_on_load_unexpected = ["position_ids", r"pooler\.", r"^cls\."]  # noqa: RUF012
+
+    @classmethod
+    def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
+        """Load a folder or a Hub repository, with transformers' usual arguments."""
+        try:
+            return super().from_pretrained(*args, **kwargs)
+        except _LoadAgain as again:
+            options = again.args[0]
+        if "key_mapping" in options:
+            options["key_mapping"] |= kwargs.get("key_mapping") or {}
+        if all(kwargs.get(key) == value for key, value in options.items()):
+            raise ValueError(f"These weights do not fit {cls.__name__}, even with {options}.")
+        return cls.from_pretrained(*args, **kwargs | options)
+
+    def _adjust_missing_and_unexpected_keys(self, loading_info: Any) -> None:
+        """transformers calls this once the weights are in, and before it reports on them."""
+        missing, unused = loading_info.missing_keys, loading_info.unexpected_keys
+        source, wanted = self.config.name_or_path or "The state dict", self.state_dict().keys()
+        if options := self._options_for(missing, unused):
+            for keys in (missing, unused, loading_info.mismatched_keys):
+                keys.clear()  # Nothing is to be reported of this attempt.
+            raise _LoadAgain(options)
+
+        for name, found, needed in sorted(loading_info.mismatched_keys):
+            # A table with another number of rows is a choice, which transformers reports.
+            if weights.is_encoder(name) and not _is_resized_table(name, found, needed):
+                raise weights.misfit(source, name, found, needed)
+        if weights.is_plain_bert(wanted, missing, unused):
+            for embeddings in self._fusing_embeddings():
+                embeddings.start_as_bert()
+            missing -= {*filter(weights.is_fusion, missing)}
+            warnings.warn(
+                f"{source} is plain BERT: this ChineseBERT computes what it does until it is "
+                "trained, and its glyphs are blank until draw_glyphs is called.",
+                stacklevel=5,
+            )
+        elif lacking := [*filter(weights.is_encoder, missing)]:
+            raise weights.mismatch(
+                source,
+                lacking,
+                [*filter(weights.is_encoder, unused)] or unused | (wanted - missing),
+            )
+        if heads := weights.task_heads(unused):
+            warnings.warn(
+                f"{source} holds a trained head that {type(self).__name__} has no place for, and "
+                f"which is dropped: {', '.join(heads)}.",
+                stacklevel=5,
+            )
+        super()._adjust_missing_and_unexpected_keys(loading_info)
+
+    def _options_for(self, missing: set[str], unused: set[str]) -> dict[str, Any]:
+        """The options of `from_pretrained` under which the unused weights would find a place."""
+        prefixed = (name for name in unused if name.startswith(weights.PREFIX))
+        if any(map(weights.is_encoder, missing)) and any(map(weights.is_encoder, prefixed)):
+            return {"key_mapping": {r"^model\.": ""}}
+        if weights.TWO_LAYER_HEAD in unused and isinstance(self, BertForTokenClassification):
+            return {"mlp": True}
+        return {}
+
+    def save_pretrained(self, *args: Any, **kwargs: Any) -> None:
+        """Save as transformers does, under this model's weight names and not the source's."""
+        super().save_pretrained(*args, **{"save_original_format": False} | kwargs)
+
+    def resize_token_embeddings(self, *args: Any, **kwargs: Any) -> nn.Embedding:
+        """Resize the token table, and the glyph table with it. New tokens get a blank glyph."""
+        tokens = super().resize_token_embeddings(*args, **kwargs)
+        table = self._fusing_embeddings()[0].glyph_embeddings.embedding
+        if (extra := tokens.num_embeddings - len(table.weight)) != 0:
+            resized = nn.functional.pad(table.weight.detach(), (0, 0, 0, extra))
+            table.weight = nn.Parameter(resized, table.weight.requires_grad)
+            table.num_embeddings = tokens.num_embeddings
+        return tokens
+
+    def draw_glyphs(
+        self,
+        tokenizer: Any,
+        fonts: FilePath | Sequence[FilePath],
+        tokens: Iterable[str] | None = None,
+    ) -> int:
+        """Draw the glyphs of tokens that are one Han character, and return how many got one.
+
+        It needs the `glyphs` extra. A character that a font lacks stays blank in that font.
+
+        Args:
+            fonts: One to three TrueType or OpenType files.
+            tokens: The tokens to draw. The default is all whose glyph is blank, such as those
+                that were added before `resize_token_embeddings`.
+        """
+        return self._fusing_embeddings()[0].glyph_embeddings.draw(
+            tokenizer.get_vocab(), fonts, tokens
+        )
+
+    def _fusing_embeddings(self) -> list[ChineseBertEmbeddings]:
+        return [module for module in self.modules() if isinstance(module, ChineseBertEmbeddings)]
+
+    @classmethod
+    def register_for_auto_class(cls, auto_class: Any = "AutoModel") -> None:
+        """Do nothing. It would make later saves copy our source files in place of the loader."""
+
+
+def _is_resized_table(name: str, found: Sequence[int], needed: Sequence[int]) -> bool:
+    return name.endswith(("embeddings.weight", "embedding.weight")) and found[1:] == needed[1:]

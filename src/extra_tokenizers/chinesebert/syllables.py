@@ -1,0 +1,74 @@
+"""From `pinyin_ids` to syllables and their parts, and back."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from transformers.utils.generic import to_py_obj
+
+from extra_tokenizers.chinesebert.containers import map_rows
+from extra_tokenizers.chinesebert.fields import FIELDS, PINYIN
+from extra_tokenizers.inputs import as_list
+from extra_tokenizers.pinyin.spelling import WIDTH, parts
+from extra_tokenizers.pinyin.transcriber import Transcriber
+from extra_tokenizers.ragged import Array
+
+
+def decode_pinyin(transcriber: Transcriber, pinyin_ids: Any) -> Any:
+    """See `ChineseBertTokenizer.decode_pinyin`."""
+    ids = FIELDS[PINYIN].unpack(PINYIN, pinyin_ids)
+    if (ids := as_list(ids)) is None:
+        raise TypeError(f"pinyin_ids must be a list, an array or a tensor, not {pinyin_ids!r}.")
+    if len(ids) == 0 or isinstance(ids[0], bytes | list | tuple) or np.ndim(ids[0]):
+        return [decode_pinyin(transcriber, item) for item in ids]
+    _check_width(len(ids))
+    ids = to_py_obj(ids)
+    syllables = [transcriber.decode(ids[i : i + WIDTH]) for i in range(0, len(ids), WIDTH)]
+    return syllables[0] if len(syllables) == 1 else syllables
+
+
+def encode_pinyin(transcriber: Transcriber, syllables: Any) -> Any:
+    """See `ChineseBertTokenizer.encode_pinyin`."""
+    if isinstance(syllables, np.ndarray) and not (syllables.size and np.ndim(syllables.flat[0])):
+        texts = np.where(np.equal(syllables.astype(object), None), "", syllables).astype(str)  # type: ignore[call-overload]
+        distinct, inverse = np.unique(texts, return_inverse=True)
+        rows = np.array(encode_pinyin(transcriber, distinct.tolist()), np.int64).reshape(-1, WIDTH)
+        return rows.take(inverse.reshape(syllables.shape), axis=0)
+    if syllables is None or isinstance(syllables, str):
+        return transcriber.encode(syllables)
+    if (items := as_list(syllables)) is None:
+        raise TypeError(f"A syllable must be a string such as 'mao1', or None, not {syllables!r}.")
+    return [encode_pinyin(transcriber, item) for item in items]
+
+
+def split_pinyin(transcriber: Transcriber, pinyin_ids: Any) -> Any:
+    """See `ChineseBertTokenizer.split_pinyin`."""
+    if isinstance(pinyin_ids, bytes):
+        return split_pinyin(transcriber, FIELDS[PINYIN].unpack(PINYIN, pinyin_ids)).tolist()
+    if np.iterable(pinyin_ids) and isinstance(next(iter(pinyin_ids), None), bytes):
+        return [split_pinyin(transcriber, row) for row in pinyin_ids]
+    return map_rows(partial(_split, transcriber), pinyin_ids, PINYIN)
+
+
+def _split(transcriber: Transcriber, ids: Array) -> Array:
+    """Eight ids fit one 64-bit number, so each distinct syllable is found and split once.
+
+    ids      [18, 6, 20, 1, 0, 0, 0, 0]
+    number   0x01_14_06_12
+    parts    [6, 5, 1], for m, ao and the first tone
+    """
+    width = ids.shape[-1] if ids.ndim else 1
+    _check_width(width)
+    rows = ids.reshape(-1, WIDTH)
+    for row in rows[((rows < 0) | (rows > 255)).any(1)][:1]:
+        transcriber.decode(row.tolist())  # Raises.
+    numbers, inverse = np.unique(rows.astype(np.uint8, "C").view(np.uint64), return_inverse=True)
+    distinct = numbers.view(np.uint8).reshape(-1, WIDTH).tolist()
+    table = np.array([parts(transcriber.decode(row)) for row in distinct], np.int64).reshape(-1, 3)
+    flat = () if width == WIDTH else (width // WIDTH,)
+    return table.take(inverse.reshape((*ids.shape[:-1], *flat)), axis=0)
+
+
+def _check_width(width: int) -> None:
+    if width % WIDTH:
+        raise ValueError(f"pinyin_ids come in rows of {WIDTH}, but here are {width}.")

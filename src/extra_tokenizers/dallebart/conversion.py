@@ -1,0 +1,20 @@
+"""Converting dalle-mini's tokenizer. Its JAX weights are left behind."""
+
+from pathlib import Path
+from typing import Any
+
+from extra_tokenizers.checkpoint.files import check_not_pointer
+from extra_tokenizers.checkpoint.job import Job
+from extra_tokenizers.dallebart.word_list import FILENAME
+
+
+def convert(job: Job, tokenizer: Any, folder: Path) -> dict[str, Any]:
+    """Fetch the word list, so that saving copies it, and return the content of `config.json`."""
+    if job.weights or job.task or job.labels or job.from_bert or job.fonts:
+        raise ValueError(f"{job.checkpoint.name} is DalleBart, whose conversion takes no options.")
+    job.report("Fetching the word list")
+    if word_list := job.checkpoint.find(FILENAME):
+        check_not_pointer(word_list)
+    else:
+        job.report(f"The source has no {FILENAME}: the first hashtag will download it")
+    return job.checkpoint.json("config.json")

@@ -1,0 +1,94 @@
+"""PEFT, sentence-transformers and export. The manual's recipes run in `test_docs.py`."""
+
+import pytest
+import transformers
+from datasets import Dataset
+
+import extra_tokenizers as ours
+from tests.support.samples import SENTENCES
+
+pytestmark = pytest.mark.integrations
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch", reason="needs the train extra")
+
+
+@pytest.fixture
+def peft(torch):
+    return pytest.importorskip("peft")
+
+
+@pytest.fixture
+def model(model_folder):
+    transformers.set_seed(0)
+    return ours.ChineseBertForSequenceClassification.from_pretrained(model_folder)
+
+
+@pytest.fixture
+def batches(bert):
+    """Two batches that differ in both sizes."""
+    return [
+        bert(some, padding=True, return_tensors="pt") for some in (SENTENCES[:2], SENTENCES[2:])
+    ]
+
+
+@pytest.mark.parametrize("method", ["LoRA", "prefix tuning"])
+def test_an_adapter_trains_and_reloads(
+    peft, torch, model, model_folder, bert, batches, tmp_path, method
+):
+    if method == "LoRA":
+        config = peft.LoraConfig(task_type="SEQ_CLS", target_modules=["query", "value"])
+    else:
+        config = peft.PrefixTuningConfig(task_type="SEQ_CLS", num_virtual_tokens=3)
+    model = peft.get_peft_model(model, config)
+    before = {n: x.clone() for n, x in model.named_parameters() if x.requires_grad}
+    rows = Dataset.from_dict({**bert(SENTENCES), "label": [1] * len(SENTENCES)})
+    settings = transformers.TrainingArguments(
+        tmp_path, max_steps=3, learning_rate=0.01, use_cpu=True
+    )
+    transformers.Trainer(model, settings, ours.DataCollatorWithExtraFields(bert), rows).train()
+    assert [n for n, x in model.named_parameters() if n in before and x.equal(before[n])] == []
+
+    batch = batches[0]
+    logits = model.eval()(**batch).logits
+    assert not logits.equal(model(**batch | {"pinyin_ids": batch["pinyin_ids"] * 0}).logits)
+    model.save_pretrained(tmp_path / "adapter")
+    base = ours.ChineseBertForSequenceClassification.from_pretrained(model_folder)
+    again = peft.PeftModel.from_pretrained(base, tmp_path / "adapter")
+    torch.testing.assert_close(again(**batch).logits, logits)
+    trap = peft.AutoPeftModelForSequenceClassification.from_pretrained(tmp_path / "adapter")
+    assert type(trap.get_base_model()) is transformers.BertForSequenceClassification
+
+
+def test_prompt_tuning_is_refused(peft, model, batches):
+    config = peft.PromptTuningConfig(task_type="SEQ_CLS", num_virtual_tokens=3)
+    with pytest.raises(ValueError, match=r"needs input_ids.*glyphs"):
+        peft.get_peft_model(model, config)(**batches[0])
+
+
+def test_sentence_transformers(torch, model, bert, batches, tmp_path):
+    library = pytest.importorskip("sentence_transformers")
+    model.save_pretrained(tmp_path)
+    bert.save_pretrained(tmp_path)
+    vectors = library.SentenceTransformer(str(tmp_path), device="cpu").encode(SENTENCES[:2])
+    states, mask = model.bert(**batches[0])[0], batches[0]["attention_mask"][..., None]
+    torch.testing.assert_close(torch.tensor(vectors), (states * mask).sum(1) / mask.sum(1))
+
+
+@pytest.mark.parametrize("target", ["torch.export", "ONNX"])
+def test_an_export_takes_any_size(torch, model, batches, tmp_path, target):
+    runtime = pytest.importorskip("onnxruntime")
+    example, other = map(dict, batches)
+    shapes = {name: {0: torch.export.Dim.DYNAMIC, 1: torch.export.Dim.DYNAMIC} for name in example}
+    program = torch.export.export(model, (), example, dynamic_shapes=shapes)
+    if target == "ONNX":
+        torch.onnx.export(program, f=tmp_path / "model.onnx")
+        inputs = {name: value.numpy() for name, value in other.items()}
+        logits = torch.tensor(
+            runtime.InferenceSession(tmp_path / "model.onnx").run(None, inputs)[0]
+        )
+    else:
+        logits = program.module()(**other).logits
+    torch.testing.assert_close(logits, model(**other).logits)
