@@ -1,27 +1,14 @@
-"""Tag named entities, from files in Weibo NER's layout.
+"""Tag named entities, from files in CoNLL's layout such as Weibo NER's.
 
-Each line has a character (with a word-position digit, which is ignored), a tab and a BIO tag.
-A blank line ends a sentence.
+Each line has a character or a word, then its BIO or BIOES tag. A blank line ends a sentence.
 """
 
-from pathlib import Path
-
+import reading
 import training
 from datasets import Dataset, DatasetDict
 from transformers import AutoModelForTokenClassification
 
 from extra_tokenizers import DataCollatorWithExtraFields
-
-
-def read(path):
-    blocks = Path(path).read_text(encoding="utf-8-sig").strip("\n").split("\n\n")
-    sentences = [[line.split("\t") for line in block.split("\n") if line] for block in blocks]
-    return Dataset.from_dict(
-        {
-            "chars": [[token[0] for token, _ in sentence] for sentence in sentences],
-            "tags": [[tag for _, tag in sentence] for sentence in sentences],
-        }
-    )
 
 
 def entities(tags):
@@ -38,7 +25,10 @@ def entities(tags):
 def main():
     arguments = training.make_parser(__doc__, max_length=256).parse_args()
     tokenizer = training.load_tokenizer(arguments)
-    data = DatasetDict(train=read(arguments.train_file), dev=read(arguments.dev_file))
+    data = DatasetDict(
+        train=Dataset.from_dict(reading.read_tagged(arguments.train_file)),
+        dev=Dataset.from_dict(reading.read_tagged(arguments.dev_file)),
+    )
     names = sorted({tag for split in data.values() for tags in split["tags"] for tag in tags})
 
     def encode(rows):

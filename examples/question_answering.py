@@ -4,10 +4,8 @@ A long context is cut into overlapping windows. It is read whole first, so a phr
 edge keeps its pinyin.
 """
 
-import json
-from pathlib import Path
-
 import numpy as np
+import reading
 import training
 from datasets import Dataset, DatasetDict
 from transformers import AutoModelForQuestionAnswering
@@ -15,22 +13,6 @@ from transformers import AutoModelForQuestionAnswering
 from extra_tokenizers import DataCollatorWithExtraFields
 
 LONGEST_ANSWER = 50
-
-
-def read(path):
-    return Dataset.from_list(
-        [
-            {
-                "question": qa["question"],
-                "context": paragraph["context"],
-                "answer": str(qa["answers"][0]["text"]),
-                "start": qa["answers"][0]["answer_start"],
-            }
-            for article in json.loads(Path(path).read_bytes())["data"]
-            for paragraph in article["paragraphs"]
-            for qa in paragraph["qas"]
-        ]
-    )
 
 
 def encode(rows, indices, tokenizer, max_length, stride):
@@ -82,7 +64,10 @@ def main():
     parser.add_argument("--stride", type=int, default=64, help="tokens that windows share")
     arguments = parser.parse_args()
     tokenizer = training.load_tokenizer(arguments)
-    examples = DatasetDict(train=read(arguments.train_file), dev=read(arguments.dev_file))
+    examples = DatasetDict(
+        train=Dataset.from_list(reading.read_questions(arguments.train_file)),
+        dev=Dataset.from_list(reading.read_questions(arguments.dev_file)),
+    )
     data = examples.map(
         lambda rows, indices: encode(
             rows, indices, tokenizer, arguments.max_length, arguments.stride

@@ -1,10 +1,8 @@
 """What the training examples share: their options, the model's set-up, and the Trainer."""
 
 import argparse
-import csv
 
 import torch
-from datasets import load_dataset
 from transformers import Trainer, TrainingArguments, set_seed
 
 from extra_tokenizers import ChineseBertConfig, ChineseBertTokenizer
@@ -32,6 +30,8 @@ def make_parser(description, max_length=128):
     parser.add_argument("--max-steps", type=int, default=-1)
     parser.add_argument("--max-length", type=int, default=max_length)
     parser.add_argument("--batch-size", type=int, default=32)
+    parser.add_argument("--learning-rate", type=float, help="default: 3e-5, or 5e-4 from scratch")
+    parser.add_argument("--seed", type=int, default=0)
     parser.add_argument(
         "--resume", action="store_true", help="go on from --output's last checkpoint"
     )
@@ -42,15 +42,8 @@ def load_tokenizer(arguments):
     return ChineseBertTokenizer.from_pretrained(arguments.checkpoint, do_lower_case=True)
 
 
-def load_tsv(arguments, names=None):
-    """Both files. Without `names`, their first line names the columns."""
-    files = {"train": arguments.train_file, "dev": arguments.dev_file}
-    options = {"delimiter": "\t", "quoting": csv.QUOTE_NONE, "keep_default_na": False}
-    return load_dataset("csv", data_files=files, column_names=names, **options)
-
-
 def load_model(auto_class, arguments, tokenizer, **settings):
-    set_seed(0)
+    set_seed(arguments.seed)
     if not arguments.from_scratch:
         config = ChineseBertConfig.from_pretrained(arguments.checkpoint, **settings)
         return auto_class.from_pretrained(arguments.checkpoint, config=config)
@@ -62,18 +55,23 @@ def load_model(auto_class, arguments, tokenizer, **settings):
     return model
 
 
-def train(arguments, model, tokenizer, data, collator, compute_metrics=None):
-    """Train, save, and print the scores on the dev split."""
+def train(arguments, model, tokenizer, data, collator, compute_metrics=None, score=dict, **options):
+    """Train, save, and print the scores on every split but `train`.
+
+    `score()` gives any scores that do not come from logits. `options` go to TrainingArguments.
+    """
     settings = TrainingArguments(
         arguments.output,
         num_train_epochs=arguments.epochs,
         max_steps=arguments.max_steps,
-        learning_rate=5e-4 if arguments.from_scratch else 3e-5,
+        learning_rate=arguments.learning_rate or (5e-4 if arguments.from_scratch else 3e-5),
         warmup_steps=0.1,
         per_device_train_batch_size=arguments.batch_size,
         per_device_eval_batch_size=arguments.batch_size,
         save_total_limit=1,
         dataloader_pin_memory=torch.cuda.is_available(),
+        seed=arguments.seed,
+        **options,
     )
     trainer = Trainer(
         model,
@@ -86,6 +84,9 @@ def train(arguments, model, tokenizer, data, collator, compute_metrics=None):
     )
     trainer.train(resume_from_checkpoint=arguments.resume or None)
     trainer.save_model()
-    trainer.save_metrics("eval", scores := trainer.evaluate())
+    scores = trainer.evaluate() | {f"eval_{name}": value for name, value in score().items()}
+    for split in data.keys() - {"train", "dev"}:
+        scores |= trainer.evaluate(data[split], metric_key_prefix=f"eval_{split}")
+    trainer.save_metrics("eval", scores)
     print(scores)
     return trainer

@@ -11,7 +11,7 @@ from tests.support import reference, samples
 from tests.support.process import ROOT, needs_torch
 from tests.support.samples import SENTENCES
 
-pytestmark = [needs_torch, pytest.mark.slow]
+pytestmark = [needs_torch, pytest.mark.slow, pytest.mark.filterwarnings("error:.*Field")]
 
 
 def own_data(task):
@@ -24,6 +24,9 @@ def own_data(task):
         answers = [{"text": "重庆", "answer_start": context.index("重庆")}]
         paragraph = {"context": context, "qas": [{"question": "银行在", "answers": answers}] * 3}
         return json.dumps({"data": [{"paragraphs": [paragraph]}]})
+    if task == "spelling":
+        typos = [text.replace("行长", "行北").replace("好听", "店听") for text in SENTENCES]
+        return "source\ttarget\n" + "".join(map("{}\t{}\n".format, typos, SENTENCES))
     if task == "pairs":
         return "".join(f"{text}\t{text[::-1]}\tclass{len(text) % 3}\n" for text in SENTENCES)
     return "label\ttext_a\n" + "".join(f"{len(text) % 2}\t{text}\n" for text in SENTENCES)
@@ -60,6 +63,8 @@ TASKS = {
         "exact_match",
         "--max-length 96 --stride 16",
     ),
+    "typos": ("classify.py", "chnsenticorp-dev.tsv", "typos_accuracy", "--typos .2 --dev-typos .6"),
+    "spelling": ("correct_spelling.py", "sighan15-test.tsv", "f1", ""),
     "pretraining": ("pretrain.py", "chnsenticorp-dev.tsv", "loss", ""),
 }
 
@@ -84,6 +89,16 @@ def test_labels_line_up_so_that_a_tiny_set_is_learnt(run, bert_folder, task):
     script, _, metric, options = TASKS[task]
     steps = "--from-scratch", "--max-steps", 60
     assert run(script, bert_folder, own_data(task), *steps, *options.split())[f"eval_{metric}"] == 1
+
+
+def test_a_corrector_learns_a_tiny_set_and_corrects_a_sentence(run, bert_folder, tmp_path, capsys):
+    samples.write_lines(plain := tmp_path / "plain.txt", SENTENCES)
+    steps = "--from-scratch", "--max-steps", 150, "--learning-rate", 3e-3, "--plain-text", plain
+    scores = run(
+        "correct_spelling.py", bert_folder, own_data("spelling"), *steps, "这首音乐很店听，OK！"
+    )
+    assert scores["eval_precision"] == scores["eval_recall"] == scores["eval_f1"] == 1
+    assert "-> 这首音乐很好听，OK！" in capsys.readouterr().out
 
 
 def test_resume(run, model_folder, tmp_path):
