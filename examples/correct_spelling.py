@@ -3,6 +3,8 @@
 The model sees a sentence with its pinyin, and predicts the right token at every position.
 """
 
+import sys
+
 import reading
 import torch
 import training
@@ -106,4 +108,5 @@ def main():
 
 
 if __name__ == "__main__":
+    sys.stdout.reconfigure(errors="backslashreplace")  # For a terminal without Chinese.
     main()

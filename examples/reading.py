@@ -7,10 +7,12 @@ with a message that names the file, the line and the cause.
 import csv
 import json
 import re
+import unicodedata
 from pathlib import Path
 
 _DELIMITERS = "\t,;|"
 _TAG = re.compile(r"O|([BIMES])[-_](\S+)", re.IGNORECASE)
+_NO_VALUE = re.compile(r"nan|n/a|na|null|#[a-z/0]+[!?]|#n/a|[-?]+")
 _CHAR_AND_POSITION = re.compile(r"(.\D*)\d+", re.DOTALL)
 
 
@@ -77,13 +79,20 @@ def read_table(path, required, optional=(), columns=None):
 
 
 def label_names(tables):
-    """The classes of tables given by path. Two spellings of what may be one are refused."""
-    spellings = {}
+    """The classes of tables given by path. What may be a slip is refused, not made a class."""
+    spellings, places = {}, {}
     for path, table in tables.items():
         for label, line in zip(table["label"], table["line"], strict=True):
-            other = spellings.setdefault(re.sub(r"[.,]0+$", "", label.casefold()), label)
-            if other != label:
+            key = re.sub(r"[.,]0+$", "", unicodedata.normalize("NFKC", label).casefold())
+            if (other := spellings.setdefault(key, label)) != label:
                 refuse(path, line, f"the label {label!r} is also spelled {other!r}. Use one.")
+            places.setdefault(key, (path, line))
+    words = [key for key in spellings if not re.fullmatch(r"[-+]?[\d.]+", key)]
+    for key in words:
+        if _NO_VALUE.fullmatch(key):
+            refuse(*places[key], f"{spellings[key]!r} marks a missing label. Remove the row.")
+        if 2 * len(words) < len(spellings):
+            refuse(*places[key], f"the label {spellings[key]!r} is no number, unlike the others.")
     return sorted(spellings.values())
 
 

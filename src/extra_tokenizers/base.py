@@ -1,7 +1,7 @@
 """What both tokenizers share: checked input, a locked backend, careful loading and saving."""
 
 import gc
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -169,9 +169,9 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
             return self.convert_ids_to_tokens([ids])[0]
         skipped = set(self.all_special_ids) if skip_special_tokens else ()
         ids, added = [index for index in map(int, ids) if index not in skipped], None
-        tokens = [*map(self._tokenizer.id_to_token, ids)]
+        tokens = [*map(self.backend_tokenizer.id_to_token, ids)]
         for at, (index, token) in enumerate(zip(ids, tokens, strict=True)):
-            if token is not None and self._tokenizer.token_to_id(token) != index:
+            if token is not None and self.backend_tokenizer.token_to_id(token) != index:
                 added = added or self.added_tokens_decoder
                 tokens[at] = str(added.get(index, token))
         return tokens
@@ -246,11 +246,14 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         legacy_format: bool | None = None,
         filename_prefix: str | None = None,
         push_to_hub: bool = False,
+        save_format: str | None = None,
         **kwargs: Any,
     ) -> tuple[str, ...]:
         """Save a folder that stands alone. If that fails, an earlier save there stays whole."""
         folder, prefix = Path(save_directory), f"{filename_prefix}-" if filename_prefix else ""
-        save = partial(
+        if save_format is not None:  # Older releases of transformers lack it.
+            kwargs["save_format"] = save_format
+        save: Callable[..., tuple[str, ...]] = partial(
             super().save_pretrained, legacy_format=legacy_format, filename_prefix=filename_prefix
         )
         if folder.is_file():

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from transformers import BatchEncoding, PreTrainedTokenizerBase
 
 
-class LazyEncoding(BatchEncoding):  # type: ignore[type-arg]
+class LazyEncoding(BatchEncoding):
     """A `BatchEncoding` whose backend `Encoding`s are computed on first use.
 
     Its pickle, and so its deep copy, is a plain `BatchEncoding`.

@@ -81,10 +81,25 @@ def test_a_doubtful_table_is_refused(file, content, columns, message):
         reading.read_table(file(content), COLUMNS, columns=columns)
 
 
-@pytest.mark.parametrize("labels", [("1", "1.0"), ("good", "Good")])
+@pytest.mark.parametrize("labels", [("1", "1.0"), ("1", "１"), ("good", "Good")])
 def test_two_spellings_of_a_label_are_refused(labels):
     with pytest.raises(SystemExit, match=r"dev, line 3: .*is also spelled"):
         reading.label_names({"dev": {"label": labels, "line": [2, 3]}})
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        (["good", "bad", "NaN"], "'NaN' marks a missing label"),
+        (["0", "1", "#REF!"], "'#REF!' marks a missing label"),
+        (["-1", "1", "Total"], "the label 'Total' is no number"),
+    ],
+)
+def test_a_stray_label_makes_no_class(labels, message):
+    table = {"label": labels, "line": [2, 3, 4]}
+    with pytest.raises(SystemExit, match=f"dev, line 4: {message}"):
+        reading.label_names({"dev": table})
+    assert reading.label_names({"dev": {"label": labels[:2], "line": [2, 3]}}) == sorted(labels[:2])
 
 
 @pytest.mark.parametrize(

@@ -109,8 +109,8 @@ class Checkpoint:
                 or not (self._pinned and try_to_load_from_cache(self.name, filename, **where))
             )
             if ask:
-                options = {"token": self.token, "force_download": self.force_download}
-                return self._pin(hf_hub_download(self.name, filename, **options, **where))  # type: ignore[call-overload]
+                options: Any = {"token": self.token, "force_download": self.force_download}
+                return self._pin(hf_hub_download(self.name, filename, **options, **where))
         except LocalEntryNotFoundError as error:
             if (status := _status(error.__cause__)) == 404:
                 return None  # A mirror's plain 404 lacks the Hub's error header.

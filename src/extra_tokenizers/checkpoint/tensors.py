@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError, safe_open
-from transformers.utils import is_torch_available
+from transformers import is_torch_available
 
 from extra_tokenizers.checkpoint.files import check_not_pointer, read_json
 from extra_tokenizers.checkpoint.source import Checkpoint

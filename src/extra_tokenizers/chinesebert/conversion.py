@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from transformers.utils import is_torch_available
+from transformers import is_torch_available
 
 from extra_tokenizers.checkpoint import saving, tensors
 from extra_tokenizers.checkpoint.job import Job

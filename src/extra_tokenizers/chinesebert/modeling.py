@@ -93,7 +93,7 @@ class _TokenTaskModel(_TaskModel):
     """A task with a label for each token. Batches differ in how many, so `Trainer` must say."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
-        super().__init_subclass__(**kwargs)
+        super().__init_subclass__(**kwargs)  # type: ignore[no-untyped-call]
         if "accepts_loss_kwargs" not in vars(cls):  # Another `forward` may have another loss.
             cls.accepts_loss_kwargs = cls.forward is _TaskModel.forward
 
@@ -104,7 +104,7 @@ class TwoLayerHead(nn.Module):
     def __init__(self, config: ChineseBertConfig) -> None:
         super().__init__()
         self.dense_layer = nn.Linear(config.hidden_size, config.hidden_size)
-        self.dense_to_labels_layer = nn.Linear(config.hidden_size, config.num_labels)
+        self.dense_to_labels_layer = nn.Linear(config.hidden_size, config.num_labels)  # type: ignore[arg-type]
 
     def forward(self, states: Tensor) -> Tensor:
         logits: Tensor = self.dense_to_labels_layer(self.dense_layer(states).tanh())

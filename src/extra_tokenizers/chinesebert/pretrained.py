@@ -91,7 +91,8 @@ class ChineseBertPreTrainedModel(BertPreTrainedModel):
 
     def save_pretrained(self, *args: Any, **kwargs: Any) -> None:
         """Save as transformers does, under this model's weight names and not the source's."""
-        super().save_pretrained(*args, **{"save_original_format": False} | kwargs)
+        kwargs.setdefault("save_original_format", False)
+        super().save_pretrained(*args, **kwargs)
 
     def resize_token_embeddings(self, *args: Any, **kwargs: Any) -> nn.Embedding:
         """Resize the token table, and the glyph table with it. New tokens get a blank glyph."""

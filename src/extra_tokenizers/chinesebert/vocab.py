@@ -4,6 +4,8 @@ import re
 import warnings
 from typing import Any
 
+import numpy as np
+
 from extra_tokenizers.checkpoint.files import FilePath, read_lines
 from extra_tokenizers.checkpoint.ids import check_id
 from extra_tokenizers.chinesebert.tables import Tables
@@ -77,7 +79,7 @@ def _is_shifted(vocab: dict[str, int], tables: Tables) -> bool:
     if tables.by_id is None:
         return False
     counts, rows = tables.by_id
-    readable = boundaries(rows.any(axis=1)).take(boundaries(counts))
+    readable = boundaries(np.count_nonzero(rows, axis=1)).take(boundaries(counts))
     return any(
         readable[index + 1] > readable[index]
         for token, index in vocab.items()

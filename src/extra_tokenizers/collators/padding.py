@@ -16,6 +16,7 @@ from extra_tokenizers.collators.rows import Columns, read_columns
 from extra_tokenizers.collators.rules import Rules, part_that_pads
 from extra_tokenizers.fields import Field
 
+_STRATEGIES: dict[Any, Any] = {True: "longest", False: "do_not_pad"}
 _EXAMPLES = {
     "fields": "{'tags': Field('input_ids')}",
     "pad_values": "{'weights': 1}",
@@ -92,10 +93,9 @@ class DataCollatorWithExtraFields(DataCollatorWithPadding):
         return Pipeline(read_columns(features), declared, self._rules, self._guesses)
 
     def _rules(self, columns: Columns) -> Rules:
-        strategy = {True: "longest", False: "do_not_pad"}.get(self.padding, self.padding)  # type: ignore[call-overload]
         return Rules(
             part_that_pads(self.tokenizer, columns),
-            PaddingStrategy(strategy),
+            PaddingStrategy(_STRATEGIES.get(self.padding, self.padding)),
             self.max_length,
             self.pad_to_multiple_of,
             self._guesses.warn,

@@ -95,7 +95,7 @@ def part_that_pads(given: Any, columns: Collection[str]) -> Any:
     if isinstance(given, PreTrainedTokenizerBase):
         return given
     extractor, tokenizer = vars(given).get("feature_extractor"), vars(given).get("tokenizer")
-    if hasattr(extractor, "pad") and extractor.model_input_names[0] in columns:  # type: ignore[union-attr]
+    if hasattr(extractor, "pad") and extractor.model_input_names[0] in columns:
         # A processor that pads does so by its feature extractor, whatever else the rows have.
         return extractor if hasattr(given, "pad") or "input_ids" not in columns else tokenizer
     return given if tokenizer is None else tokenizer

@@ -49,7 +49,8 @@ def sample(dataset: Any) -> Sample:
         stream: Iterator[Any] = (dataset[row] for row in _spread(len(dataset), STREAMED))
     else:
         stream = islice(dataset, STREAMED)
-    rows, kept = [*islice(stream, _SPREAD)], []
+    rows = [*islice(stream, _SPREAD)]
+    kept: list[Any] = []
     while chunk := [*islice(stream, _SPREAD)]:
         kept = _pick(kept + chunk, 0)
     return Sample(rows + kept, len(rows) < _SPREAD)
@@ -84,7 +85,7 @@ def _lengths(rows: Any) -> Iterator[Array]:
         values = [row.get(name) for row in rows]
         if isinstance(first, Mapping):
             yield from _lengths([value if isinstance(value, Mapping) else {} for value in values])
-        elif first is None or is_sequence(first) or getattr(first, "ndim", 0):
+        elif first is None or is_sequence(first) or getattr(first, "ndim", 0) > 0:
             yield np.array([len(x) if type(x) is list else _length(x) for x in values])
 
 

@@ -4,7 +4,12 @@ from transformers import PreTrainedConfig
 
 
 class DalleBartConfig(PreTrainedConfig):
-    """Lets `AutoTokenizer` recognize `model_type: dallebart`. The model's own keys are kept."""
+    """Lets `AutoTokenizer` recognize `model_type: dallebart`. The model's own keys are kept.
+
+    Args:
+        max_text_length: The most tokens that the model takes.
+        normalize_text: The model was trained on normalized captions.
+    """
 
     model_type = "dallebart"
 

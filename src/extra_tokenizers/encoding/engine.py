@@ -45,7 +45,7 @@ class Engine:
         self, sides: list[list[str]], request: Request, dtypes: dict[str, Any]
     ) -> Rows | None:
         """A row for each text, or pair of texts."""
-        template = self._splitter and self.template(len(sides), request)
+        template = self.template(len(sides), request) if self._splitter else None
         if template is None:
             return None
         tokens: list[Tokens] | None = [self._split(texts, request) for texts in sides]

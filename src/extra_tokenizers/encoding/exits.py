@@ -86,4 +86,4 @@ def convert(arrays: dict[str, Array], tensor_type: Any) -> dict[str, Any]:
     if tensor_type == "pt" and all(array.dtype != object for array in arrays.values()):
         from_numpy = require("torch", 'return_tensors="pt"').from_numpy
         return {name: from_numpy(array) for name, array in arrays.items()}
-    return BatchEncoding(arrays, tensor_type=tensor_type).data  # type: ignore[no-any-return]
+    return BatchEncoding(arrays, tensor_type=tensor_type).data

@@ -201,4 +201,4 @@ def _reached(starts: Array, ends: Array, wanted: Array) -> Array:
         scanned = match + 1
         verdicts.append(free)
     taken[doubtful] = verdicts
-    return wanted[taken]
+    return wanted.compress(taken)
