@@ -1,19 +1,25 @@
 """Runs the manual's Python blocks, page by page, and compares the results that they show.
 
 A block after `<!-- needs: torch -->` runs where that library is installed.
+One that builds on torch follows the page's torch blocks.
 """
 
 import doctest
 import re
+import runpy
 import shutil
 
 import pytest
 
+import extra_tokenizers
+from extra_tokenizers.registry import MODELS
 from tests.support import reference, samples
 from tests.support.process import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"(?:<!-- needs: (\w+) -->\n)?```py\w*\n(.*?)```", re.DOTALL)
+
+ON_TORCH = ("peft", "sentence_transformers", "onnxscript")
 
 
 def read(page):
@@ -24,13 +30,14 @@ def cases():
     for page in PAGES:
         for library in sorted({library for library, _ in BLOCK.findall(read(page))}):
             marks = [pytest.mark.tensorflow] * (library == "tensorflow")
+            marks += [pytest.mark.integrations] * (library in ON_TORCH)
             yield pytest.param(page, library, marks=marks, id=f"{page.stem}-{library or 'plain'}")
 
 
 def publish_stand_ins(hub, folder, with_weights):
     shutil.copytree(reference.path("chinesebert-tokenizer"), folder, copy_function=shutil.copyfile)
     folder.chmod(0o755)
-    samples.write_json(folder / "config.json", samples.bert_config() | {"vocab_size": 21128})
+    samples.write_json(folder / "config.json", samples.bert_config() | {"vocab_size": 23236})
     hub.publish(
         "ShannonAI/ChineseBERT-base", samples.write_weights(folder) if with_weights else folder
     )
@@ -41,11 +48,13 @@ def publish_stand_ins(hub, folder, with_weights):
 def test_the_python_blocks(page, library, hub, tmp_path, monkeypatch):
     if library:
         pytest.importorskip(library)
-    publish_stand_ins(hub, tmp_path / "published", with_weights=library == "torch")
+    present = ("", library, "torch") if library in ON_TORCH else ("", library)
+    publish_stand_ins(hub, tmp_path / "published", with_weights="torch" in present)
     monkeypatch.chdir(tmp_path)
-    names, runner = {}, doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE)
+    names = {"__name__": __name__}
+    runner = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS)
     for needs, code in BLOCK.findall(read(page)):
-        if needs not in ("", library):
+        if needs not in present:
             continue
         if not code.startswith(">>>"):
             exec(code, names)
@@ -68,5 +77,13 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page_and_the_command_that_ci_runs():
     readme = read(PAGES[0])
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    assert [page.name for page in PAGES[1:] if f"{page.name})" not in readme] == []
     assert read(ROOT / ".ci/run").splitlines()[-1] in readme.splitlines()
+
+
+def test_the_api_reference_is_current_and_whole():
+    page = read(ROOT / "docs/api.md")
+    built = runpy.run_path(str(ROOT / "tools/build_api.py"))["build"]()
+    assert page == built, "Run python tools/build_api.py."
+    public = {*extra_tokenizers.__all__, *MODELS, "ChineseBertPreTrainedModel"} - {"__version__"}
+    assert {*re.findall("### `(.*)`", page)} == public
