@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,10 @@ def is_sequence(value: Any) -> bool:
     return isinstance(value, _SEQUENCES)
 
 
+def are_sequences(values: Sequence[Any]) -> bool:
+    return all(map(isinstance, values, repeat(_SEQUENCES)))
+
+
 def is_numeric(rows: Sequence[Any]) -> bool:
     """Whether the first thing inside the sequences, None apart, is a number or nothing at all."""
     for item in chain.from_iterable(rows):
@@ -45,13 +49,13 @@ def is_numeric(rows: Sequence[Any]) -> bool:
 
 
 def are_numeric_sequences(rows: Sequence[Any]) -> bool:
-    return all(map(is_sequence, rows)) and is_numeric(rows)
+    return are_sequences(rows) and is_numeric(rows)
 
 
 def are_numbers(name: str, values: Sequence[Any]) -> bool:
     """Whether each value is a single number. Raises ValueError if the others are sequences."""
-    numbers = [isinstance(value, _NUMBERS) for value in values]
-    if any(numbers) and any(sequences := [*map(is_sequence, values)]):
+    numbers = [*map(isinstance, values, repeat(_NUMBERS))]
+    if any(numbers) and not all(numbers) and any(sequences := [*map(is_sequence, values)]):
         row = sequences.index(True)
         raise ValueError(
             f"{name!r} is a single number in row {numbers.index(True)}, but has "
@@ -68,7 +72,7 @@ def concatenate(rows: Sequence[Any], fill: Any) -> Array:
     >>> concatenate([[None, 1], [], [2]], -100).tolist()
     [-100, 1, 2]
     """
-    rows = [row for row in rows if len(row)]
+    rows = [*filter(len, rows)]
     if rows and all(isinstance(row, np.ndarray) and row.dtype != object for row in rows):
         return _widen(np.concatenate(rows))
     if (integers := _integers(rows)) is not None:
@@ -152,7 +156,7 @@ def _pack(rows: Sequence[Any]) -> Array:
     >>> _pack([[1, 0], [1]]).tolist(), _pack([[1, 300]]).tolist()
     ([1, 0, 1], [1, 300])
     """
-    if all(type(row) is list for row in rows):
+    if {*map(type, rows)} <= {list}:
         with suppress(ValueError):
             return np.frombuffer(b"".join(map(bytearray, rows)), np.uint8).astype(np.int64)
     packed = bytearray().join([struct.pack(f"{len(row)}q", *row) for row in rows])

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from extra_tokenizers.collators.arrays import is_sequence, plain
+from extra_tokenizers.collators.arrays import are_sequences, is_sequence, plain
 from extra_tokenizers.ragged import Array, lengths_of
 
 
@@ -26,9 +26,9 @@ class Layout:
         >>> Layout.of("input_ids", [[[5], [5, 6]], [[7, 8, 9]]], may_have_choices=True)
         Layout(name='input_ids', lengths=array([1, 2, 3]), choices=array([2, 1]))
         """
-        for index, row in enumerate(rows):
-            if not is_sequence(row):
-                raise ValueError(f"{name!r} in row {index} must be a sequence, not {row!r}.")
+        if not are_sequences(rows):
+            index = [*map(is_sequence, rows)].index(False)
+            raise ValueError(f"{name!r} in row {index} must be a sequence, not {rows[index]!r}.")
         first = next((row[0] for row in rows if len(row)), None)
         if not (may_have_choices and is_sequence(plain(first))):
             return cls(name, lengths_of(rows))
@@ -57,7 +57,7 @@ class Layout:
         True
         """
         rows = self._sequences(rows)
-        if not (all(map(is_sequence, rows)) and any(map(len, rows))):
+        if not (are_sequences(rows) and any(map(len, rows))):
             return False
         return all(
             is_sequence(inner := plain(item)) and len(inner) == length
@@ -74,4 +74,4 @@ class Layout:
 
 
 def _have_lengths(rows: Sequence[Any], lengths: Array) -> bool:
-    return all(map(is_sequence, rows)) and np.array_equal(lengths_of(rows), lengths)
+    return are_sequences(rows) and np.array_equal(lengths_of(rows), lengths)

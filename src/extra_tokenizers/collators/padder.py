@@ -122,7 +122,7 @@ class Padder:
     def _measure(self, name: str, items: _Items, leader: Layout | None, unit: str) -> Array:
         """The sequences' lengths, which must be those of the leader if there is one."""
         expected = leader.lengths[items.owners(leader)] if leader else None
-        if all(map(arrays.is_sequence, items.values)):
+        if arrays.are_sequences(items.values):
             lengths = lengths_of(items.values)
             if expected is None or (lengths == expected).all():
                 return lengths

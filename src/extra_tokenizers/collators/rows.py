@@ -1,6 +1,7 @@
 """From the rows that a collator is given to columns of lists and arrays."""
 
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any, TypeAlias
 
 from extra_tokenizers.base import declared_fields
@@ -19,7 +20,7 @@ def read_columns(features: Any) -> Columns:
         if len(set(sizes.values())) > 1:
             raise ValueError(f"The fields of the batch differ in their number of rows: {sizes}.")
     else:
-        keys = dict.fromkeys(name for row in features for name in row)
+        keys = dict.fromkeys(chain.from_iterable(features))
         for index, row in enumerate(features):
             if len(row) != len(keys):
                 missing = ", ".join(repr(name) for name in keys if name not in row)

@@ -67,7 +67,7 @@ def _axes(
     """
     axes: list[str | None] = []
     items, owners, doubts, sizes = rows, np.arange(len(rows)), [], []
-    while items and all(map(arrays.is_sequence, items)):
+    while items and arrays.are_sequences(items):
         lengths = lengths_of(items)
         fitting = (each.name for each in leaders if (each.lengths[owners] == lengths).all())
         leader, varies = next(fitting, None), lengths.min() != lengths.max()
