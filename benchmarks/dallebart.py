@@ -3,6 +3,7 @@
 Install the original alone: pip install --no-deps dalle-mini==0.1.5
 """
 
+import copy
 import importlib.util
 import json
 import pickle
@@ -62,8 +63,10 @@ def start_up(name, word_list):
 
 
 def compare(label, original, ours, texts, target):
-    jobs = {"original": original, "ours": ours}
-    times = common.race({name: common.in_batches(job, texts) for name, job in jobs.items()})
+    """`ours` lists the call for each round."""
+    rounds = iter([common.in_batches(call, texts) for call in ours])
+    jobs = {"original": common.in_batches(original, texts), "ours": lambda: next(rounds)()}
+    times = common.race(jobs, len(ours))
     for name, seconds in times.items():
         common.report(f"{label}, {name}", seconds / len(texts) * 1e6, "µs/text")
     common.report(f"{label}, speed-up", times["original"] / times["ours"], at_least=target)
@@ -84,13 +87,16 @@ def main():
     print(f"The reference corpus: {len(texts):,} captions")
     normalizers = (
         lambda batch: [*map(normalize, batch)],
-        lambda batch: [*map(ours.normalize, batch)],
+        [lambda batch: [*map(ours.normalize, batch)]] * 5,
     )
     compare("normalizer", *normalizers, texts, 7)
-    compare("whole call", original, ours, texts, 3)
-    compare("encode_columns", original, ours.encode_columns, texts, None)
+    compare("whole call", original, [ours] * 5, texts, 5)
+    compare(
+        "whole call, first pass", original, [copy.deepcopy(ours) for _ in range(5)], texts, None
+    )
+    compare("encode_columns", original, [ours.encode_columns] * 5, texts, None)
     print("Each caption with three hashtags and two emoji added")
-    compare("whole call", original, ours, social_posts(texts[::2]), 2)
+    compare("whole call", original, [ours] * 5, social_posts(texts[::2]), 2)
 
     print("The first hashtag with a 34 MB list, against the original's start-up, in new processes")
     with tempfile.TemporaryDirectory() as folder:
