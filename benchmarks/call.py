@@ -8,6 +8,7 @@ import copy
 import cProfile
 import json
 import pstats
+import random
 import sys
 from functools import partial
 from pathlib import Path
@@ -42,11 +43,14 @@ def compare(title, jobs, count, unit, floor=None, rounds=5):
     return speeds
 
 
-def epoch(dataset, collator):
-    dataset = dataset.shuffle(seed=0)
-    return common.in_batches(
-        lambda indices: collator(dataset.__getitems__(indices)), [*range(len(dataset))], 32
-    )
+def epoch(dataset, collator, by_sampler):
+    """`Trainer` draws the rows in a random order. `Dataset.shuffle` adds a look-up for each."""
+    order = [*range(len(dataset))]
+    if by_sampler:
+        random.Random(0).shuffle(order)
+    else:
+        dataset = dataset.shuffle(seed=0)
+    return common.in_batches(lambda indices: collator(dataset.__getitems__(indices)), order, 32)
 
 
 def one_long_text(name):
@@ -99,12 +103,15 @@ def main():
     panels[title] = compare(title, jobs, len(texts), "text", 1, rounds=3)
 
     collator, encode = DataCollatorWithExtraFields(ours), partial(encode_dataset, dataset, ours)
-    jobs = {
-        "stock": epoch(mapped(stock, **CUT), DataCollatorWithPadding(stock)),
-        "ours": epoch(encode(packed=True, remove_columns="text", **CUT), collator),
-        "ours, not packed": epoch(encode(remove_columns="text", **CUT), collator),
+    stored = {
+        "stock": (mapped(stock, **CUT), DataCollatorWithPadding(stock)),
+        "ours": (encode(packed=True, remove_columns="text", **CUT), collator),
+        "ours, not packed": (encode(remove_columns="text", **CUT), collator),
     }
-    compare("A shuffled epoch: fetch 32 rows, collate", jobs, len(texts) / 32, "batch", 5, 3)
+    for way, by_sampler in (("a sampler", True), ("Dataset.shuffle", False)):
+        jobs = {name: epoch(*each, by_sampler) for name, each in stored.items()}
+        title = f"An epoch shuffled by {way}: fetch 32 rows, collate"
+        compare(title, jobs, len(texts) / 32, "batch", 5)
 
     calls = {n: partial(tokenizers[n], return_offsets_mapping=True) for n in ("stock", "ours")}
     jobs = {name: common.in_batches(call, texts[:3000]) for name, call in calls.items()}

@@ -1,6 +1,7 @@
 """Between rows of lists, arrays or tensors and padded arrays."""
 
 import struct
+from array import array
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, repeat
@@ -151,14 +152,16 @@ def _integers(rows: Sequence[Any]) -> Array | None:
 
 
 def _pack(rows: Sequence[Any]) -> Array:
-    """Integers as int64. Masks and the like fit in bytes, which Python makes three times as fast.
+    """Integers as int64. Python converts unsigned ones, such as ids, three times as fast.
 
-    >>> _pack([[1, 0], [1]]).tolist(), _pack([[1, 300]]).tolist()
-    ([1, 0, 1], [1, 300])
+    >>> _pack([[1, 0], [300]]).tolist(), _pack([[1, -100]]).tolist()
+    ([1, 0, 300], [1, -100])
     """
-    if {*map(type, rows)} <= {list}:
-        with suppress(ValueError):
-            return np.frombuffer(b"".join(map(bytearray, rows)), np.uint8).astype(np.int64)
+    with suppress(OverflowError, TypeError):
+        unsigned = array("I")
+        for row in rows:
+            unsigned.fromlist(row)
+        return np.frombuffer(unsigned, np.uintc).astype(np.int64)
     packed = bytearray().join([struct.pack(f"{len(row)}q", *row) for row in rows])
     return np.frombuffer(packed, np.int64)
 
