@@ -8,7 +8,7 @@ from transformers import DataCollatorWithPadding
 
 from extra_tokenizers import DataCollatorWithExtraFields, Field
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:.*WordPiece.__init__:DeprecationWarning")
 IDS, PAD = [5, 6, 7], 1
 
 

@@ -11,7 +11,7 @@ from transformers import DataCollatorWithPadding
 from extra_tokenizers import Field
 from tests.support.strategies import SIDES
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:.*WordPiece.__init__:DeprecationWarning")
 DECLARED = {
     "tags": Field("input_ids", fill=-7),
     "target": Field(),
