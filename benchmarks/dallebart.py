@@ -91,9 +91,7 @@ def main():
     )
     compare("normalizer", *normalizers, texts, 7)
     compare("whole call", original, [ours] * 5, texts, 5)
-    compare(
-        "whole call, first pass", original, [copy.deepcopy(ours) for _ in range(5)], texts, None
-    )
+    compare("whole call, first pass", original, [copy.deepcopy(ours) for _ in range(5)], texts, 5)
     compare("encode_columns", original, [ours.encode_columns] * 5, texts, None)
     print("Each caption with three hashtags and two emoji added")
     compare("whole call", original, [ours] * 5, social_posts(texts[::2]), 2)
