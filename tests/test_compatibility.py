@@ -5,31 +5,40 @@ from operator import attrgetter
 from pathlib import Path
 
 import pytest
+from datasets import load_from_disk
 
 import extra_tokenizers
+from extra_tokenizers import ChineseBertTokenizer, DataCollatorWithExtraFields, Field
 from tests.support import samples
 from tests.support.process import needs_torch
 from tests.support.signatures import parameters
 
 FIXTURES = Path(__file__).parent / "fixtures"
-PICKLES = FIXTURES / "pickles-0.1.0"
-SIGNATURES = samples.read_json(FIXTURES / "signatures-0.1.0.json")
+RELEASES = ("0.1.0", "0.2.0")
+SIGNATURES = {each: samples.read_json(FIXTURES / f"signatures-{each}.json") for each in RELEASES}
+MODELS = ("ChineseBertF", "ChineseBertM")
 
 
-def unpickle(name):
-    expected = samples.read_json(PICKLES / "expected.json")[name]
-    return pickle.loads((PICKLES / f"{name}.pickle").read_bytes()), expected
+@pytest.fixture(params=RELEASES)
+def unpickle(request):
+    def unpickle(name):
+        folder = FIXTURES / f"pickles-{request.param}"
+        expected = samples.read_json(folder / "expected.json")[name]
+        return pickle.loads((folder / f"{name}.pickle").read_bytes()), expected
+
+    return unpickle
 
 
 @pytest.mark.parametrize(
-    "name",
+    ("release", "name"),
     [
-        pytest.param(name, marks=[needs_torch] * name.startswith(("ChineseBertF", "ChineseBertM")))
-        for name in SIGNATURES
+        pytest.param(release, name, marks=[needs_torch] * name.startswith(MODELS))
+        for release in RELEASES
+        for name in SIGNATURES[release]
     ],
 )
-def test_a_released_call_still_fits(name):
-    released, now = SIGNATURES[name], parameters(attrgetter(name)(extra_tokenizers))
+def test_a_released_call_still_fits(release, name):
+    released, now = SIGNATURES[release][name], parameters(attrgetter(name)(extra_tokenizers))
     positional = [each for each in released if each[1] == "POSITIONAL_OR_KEYWORD"]
     assert now[: len(positional)] == positional
     assert [each for each in released if each not in now] == []
@@ -41,7 +50,7 @@ def test_a_released_call_still_fits(name):
 @pytest.mark.parametrize(
     "name", ["chinesebert", "chinesebert-pypinyin", "dallebart", "dallebart-hub"]
 )
-def test_a_pickled_tokenizer(name, hub, tmp_path, monkeypatch):
+def test_a_pickled_tokenizer(unpickle, name, hub, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)  # The local word list is pickled with a relative path.
     hub.publish("someone/dalle", samples.write_dallebart(tmp_path / "dalle"))
     tokenizer, expected = unpickle(name)
@@ -56,9 +65,27 @@ def test_a_pickled_tokenizer(name, hub, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["padding", pytest.param("masking", marks=needs_torch)])
-def test_a_pickled_collator(name):
+def test_a_pickled_collator(unpickle, name):
     collator, expected = unpickle(name)
     rows = [collator.tokenizer(text) for text in samples.SENTENCES]
     rows = [{**row, "tags": [1] * len(row["input_ids"]), "label": 1} for row in rows]
     assert {key: value.tolist() for key, value in collator(rows).items()} == expected
     assert "padding=True" in repr(collator)
+
+
+def test_other_pickled_values(bert):
+    values = pickle.loads((FIXTURES / "pickles-0.2.0/values.pickle").read_bytes())
+    assert values["field"] == Field(None, fill=[-100, -100], points_into="input_ids")
+    assert repr(values["field"]) == "Field(None, fill=[-100, -100], points_into='input_ids')"
+    assert values["pieces"] == bert.pre_tokenize("猫 OK")
+    assert (values["encoding"], values["config"].mlp) == (bert("银行"), True)
+
+
+@pytest.mark.parametrize("name", ["0.1.0/lists", "0.2.0/lists", "0.2.0/packed"])
+@pytest.mark.parametrize("form", [None, "numpy"])
+def test_an_encoded_dataset(name, form, tmp_path):
+    tokenizer = ChineseBertTokenizer.from_pretrained(samples.write_chinesebert(tmp_path))
+    dataset = load_from_disk(FIXTURES / f"datasets-{name}").remove_columns("text")
+    rows, expected = list(dataset.with_format(form)), tokenizer(samples.SENTENCES, padding=True)
+    assert DataCollatorWithExtraFields(tokenizer, return_tensors=None)(rows) == expected
+    assert tokenizer.pad(list(dataset)) == expected
