@@ -4,7 +4,6 @@ python benchmarks/call.py [--chart docs/speed.svg] [--profile]
 """
 
 import argparse
-import copy
 import cProfile
 import json
 import pstats
@@ -28,21 +27,6 @@ LONG = {
 }
 
 
-def compare(title, jobs, count, unit, floor=None, rounds=5):
-    """Print and return each job's speed over stock's."""
-    print(title)
-    times = common.race(jobs, rounds)
-    speeds = {name: times["stock"] / seconds for name, seconds in times.items()}
-    for name, seconds in times.items():
-        common.report(name, seconds / count * 1e6, f"µs/{unit}")
-    for name in [*speeds][1:]:
-        target = floor if name == "ours" else None
-        common.report(f"{name} over stock", speeds[name], at_least=target)
-    if "nanotoken" in speeds:
-        common.report("ours over nanotoken", speeds["ours"] / speeds["nanotoken"])
-    return speeds
-
-
 def epoch(dataset, collator, by_sampler):
     """`Trainer` draws the rows in a random order. `Dataset.shuffle` adds a look-up for each."""
     order = [*range(len(dataset))]
@@ -53,10 +37,49 @@ def epoch(dataset, collator, by_sampler):
     return common.in_batches(lambda indices: collator(dataset.__getitems__(indices)), order, 32)
 
 
-def one_long_text(name):
+def one_long_text(name, odd):
     tokenizer = ChineseBertTokenizer.from_pretrained(common.CHINESEBERT)
-    text = ("".join(common.reviews()) * 5)[:5_000_000]
+    text = "".join(char for char in "".join(common.reviews()) if "一" <= char <= "鿿") * 6
+    text = text[:2_500_000] + odd + text[: 2_500_000 - len(odd)]
     return common.measure(lambda: LONG[name](tokenizer, text))
+
+
+def usual_calls(tokenizers, texts):
+    """The speeds of the calls that everyone writes, by title."""
+    ours, panels = tokenizers["ours"], {}
+
+    def padded(tokenizer):
+        return common.in_batches(partial(tokenizer, **PADDED), texts, 32)
+
+    title = "Padded tensors, batches of 32"
+    jobs = {name: padded(each) for name, each in tokenizers.items()}
+    jobs["ours, first pass"] = common.first_passes(ours, padded)
+    panels[title] = common.compare(title, jobs, len(texts) / 32, "batch", 8)
+    del panels[title]["ours, first pass"]
+
+    title = "Lists, batches of 1,000"
+    jobs = {name: common.in_batches(each, texts) for name, each in tokenizers.items()}
+    panels[title] = common.compare(title, jobs, len(texts), "text", 3.5)
+
+    title = "One sentence of 20 characters"
+    sentences = [text[:20] for text in texts if len(text) >= 20][:5000]
+    jobs = {name: lambda each=each: all(map(each, sentences)) for name, each in tokenizers.items()}
+    panels[title] = common.compare(title, jobs, len(sentences), "text", 1.25)
+
+    title, dataset = "datasets.map, batched", as_dataset(texts)
+    jobs = {name: partial(mapped, dataset, tokenizers[name]) for name in ("stock", "ours")}
+    panels[title] = common.compare(title, jobs, len(texts), "text", 1, rounds=3)
+    return panels
+
+
+def as_dataset(texts):
+    return datasets.Dataset.from_dict({"text": texts, "label": [1] * len(texts)})
+
+
+def mapped(dataset, tokenizer, **options):
+    return dataset.map(
+        lambda rows: tokenizer(rows["text"], **options), batched=True, remove_columns="text"
+    )
 
 
 def main():
@@ -70,58 +93,44 @@ def main():
     stock = BertTokenizer.from_pretrained(common.CHINESEBERT)
     peer = nanotoken.Tokenizer(stock).as_hf()
     tokenizers = {"stock": stock, "nanotoken": peer, "ours": ours}
-    texts, panels = common.reviews(), {}
+    texts = common.reviews()
     assert peer(texts[:32], **PADDED)["input_ids"].equal(ours(texts[:32], **PADDED)["input_ids"])
 
-    title = "Padded tensors, batches of 32"
-    jobs = {n: common.in_batches(partial(t, **PADDED), texts, 32) for n, t in tokenizers.items()}
-    unused = iter([copy.deepcopy(ours) for _ in range(5)])
-    jobs["ours, first pass"] = lambda: common.in_batches(
-        partial(next(unused), **PADDED), texts, 32
-    )()
-    panels[title] = compare(title, jobs, len(texts) / 32, "batch", 8)
-    del panels[title]["ours, first pass"]
+    print("== Reviews")
+    panels = usual_calls(tokenizers, texts)
+    print("== Reviews with English in them")
+    usual_calls(tokenizers, common.mixed_texts()[:4800])
 
-    title = "Lists, batches of 1,000"
-    jobs = {name: common.in_batches(each, texts) for name, each in tokenizers.items()}
-    panels[title] = compare(title, jobs, len(texts), "text", 3.5)
-
-    title = "One sentence of 20 characters"
-    sentences = [text[:20] for text in texts if len(text) >= 20][:5000]
-    jobs = {name: lambda each=each: all(map(each, sentences)) for name, each in tokenizers.items()}
-    panels[title] = compare(title, jobs, len(sentences), "text", 1.25)
-
-    title = "datasets.map, batched"
-    dataset = datasets.Dataset.from_dict({"text": texts, "label": [1] * len(texts)})
-
-    def mapped(tokenizer, **options):
-        return dataset.map(
-            lambda rows: tokenizer(rows["text"], **options), batched=True, remove_columns="text"
-        )
-
-    jobs = {name: partial(mapped, tokenizers[name]) for name in ("stock", "ours")}
-    panels[title] = compare(title, jobs, len(texts), "text", 1, rounds=3)
-
+    print("== Reviews")
+    dataset = as_dataset(texts)
     collator, encode = DataCollatorWithExtraFields(ours), partial(encode_dataset, dataset, ours)
     stored = {
-        "stock": (mapped(stock, **CUT), DataCollatorWithPadding(stock)),
+        "stock": (mapped(dataset, stock, **CUT), DataCollatorWithPadding(stock)),
         "ours": (encode(packed=True, remove_columns="text", **CUT), collator),
         "ours, not packed": (encode(remove_columns="text", **CUT), collator),
     }
     for way, by_sampler in (("a sampler", True), ("Dataset.shuffle", False)):
         jobs = {name: epoch(*each, by_sampler) for name, each in stored.items()}
         title = f"An epoch shuffled by {way}: fetch 32 rows, collate"
-        compare(title, jobs, len(texts) / 32, "batch", 5)
+        common.compare(title, jobs, len(texts) / 32, "batch", 5)
 
-    calls = {n: partial(tokenizers[n], return_offsets_mapping=True) for n in ("stock", "ours")}
-    jobs = {name: common.in_batches(call, texts[:3000]) for name, call in calls.items()}
-    compare("The fallback: lists with offsets, batches of 1,000", jobs, 3000, "text", rounds=3)
+    rows = [*zip(texts, ours.transcribe(texts), strict=True)]
+
+    def with_readings(batch):
+        return ours([text for text, _ in batch], pinyin=[each for _, each in batch], **PADDED)
+
+    jobs = {
+        "stock": common.in_batches(partial(stock, **PADDED), texts, 32),
+        "ours": common.in_batches(with_readings, rows, 32),
+    }
+    title = "Padded tensors, batches of 32, with pinyin= for every character"
+    common.compare(title, jobs, len(texts) / 32, "batch", 1, rounds=3)
 
     print("One text of 5 M characters with truncation=True, in new processes")
-    for name in LONG:
-        seconds, memory = common.in_new_process("--long", name)
-        common.report(name, seconds, "s")
-        common.report(f"{name}, peak memory added", memory, "MB", at_most=500)
+    for name, odd in (("encode_columns", ""), *(("the call", odd) for odd in ("", "한", "[SEP]"))):
+        seconds, memory = common.in_new_process("--long", name, odd)
+        common.report(f"{name} {odd}", seconds, "s")
+        common.report(f"{name} {odd}, peak memory added", memory, "MB", at_most=500)
 
     if arguments.chart:
         common.draw(panels, arguments.chart)
@@ -133,6 +142,6 @@ def main():
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--long"]:
-        print(json.dumps(one_long_text(sys.argv[2])))
+        print(json.dumps(one_long_text(*sys.argv[2:])))
     else:
         main()

@@ -4,7 +4,6 @@ python benchmarks/columns.py [--profile]
 """
 
 import argparse
-import copy
 import cProfile
 import pstats
 import tempfile
@@ -27,12 +26,12 @@ def load_peer(stock):
 def measure(texts, ours, stock, peer):
     """M characters a second, with the whole corpus as one batch."""
     column = pa.array(texts)
-    fresh = [copy.deepcopy(ours) for _ in range(9)]
-    unused = iter(fresh)
     jobs = {
         "encode_columns": lambda: ours.encode_columns(texts),
         "encode_columns, from Arrow": lambda: ours.encode_columns(column),
-        "encode_columns, first call": lambda: next(unused).encode_columns(texts),
+        "encode_columns, first call": common.first_passes(
+            ours, lambda new: lambda: new.encode_columns(texts), 9
+        ),
         "tokie, flat ids": lambda: peer.encode_batch_flat(texts),
         "tokie, lists of ids": lambda: [each.ids for each in peer.encode_batch(texts)],
         "stock BertTokenizer": common.in_batches(stock, texts),

@@ -3,6 +3,7 @@
 With THREADS=2 in the environment, the process and the Rust tokenizers get two.
 """
 
+import copy
 import gzip
 import json
 import os
@@ -45,6 +46,32 @@ def long_texts():
     return [paragraph["context"] for article in articles for paragraph in article["paragraphs"]]
 
 
+def questions():
+    """CMRC's questions, as rows in the layout of the `squad` dataset."""
+    articles = json.loads((DATA / "corpora/cmrc2018-trial.json").read_bytes())["data"]
+    return [
+        {
+            "question": each["question"],
+            "context": paragraph["context"],
+            "answers": {
+                "text": [str(each["answers"][0]["text"])],
+                "answer_start": [each["answers"][0]["answer_start"]],
+            },
+        }
+        for article in articles
+        for paragraph in article["paragraphs"]
+        for each in paragraph["qas"]
+    ]
+
+
+def mixed_texts():
+    """Reviews with an English caption in the middle of each: about 40% of the characters."""
+    pairs = zip(reviews(), captions(), strict=False)
+    return [
+        f"{text[: len(text) // 2]} {english} {text[len(text) // 2 :]}" for text, english in pairs
+    ]
+
+
 def captions():
     with gzip.open(DATA / "expected/dallebart-corpus.jsonl.gz") as file:
         return [json.loads(line)["text"] for line in file]
@@ -59,6 +86,34 @@ def in_batches(function, items, size=1000):
             function(batch)
 
     return job
+
+
+def first_passes(tokenizer, job_for, rounds=5):
+    """A job that runs `job_for` on a copy of the tokenizer with empty caches in each round."""
+    from extra_tokenizers.pinyin.lexicon import Lexicon
+    from extra_tokenizers.pinyin.reader import Reader
+
+    jobs = []
+    for _ in range(rounds):
+        new = copy.deepcopy(tokenizer)
+        if hasattr(new, "transcribe"):  # Copies would share the reader, and so its cache.
+            new._use_readings(Reader(Lexicon.shipped()), {}, "exact")
+        jobs.append(job_for(new))
+    return lambda: jobs.pop()()
+
+
+def compare(title, jobs, count, unit, floor=None, rounds=5):
+    """Print and return each job's speed over stock's."""
+    print(title)
+    times = race(jobs, rounds)
+    speeds = {name: times["stock"] / seconds for name, seconds in times.items()}
+    for name, seconds in times.items():
+        report(name, seconds / count * 1e6, f"µs/{unit}")
+    for name in [*speeds][1:]:
+        report(f"{name} over stock", speeds[name], at_least=floor if name == "ours" else None)
+    if "nanotoken" in speeds:
+        report("ours over nanotoken", speeds["ours"] / speeds["nanotoken"])
+    return speeds
 
 
 def race(jobs, rounds=5):
@@ -120,7 +175,7 @@ def with_pypinyin(tokenizer, texts, heteronym=True):
     """
     from pypinyin import Style, pinyin
 
-    from extra_tokenizers.pinyin.spelling import spell
+    from extra_tokenizers.pinyin.syllables import spell
 
     encoded = dict(tokenizer(texts, return_offsets_mapping=True))
     encoded["pinyin_ids"], rows = [], {}

@@ -3,7 +3,6 @@
 Install the original alone: pip install --no-deps dalle-mini==0.1.5
 """
 
-import copy
 import importlib.util
 import json
 import pickle
@@ -11,6 +10,7 @@ import random
 import string
 import sys
 import tempfile
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 
@@ -62,11 +62,10 @@ def start_up(name, word_list):
     return *common.measure(lambda: ours("#sunsetbeach")), len(pickle.dumps(ours)) - before
 
 
-def compare(label, original, ours, texts, target):
-    """`ours` lists the call for each round."""
-    rounds = iter([common.in_batches(call, texts) for call in ours])
-    jobs = {"original": common.in_batches(original, texts), "ours": lambda: next(rounds)()}
-    times = common.race(jobs, len(ours))
+def compare(label, original, ours, texts, target, first_pass=False):
+    job = partial(common.in_batches, items=texts)
+    mine = common.first_passes(ours, job) if first_pass else job(ours)
+    times = common.race({"original": job(original), "ours": mine})
     for name, seconds in times.items():
         common.report(f"{label}, {name}", seconds / len(texts) * 1e6, "µs/text")
     common.report(f"{label}, speed-up", times["original"] / times["ours"], at_least=target)
@@ -87,14 +86,14 @@ def main():
     print(f"The reference corpus: {len(texts):,} captions")
     normalizers = (
         lambda batch: [*map(normalize, batch)],
-        [lambda batch: [*map(ours.normalize, batch)]] * 5,
+        lambda batch: [*map(ours.normalize, batch)],
     )
     compare("normalizer", *normalizers, texts, 7)
-    compare("whole call", original, [ours] * 5, texts, 5)
-    compare("whole call, first pass", original, [copy.deepcopy(ours) for _ in range(5)], texts, 5)
-    compare("encode_columns", original, [ours.encode_columns] * 5, texts, None)
+    compare("whole call", original, ours, texts, 5)
+    compare("whole call, first pass", original, ours, texts, 5, first_pass=True)
+    compare("encode_columns", original, ours.encode_columns, texts, None)
     print("Each caption with three hashtags and two emoji added")
-    compare("whole call", original, [ours] * 5, social_posts(texts[::2]), 2)
+    compare("whole call", original, ours, social_posts(texts[::2]), 2)
 
     print("The first hashtag with a 34 MB list, against the original's start-up, in new processes")
     with tempfile.TemporaryDirectory() as folder:

@@ -1,5 +1,6 @@
 """Programs and pickles of earlier releases keep working. Their fixtures are never rewritten."""
 
+import io
 import pickle
 from operator import attrgetter
 from pathlib import Path
@@ -41,7 +42,9 @@ def test_a_released_call_still_fits(release, name):
     released, now = SIGNATURES[release][name], parameters(attrgetter(name)(extra_tokenizers))
     positional = [each for each in released if each[1] == "POSITIONAL_OR_KEYWORD"]
     assert now[: len(positional)] == positional
-    assert [each for each in released if each not in now] == []
+    # With False as the default, `max_length` alone was ignored, unlike in the call.
+    corrected = [["truncation", "KEYWORD_ONLY", "False"]] * name.endswith("encode_columns")
+    assert [each for each in released if each not in now] == corrected
     required = [each for each in now if len(each) == 2 and not each[1].startswith("VAR")]
     assert [each for each in required if each not in released] == []
 
@@ -89,3 +92,16 @@ def test_an_encoded_dataset(name, form, tmp_path):
     rows, expected = list(dataset.with_format(form)), tokenizer(samples.SENTENCES, padding=True)
     assert DataCollatorWithExtraFields(tokenizer, return_tensors=None)(rows) == expected
     assert tokenizer.pad(list(dataset)) == expected
+
+
+def test_a_new_pickle_names_only_public_classes(tokenizer):
+    named = set()
+
+    class Unpickler(pickle.Unpickler):
+        def find_class(self, module, name):
+            named.update([name] * module.startswith("extra_tokenizers"))
+            return super().find_class(module, name)
+
+    tokenizer(["a #sunset"] * 50)
+    Unpickler(io.BytesIO(pickle.dumps(tokenizer))).load()
+    assert named == {type(tokenizer).__name__}

@@ -78,3 +78,45 @@ def test_errors(tokenizer, dataset):
     for options in ({}, {"num_proc": 2}):
         with pytest.raises(TypeError, match="review, row 7: expected a string, but found None"):
             encode_dataset(broken, tokenizer, "review", batch_size=3, **options)
+
+
+@pytest.mark.parametrize("form", ["table", "processes", "stream", "unknown stream"])
+def test_windows_repeat_the_other_columns_and_count_the_datasets_rows(tokenizer, dataset, form):
+    options = {"truncation": True, "max_length": 5, "stride": 1, "return_overflowing_tokens": True}
+    right = tokenizer(dataset["text"], **options)
+    given = {
+        "stream": dataset.to_iterable_dataset(),
+        "unknown stream": IterableDataset.from_generator(lambda rows=(*dataset,): iter(rows)),
+    }.get(form, dataset)
+    options |= {"batch_size": 2, "return_word_ids": True}
+    options |= {"num_proc": 2} if form == "processes" else {}
+    owners = right["overflow_to_sample_mapping"]
+    assert list(encode_dataset(given, tokenizer, **options)) == [
+        dataset[owner]
+        | {name: right[name][row] for name in right}
+        | {"word_ids": right.word_ids(row)}
+        for row, owner in enumerate(owners)
+    ]
+
+
+def test_splits_never_share_a_cache_file(bert, tmp_path):
+    sizes = {"train": 9, "test": 3}
+    splits = DatasetDict(
+        {name: Dataset.from_dict({"text": ["猫"] * n}) for name, n in sizes.items()}
+    )
+    with pytest.raises(ValueError, match="cache_file_names="):
+        encode_dataset(splits, bert, cache_file_name=str(tmp_path / "one.arrow"))
+    files = {name: str(tmp_path / f"{name}.arrow") for name in sizes}
+    encoded = encode_dataset(splits, bert, cache_file_names=files)
+    assert encoded.num_rows == sizes
+    assert {name: part.cache_files[0]["filename"] for name, part in encoded.items()} == files
+    with pytest.raises(ValueError, match="a file of its own"):
+        encode_dataset(splits, bert, cache_file_names=dict.fromkeys(sizes, files["test"]))
+
+
+@pytest.mark.parametrize("batch_size", [1, 9])
+def test_a_stream_with_unknown_features_keeps_its_other_columns(bert, batch_size):
+    rows = [{"text": "猫", "note": note} for note in (None, "a", 1, 0.5)]
+    stream = IterableDataset.from_generator(lambda: iter(rows))
+    encoded = encode_dataset(stream, bert, batch_size=batch_size)
+    assert repr(list(encoded)) == repr([row | bert("猫").data for row in rows])

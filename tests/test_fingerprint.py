@@ -33,9 +33,9 @@ from datasets.fingerprint import Hasher
 from extra_tokenizers import *
 print(*map(Hasher.hash, {expression}))
 """
-    printed = {python("-c", code, PYTHONHASHSEED=seed).stdout for seed in (1, 2)}
-    assert len(printed) == 1
-    assert len(set(printed.pop().split())) == 3
+    printed = python("-c", code, PYTHONHASHSEED=1).stdout.split()
+    assert printed == [*map(Hasher.hash, eval(expression))]
+    assert len(set(printed)) == 3
 
 
 def test_options_change_it(kind, tokenizer_class, folder):

@@ -1,3 +1,4 @@
+import gc
 import multiprocessing
 import os
 import pickle
@@ -45,6 +46,7 @@ def test_forking_while_another_thread_encodes(tokenizer, texts):
             tokenizer(texts * 50, truncation=True, max_length=5)
 
     def child():
+        assert gc.isenabled()
         assert tokenizer(texts) == expected
         assert tokenizer.encode_columns(texts).to_pydict() == expected.data
 

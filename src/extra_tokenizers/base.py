@@ -1,10 +1,8 @@
 """What both tokenizers share: checked input, a locked backend, careful loading and saving."""
 
-import gc
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,26 +10,26 @@ import pyarrow as pa
 from transformers import BatchEncoding
 from transformers.tokenization_utils_tokenizers import PreTrainedTokenizerFast
 
-from extra_tokenizers import compat
-from extra_tokenizers.checkpoint import Checkpoint, record, saving
+from extra_tokenizers import compat, fields
+from extra_tokenizers.checkpoint import loading, options as known, record, saving
+from extra_tokenizers.checkpoint.contents import TokenizerFiles
 from extra_tokenizers.checkpoint.files import FilePath
-from extra_tokenizers.checkpoint.loading import TokenizerFiles
-from extra_tokenizers.checkpoint.options import check_not_in_call, check_spelling
-from extra_tokenizers.encoding import call, padding
-from extra_tokenizers.encoding.engine import Engine, EngineCache
-from extra_tokenizers.encoding.request import UNDERSTOOD
+from extra_tokenizers.encoding import given, pad
+from extra_tokenizers.encoding.call import Call
+from extra_tokenizers.encoding.engine import EngineCache
+from extra_tokenizers.encoding.plan import UNDERSTOOD
+from extra_tokenizers.encoding.rows import PLACES
 from extra_tokenizers.encoding.snapshot import Snapshot
 from extra_tokenizers.encoding.tokens import Annotator, Splitter
-from extra_tokenizers.fields import TokenField
-from extra_tokenizers.inputs import Batch, check_column, check_same_length, check_text, read_batch
+from extra_tokenizers.inputs import Batch, check_column, check_same_length, read_batch
 from extra_tokenizers.locking import ForkSafeLock
 
 # Arguments that steer a download or the Auto classes, and must not be saved as settings.
-_NOT_SAVED = ("token", "use_auth_token", "proxies", "trust_remote_code", "config", "use_fast")
+_NOT_SAVED = ("token", "use_auth_token", "proxies", *known.AUTO_ARGUMENTS)
 
 
 class ExtraTokenizer(PreTrainedTokenizerFast):
-    """Stands before a stock tokenizer among the bases of one of ours.
+    """Base class of both tokenizers. List it before the stock class.
 
     `datasets` hashes an instance's `__dict__`. So everything that decides the output is kept
     there, and whatever is filled in lazily lives in an object that leaves it out of its pickle.
@@ -43,15 +41,21 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
     """The names of this tokenizer's own options."""
     _side_files: ClassVar[tuple[str, ...]]
     """The files that it may save beyond transformers'."""
-    _extra_fields: ClassVar[Mapping[str, TokenField]] = {}
+    _extra_fields: ClassVar[Mapping[str, fields.TokenField]] = {}
     """The outputs beyond transformers'. The call, `pad`, Arrow and the collators all read this."""
     _annotators: Mapping[str, Annotator] = {}
     """What computes each of them."""
+    _normalize: Callable[[str], str] | None = None
+    """What changes a text before the backend sees it."""
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        fields.DECLARED.update(cls._extra_fields)
 
     def __init__(self, *, max_text_chars: int, **kwargs: Any) -> None:
         if type(max_text_chars) is not int or max_text_chars < 1:
             raise ValueError(f"max_text_chars must be a positive integer, not {max_text_chars!r}.")
-        check_spelling(kwargs, self._options)
+        known.check_spelling(kwargs, self._options)
         self.max_text_chars = max_text_chars
         self._lock, self._engines = ForkSafeLock(), EngineCache()
         for name in _NOT_SAVED:
@@ -65,52 +69,29 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         kwargs.setdefault("split_special_tokens", False)
         super().__init__(max_text_chars=max_text_chars, **kwargs)  # type: ignore[no-untyped-call]
         self._record_versions()
+        if "name_or_path" not in kwargs:  # Otherwise a checkpoint's own keys are among them.
+            known.warn_of_unused(self, kwargs)
 
     # Encoding
 
     def _encode_plus(self, text: Any, text_pair: Any = None, **options: Any) -> BatchEncoding[Any]:  # type: ignore[override]
-        if type(text) is str and text_pair is None and len(text) < call.SHORT:
-            with self._lock:
-                last = (engine := self._engines.engine) and engine.last_call
-                if last and last.fits(self, options):
-                    prepared = self._prepare(check_text(text, self.max_text_chars))
-                    if (encoded := last.encode(prepared)) is not None:
-                        return encoded
-        if not UNDERSTOOD.issuperset(options):
-            check_not_in_call(options.keys() - UNDERSTOOD, self._options)
         split = options.get("is_split_into_words", False)
-        batch = read_batch(text, text_pair, split=split, limit=self.max_text_chars)
-        # A list for every token sets off one full collection after another, though the result has
-        # no cycles. With torch imported, those take longer than the tokenizing.
-        pause = gc.isenabled()
-        try:
-            if pause:
-                gc.disable()
-            with self._lock:
-                return self._call(batch, options).encode()
-        finally:
-            if pause:
-                gc.enable()
+        batch = read_batch(text, text_pair, split, self.max_text_chars)
+        with self._lock:
+            return self._call(batch, options).encode(self)
 
-    def _call(self, batch: Batch, options: dict[str, Any]) -> call.Call:
+    def _call(self, batch: Batch, options: dict[str, Any], more: tuple[str, ...] = ()) -> Call:
         """A call on checked input. Hold the lock while making and using it."""
-        if type(self)._prepare is not ExtraTokenizer._prepare:
-            batch = batch.map(self._prepare)
-        stock = PreTrainedTokenizerFast._encode_plus
-        return call.Call(self, stock, self._engine, self._annotators, batch, options)
-
-    def _engine(self, chars: int) -> Engine | None:
-        return self._engines.get(self._tokenizer, self._lock, chars, self._build_engine)
+        if self._normalize:
+            batch = batch.map(self._normalize)
+        if not UNDERSTOOD.issuperset(options):
+            given.take(options, batch, self._annotators)
+            known.check_not_in_call(options.keys() - UNDERSTOOD, self._options)
+        engine = self._engines.get(self, batch.size)
+        return Call(engine, engine.plan(self, options, batch.side_count, more), batch, self._lock)
 
     def _switch_to_input_mode(self) -> None:
         """Do nothing. Every call looks for this method, and not finding it takes a tenth of one."""
-
-    def _prepare(self, text: str) -> str:
-        """The text as the backend is to see it."""
-        return text
-
-    def _build_engine(self, snapshot: Snapshot) -> Engine:
-        return Engine(snapshot, self._build_splitter(snapshot), self._annotators)
 
     def _build_splitter(self, snapshot: Snapshot) -> Splitter | None:
         """The fast path from texts to flat tokens, if this backend allows one."""
@@ -121,36 +102,72 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         texts: Any,
         text_pairs: Any = None,
         *,
-        truncation: bool | str | None = False,
+        truncation: bool | str | None = None,
         max_length: int | None = None,
+        stride: int = 0,
         add_special_tokens: bool = True,
+        is_split_into_words: bool = False,
         return_token_type_ids: bool | None = None,
         return_attention_mask: bool | None = None,
+        return_special_tokens_mask: bool = False,
+        return_offsets_mapping: bool = False,
+        return_overflowing_tokens: bool = False,
+        return_word_ids: bool = False,
+        return_sequence_ids: bool = False,
         packed: bool = False,
+        **readings: Any,
     ) -> pa.Table:
-        """What the ordinary call gives for a batch, as compact Arrow columns.
+        """What the ordinary call gives for a batch, as compact Arrow columns. Nothing is padded.
 
-        `texts` and `text_pairs` are lists or Arrow arrays of strings. Nothing is padded.
-        `packed=True` stores an extra output as one `bytes` value a row, which is quick to fetch.
+        Args:
+            texts: A list or Arrow array of strings, or of lists of words. So is `text_pairs`.
+            return_word_ids: Add the column `word_ids`, with nulls at special tokens.
+            return_sequence_ids: Likewise, `sequence_ids`.
+            packed: Store an extra output as one `bytes` value a row, which is quick to fetch.
+            **readings: ChineseBERT's `pinyin` and `pinyin_pair`.
         """
-        texts = check_column(texts, self.max_text_chars, "texts")
-        if text_pairs is not None:
-            text_pairs = check_column(text_pairs, self.max_text_chars, "text_pairs")
-            check_same_length(texts, text_pairs)
-        options = compat.resolve_truncation(self, truncation, max_length) | {
+        options = {
+            "truncation": truncation,
+            "max_length": max_length,
+            "stride": stride,
             "add_special_tokens": add_special_tokens,
+            "is_split_into_words": is_split_into_words,
             "return_token_type_ids": return_token_type_ids,
             "return_attention_mask": return_attention_mask,
+            "return_special_tokens_mask": return_special_tokens_mask,
+            "return_offsets_mapping": return_offsets_mapping,
+            "return_overflowing_tokens": return_overflowing_tokens,
+            "return_word_ids": return_word_ids,
+            "return_sequence_ids": return_sequence_ids,
+            "packed": packed,
         }
+        if unknown := readings.keys() - given.option_names(self._annotators):
+            raise TypeError(f"encode_columns() got an unexpected keyword argument {min(unknown)!r}")
+        pairs = [] if text_pairs is None else [("text_pairs", text_pairs)]
+        return self._encode_table([("texts", texts), *pairs], options | readings)
+
+    def _encode_table(
+        self, columns: list[tuple[str, Any]], options: dict[str, Any], first_row: int = 0
+    ) -> pa.Table:
+        """`encode_columns` for one or two named columns, whose rows count from `first_row`."""
+        options, split = dict(options), options.get("is_split_into_words", False)
+        texts, *pairs = (
+            check_column(column, self.max_text_chars, name, first_row, split)
+            for name, column in columns
+        )
+        check_same_length(texts, pairs[0] if pairs else texts)
+        batch = Batch(texts, pairs[0] if pairs else None, False, first_row)
+        more = tuple(name for name in PLACES if options.pop(f"return_{name}", False))
+        packed, limits = options.pop("packed", False), ("truncation", "max_length")
+        options |= compat.resolve_truncation(self, *(options.pop(key, None) for key in limits))
         with self._lock:
-            batch = Batch(texts, text_pairs, single=False)
-            return self._call(batch, options).columns(self._extra_fields, packed)
+            return self._call(batch, options, more).to_table(self, self._extra_fields, packed)
 
     def pad(self, encoded_inputs: Any, *args: Any, **kwargs: Any) -> BatchEncoding[Any]:
         """Pad as transformers does, this tokenizer's extra outputs included, packed or not."""
         stock_pad = super().pad
         side = (args[3] if len(args) > 3 else kwargs.get("padding_side")) or self.padding_side
-        return padding.pad(
+        return pad.pad(
             encoded_inputs, self._extra_fields, lambda rows: stock_pad(rows, *args, **kwargs), side
         )
 
@@ -190,38 +207,13 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
 
         No code from the checkpoint is run, and no weights are downloaded.
         """
-        name = pretrained_model_name_or_path
-        for key in _NOT_SAVED[2:]:
-            kwargs.pop(key, None)
-        check_spelling(kwargs, cls._options)
-        checkpoint = Checkpoint.take(Path(name).parent if Path(name).is_file() else name, kwargs)
-        files = TokenizerFiles(checkpoint, look_for_backend=not Path(name).is_file())
-        if Path(name).is_file() and Path(name).name.endswith("tokenizer.json"):
-            files.backend_file = Path(name)
-        elif Path(name).is_file():
-            kwargs["vocab_file"] = name
-        if kwargs.get("tokenizer_file"):
-            files.backend_file = Path(kwargs.pop("tokenizer_file"))
-        if (max_len := kwargs.pop("max_len", None)) is not None:
-            kwargs.setdefault("model_max_length", max_len)
-
-        files.read_settings(cls._options)
-        arguments = cls._read_files(files, kwargs)
-        with TemporaryDirectory() as folder:
-            added_ids = files.stage(Path(folder))
-            tokenizer: Self = super().from_pretrained(folder, *init_inputs, **arguments)
-        tokenizer.name_or_path = str(name)
-        tokenizer.init_kwargs.update(name_or_path=str(name), is_local=checkpoint.is_local)
-
-        for token, index in added_ids.items():
-            if (actual := tokenizer.backend_tokenizer.token_to_id(token)) != index:
-                raise ValueError(
-                    f"{name} gives the added token {token!r} the id {index}, but with this "
-                    f"vocabulary it gets {actual}. Its tokenizer files do not belong together."
-                )
-        if saved := files.settings.get(record.RECORD):
-            record.warn_on_drift(saved, tokenizer.init_kwargs[record.RECORD], str(name))
-        files.warn_of_unknown()
+        stock = super().from_pretrained
+        tokenizer: Self = loading.load(
+            cls,
+            lambda folder, arguments: stock(folder, *init_inputs, **arguments),
+            pretrained_model_name_or_path,
+            kwargs,
+        )
         return tokenizer
 
     @classmethod
@@ -258,14 +250,7 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         )
         if folder.is_file():
             return save(save_directory)  # transformers reports it.
-        saving.warn_beside_other_model(self._model_type, folder)
-        with saving.staging(folder) as staged:
-            written = [Path(name).relative_to(staged) for name in save(staged, **kwargs)]
-            saving.install(staged, folder, prefix, self._side_files)
-        if push_to_hub:
-            with saving.staging(folder) as staged:
-                save(staged, push_to_hub=True, **{"repo_id": folder.name} | kwargs)
-        return tuple(str(folder / name) for name in written)
+        return saving.save(self, save, folder, prefix, push_to_hub, kwargs)
 
     def _save_pretrained(
         self,
@@ -306,12 +291,16 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
     def _record_versions(self) -> None:
         self.init_kwargs[record.RECORD] = self._record()
 
+    # Copying. A pickle holds the public class, the backend and plain data.
+
+    def __copy__(self) -> Self:
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), _engines=EngineCache())
+        return other
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key not in ("_lock", "_engines")}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _engines=EngineCache())
+        vars(self).update(state, _lock=ForkSafeLock(), _engines=EngineCache())
         self._record_versions()  # The libraries of this process decide the output from now on.
-
-
-def declared_fields() -> dict[str, TokenField]:
-    """The extra outputs of all our tokenizers, by name."""
-    classes = ExtraTokenizer.__subclasses__()
-    return {name: field for each in classes for name, field in each._extra_fields.items()}

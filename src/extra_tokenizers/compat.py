@@ -1,42 +1,53 @@
-"""Every use of a private name of transformers or datasets, bar the methods that we override."""
+"""Every use of what transformers, tokenizers or datasets keep private, bar overridden methods."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
+from operator import call
 from typing import Any, ClassVar
 
 from transformers import BatchEncoding, PreTrainedTokenizerBase
+from transformers.tokenization_utils_tokenizers import PreTrainedTokenizerFast
 
 
 class LazyEncoding(BatchEncoding):
-    """A `BatchEncoding` whose backend `Encoding`s are computed on first use.
+    """A `BatchEncoding` that asks its `Call` for words and backend `Encoding`s on first use.
 
     Its pickle, and so its deep copy, is a plain `BatchEncoding`.
     """
 
-    _compute: Callable[[], list[Any]]
+    _call: Any = None
 
     @classmethod
-    def of(
-        cls, data: dict[str, Any], compute: Callable[[], list[Any]], n_sequences: int
-    ) -> BatchEncoding[Any]:
+    def of(cls, data: dict[str, Any], call: Any) -> BatchEncoding[Any]:
         result = cls.__new__(cls)  # `__init__` would set `_encodings`, and hide the property.
-        result.data, result._compute, result._n_sequences = data, compute, n_sequences
+        result.data, result._call, result._n_sequences = data, call, call.n_sequences
         return result
 
     @cached_property
     def _encodings(self) -> list[Any]:  # type: ignore[override]
-        return self._compute()
+        return self._call.encodings  # type: ignore[no-any-return]
+
+    def tokens(self, batch_index: int = 0) -> list[str]:
+        return self._call.tokens(batch_index) if self._call else super().tokens(batch_index)
+
+    def word_ids(self, batch_index: int = 0) -> list[int | None]:
+        call = self._call
+        return call.places("word_ids", batch_index) if call else super().word_ids(batch_index)
+
+    def sequence_ids(self, batch_index: int = 0) -> list[int | None]:
+        call, index = self._call, batch_index
+        return call.places("sequence_ids", index) if call else super().sequence_ids(index)
 
     @property
     def is_fast(self) -> bool:
-        return "_compute" in vars(self) or super().is_fast
+        return self._call is not None or super().is_fast
 
     def __reduce__(self) -> tuple[Any, ...]:
         return BatchEncoding, (self.data, self.encodings, None, False, self.n_sequences)
 
 
 class UploadsLoader:
-    """Stands before a configuration. A push sends only the files that are new since it began."""
+    """A configuration's mixin: its loader is pushed, though written before the push began."""
 
     model_type: ClassVar[str]
 
@@ -45,11 +56,36 @@ class UploadsLoader:
         return {name: time for name, time in known.items() if name != f"load_{self.model_type}.py"}
 
 
-def with_backend(tokenizer: Any, backend: Any) -> Any:
-    """A tokenizer that shares everything with this one, but runs on another backend."""
+def stock_encode(
+    tokenizer: Any, backend: Any, text: Any, text_pair: Any, options: dict[str, Any]
+) -> BatchEncoding[Any]:
+    """transformers' own `_encode_plus`, with this tokenizer's settings but on another backend."""
     other = object.__new__(type(tokenizer))
     vars(other).update(vars(tokenizer), _tokenizer=backend)
-    return other
+    return PreTrainedTokenizerFast._encode_plus(other, text, text_pair, **options)
+
+
+def model_identity_test(model: Any, setting: str) -> Callable[[Any], bool]:
+    """A test of whether a backend's model is this one, and not another with other tokens.
+
+    tokenizers has no way to ask: `backend.model` is a new wrapper each time, and comparing
+    vocabularies takes milliseconds. So the test changes `setting`, sees whether the other model
+    follows, and changes it back. `map` does all of that in C, so neither Ctrl-C nor Python code
+    comes between. A thread that is inside the backend itself, outside our lock, can see the other
+    value: a limit of 101 characters in a word in place of 100, or fused unknown tokens.
+    """
+    value = getattr(model, setting)
+    other = not value if isinstance(value, bool) else value + 1
+    change, restore = (partial(setattr, model, setting, each) for each in (other, value))
+
+    def is_same(theirs: Any) -> bool:
+        if type(theirs) is not type(model):
+            return False
+        read = partial(getattr, theirs, setting)
+        before, _, after, _ = map(call, (read, change, read, restore))
+        return bool(before != after)
+
+    return is_same
 
 
 def resolve_truncation(tokenizer: Any, truncation: Any, max_length: int | None) -> dict[str, Any]:
@@ -62,9 +98,10 @@ def resolve_truncation(tokenizer: Any, truncation: Any, max_length: int | None) 
 
 def warn_if_too_long(tokenizer: Any, length: int, options: dict[str, Any]) -> None:
     """Give transformers' warning about a row that is longer than the model takes."""
-    tokenizer._eventual_warn_about_too_long_sequence(
-        range(length), options.get("max_length"), options.get("verbose", True)
-    )
+    if length > tokenizer.model_max_length:
+        tokenizer._eventual_warn_about_too_long_sequence(
+            range(length), options.get("max_length"), options.get("verbose", True)
+        )
 
 
 def pads_by_own_rules(tokenizer: Any) -> bool:

@@ -8,8 +8,8 @@ from typing import Any
 
 from extra_tokenizers import registry
 from extra_tokenizers.checkpoint.files import write_json
-from extra_tokenizers.checkpoint.job import Job
 from extra_tokenizers.checkpoint.saving import os_errors
+from extra_tokenizers.checkpoint.source import Job
 
 
 def convert(

@@ -9,8 +9,12 @@ import pyarrow as pa
 
 from extra_tokenizers.ragged import Array
 
-# NumPy drops the zeros at the end of a byte string, so a packed row ends with another byte.
-_END = 0xFF
+# NumPy and Arrow end a byte string at a zero, so a packed row holds each value plus one. Its last
+# byte shows that it is whole. 0.2.0 wrote the values as they are, and another last byte.
+_END, _END_OF_0_2 = 0xFE, 0xFF
+
+DECLARED: dict[str, "TokenField"] = {}
+"""The extra outputs of all our tokenizers, by name."""
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -74,13 +78,13 @@ class TokenField(Field):
         """A column from all the rows' entries and the rows' boundaries.
 
         >>> TokenField(2).to_arrow(np.int8([[1, 2], [3, 0]]), np.array([0, 1, 2]), True).to_pylist()
-        [b'\\x01\\x02\\xff', b'\\x03\\x00\\xff']
+        [b'\\x02\\x03\\xfe', b'\\x04\\x01\\xfe']
         """
         if not packed:
             values = pa.FixedSizeListArray.from_arrays(pa.array(entries.ravel()), self.size)
             return pa.ListArray.from_arrays(pa.array(bounds, pa.int32()), values)
         bounds = bounds * self.size
-        data = np.insert(entries.view(np.uint8).ravel(), bounds[1:], _END)
+        data = np.insert(entries.view(np.uint8).ravel() + 1, bounds[1:], _END)
         offsets = pa.array(bounds + np.arange(len(bounds)), pa.int32())
         buffers = [None, offsets.buffers()[1], pa.py_buffer(data)]
         return pa.Array.from_buffers(pa.binary(), len(bounds) - 1, buffers)
@@ -88,7 +92,7 @@ class TokenField(Field):
     def unpack(self, name: str, row: Any) -> Any:
         """A packed row as an `[L, size]` array. Any other row as it is.
 
-        >>> TokenField(2).unpack("pairs", b"\\x01\\x02\\x03\\x00\\xff").tolist()
+        >>> TokenField(2).unpack("pairs", b"\\x02\\x03\\x04\\x01\\xfe").tolist()
         [[1, 2], [3, 0]]
         """
         if isinstance(row, np.ndarray):
@@ -97,12 +101,13 @@ class TokenField(Field):
             row = row.as_py()
         if not isinstance(row, bytes):
             return row
-        if len(row) % self.size != 1 or row[-1] != _END:
+        if len(row) % self.size != 1 or row[-1] not in (_END, _END_OF_0_2):
             raise ValueError(
                 f"{name!r} holds {len(row)} bytes that are not a whole packed row. A packed row "
                 "cannot be sliced: pass truncation=True and max_length when encoding."
             )
-        return np.ndarray((len(row) // self.size, self.size), self.dtype, row)
+        values = np.ndarray((len(row) // self.size, self.size), np.uint8, row)
+        return (values - (row[-1] == _END)).view(self.dtype)
 
     def fold(self, row: Sequence[Any], length: int) -> Any:
         """A flat row for `length` tokens as `[length, size]`. Any other row as it is.

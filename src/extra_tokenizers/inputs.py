@@ -1,9 +1,10 @@
-"""Where text enters: any usual container becomes lists, and bad rows are named."""
+"""Where text enters: it is checked, and bad rows are named."""
 
 import reprlib
-from collections.abc import Callable, Iterable, Mapping, Set
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
+
+from extra_tokenizers.containers import as_list
 
 Side: TypeAlias = str | list[str]
 """A text, or its words."""
@@ -11,14 +12,29 @@ Row: TypeAlias = tuple[Side, ...]
 """One side, or the two of a pair."""
 
 
-@dataclass(slots=True)
 class Batch:
-    """Checked input, in lists of its own. `single` says that the caller gave one example."""
+    """Checked input, in lists of its own.
 
-    firsts: list[Any]
-    seconds: list[Any] | None
-    """The second text of each row, or None in a row without one. None if no row has one."""
-    single: bool
+    Args:
+        seconds: The second text of each row, or None in a row without one. None if no row has one.
+        single: The caller gave one example, not a list.
+        first_row: The number of the first row in its dataset, for errors to name.
+    """
+
+    __slots__ = ("first_row", "firsts", "given", "seconds", "side_count", "single", "size")
+
+    def __init__(
+        self, firsts: list[Any], seconds: list[Any] | None, single: bool, first_row: int = 0
+    ) -> None:
+        self.firsts, self.seconds, self.single, self.first_row = firsts, seconds, single, first_row
+        self.given: dict[tuple[str, int], list[list[int]]] = {}
+        """By extra output and side, the row numbers that the caller has chosen for characters."""
+        self.size, self.side_count = sum(map(len, firsts)), 1
+        """The characters or words, and the texts in a row: 0 if only some rows are pairs."""
+        # To transformers, one text with an empty second is no pair.
+        if seconds is not None and (not single or seconds[0]):
+            self.size += sum(map(len, filter(None, seconds)))
+            self.side_count = 0 if None in seconds else 2
 
     @property
     def rows(self) -> list[Row]:
@@ -27,11 +43,16 @@ class Batch:
         pairs = zip(self.firsts, self.seconds, strict=True)
         return [(first,) if second is None else (first, second) for first, second in pairs]
 
-    def sides(self) -> list[list[Any]] | None:
-        """The first texts and, for pairs, the second ones. None if only some rows are pairs."""
-        if self.seconds is None or (self.single and not self.seconds[0]):
-            return [self.firsts]  # To transformers, one text with an empty second is no pair.
-        return None if None in self.seconds else [self.firsts, self.seconds]
+    def texts(self, side: int) -> list[Any]:
+        """The first texts, or the second ones."""
+        return self.seconds or [] if side else self.firsts
+
+    def cut(self, start: int, end: int) -> "Batch":
+        """Some of the rows."""
+        seconds = self.seconds and self.seconds[start:end]
+        part = Batch(self.firsts[start:end], seconds, False, self.first_row + start)
+        part.given = {key: rows[start:end] for key, rows in self.given.items()}
+        return part
 
     def map(self, change: Callable[[str], str]) -> "Batch":
         """The batch with every text or word changed."""
@@ -42,11 +63,12 @@ class Batch:
                 for side in sides
             ]
 
-        return Batch(apply(self.firsts), self.seconds and apply(self.seconds), self.single)
+        seconds = self.seconds and apply(self.seconds)
+        return Batch(apply(self.firsts), seconds, self.single, self.first_row)
 
     def backend_input(self) -> list[Any]:
         """A text or a pair for each row, as the backend takes them."""
-        if self.sides() == [self.firsts]:
+        if self.side_count == 1:
             return self.firsts
         return [row if len(row) == 2 else row[0] for row in self.rows]
 
@@ -55,28 +77,6 @@ class Batch:
         if self.single:
             return self.firsts[0], self.seconds and self.seconds[0]
         return self.backend_input(), None
-
-
-def as_list(value: Any) -> list[Any] | None:
-    """The items of a list, tuple, array, Series or column. None for anything else."""
-    if isinstance(value, list):
-        return value
-    if isinstance(value, str | bytes | bytearray | Mapping | Set) or hasattr(value, "columns"):
-        return None
-    for method in ("to_pylist", "tolist"):
-        if hasattr(value, method):
-            items = getattr(value, method)()
-            return items if isinstance(items, list) else None
-    if hasattr(value, "column_name") and hasattr(value, "__len__"):
-        return as_list(value[:])  # A datasets column: a slice is far quicker than iterating.
-    return list(value) if isinstance(value, Iterable) else None
-
-
-def as_columns(batch: Any) -> Any:
-    """A pandas or Arrow table as a dict of lists. Anything else as it is."""
-    if hasattr(batch, "to_pydict"):
-        return batch.to_pydict()
-    return batch.to_dict("list") if hasattr(batch, "iloc") and hasattr(batch, "columns") else batch
 
 
 def check_text(text: Any, limit: int, row: int = 0, name: str = "text") -> str:
@@ -97,15 +97,16 @@ def check_text(text: Any, limit: int, row: int = 0, name: str = "text") -> str:
     return text
 
 
-def check_column(texts: Any, limit: int, name: str, first_row: int = 0) -> list[str]:
-    """A batch of plain texts, as a list."""
+def check_column(
+    texts: Any, limit: int, name: str, first_row: int = 0, split: bool = False
+) -> list[Any]:
+    """A batch of texts, or with `split` of lists of words, as a new list."""
     items = as_list(texts)
     if items is None:
         raise TypeError(f"{name} must be a list or array of strings, not {type(texts).__name__}.")
-    if not _all_good(items, limit):
-        for row, text in enumerate(items, first_row):
-            check_text(text, limit, row, name)
-    return items
+    if _all_good(items, limit, split):
+        return [*map(list, items)] if split else items.copy()
+    return [_check_side(item, limit, row, name, split) for row, item in enumerate(items, first_row)]
 
 
 def check_same_length(texts: list[Any], pairs: list[Any]) -> None:
@@ -114,67 +115,69 @@ def check_same_length(texts: list[Any], pairs: list[Any]) -> None:
         raise ValueError(f"The batch has {len(texts)} texts but {len(pairs)} second texts.")
 
 
-def read_batch(text: Any, text_pair: Any, *, split: bool, limit: int) -> Batch:
+def read_batch(text: Any, text_pair: Any, split: bool, limit: int) -> Batch:
     """Check the arguments of a call, telling one example from a batch as transformers does."""
-
-    def side(value: Any, row: int, name: str = "text") -> Side:
-        if not split:
-            return check_text(value, limit, row, name)
-        words = as_list(value)
-        if words is None:
-            raise TypeError(
-                f"{name}, row {row}: is_split_into_words=True needs a list of words, "
-                f"but found {type(value).__name__} {reprlib.repr(value)}."
-            )
-        words = [check_text(word, limit, row, name) for word in words]
-        _check_length(sum(map(len, words)), limit, row, name)
-        return words
-
-    def one_or_two(value: Any, row: int) -> tuple[Side, Side | None]:
-        parts = as_list(value)
-        if parts is None or (split and not _holds_lists(parts)):
-            return side(value if parts is None else parts, row), None
-        if len(parts) != 2:
-            raise TypeError(
-                f"text, row {row}: expected a text or a pair, but found {len(parts)} items. "
-                "For lists of words, pass is_split_into_words=True."
-            )
-        return side(parts[0], row), side(parts[1], row, "text_pair")
-
-    items = as_list(text)
+    items = None if type(text) is str else as_list(text)
     if items is None or (split and not _holds_lists(items)):
-        first = side(text if items is None else items, 0)
-        second = None if text_pair is None else [side(text_pair, 0, "text_pair")]
-        return Batch([first], second, single=True)
-    plain = not split and _all_good(items, limit)
-    if text_pair is None and plain:
-        return Batch(items.copy(), None, single=False)
-    if text_pair is None:
-        rows = [one_or_two(item, row) for row, item in enumerate(items)]
-        seconds = [second for _, second in rows]
-        has_pairs = seconds.count(None) < len(rows)
-        return Batch([first for first, _ in rows], seconds if has_pairs else None, single=False)
-    pairs = as_list(text_pair)
-    if pairs is None:
+        first = _check_side(text if items is None else items, limit, 0, "text", split)
+        if text_pair is None:
+            return Batch([first], None, True)
+        return Batch([first], [_check_side(text_pair, limit, 0, "text_pair", split)], True)
+    if text_pair is not None:
+        if (pairs := as_list(text_pair)) is None:
+            raise TypeError(
+                f"text is a batch, so text_pair must be too, not {type(text_pair).__name__}."
+            )
+        check_same_length(items, pairs)
+        firsts = check_column(items, limit, "text", split=split)
+        return Batch(firsts, check_column(pairs, limit, "text_pair", split=split), False)
+    if _all_good(items, limit, split):
+        return Batch([*map(list, items)] if split else items.copy(), None, False)
+    rows = [_check_text_or_pair(item, limit, row, split) for row, item in enumerate(items)]
+    seconds = [second for _, second in rows]
+    has_pairs = seconds.count(None) < len(rows)
+    return Batch([first for first, _ in rows], seconds if has_pairs else None, False)
+
+
+def _check_side(value: Any, limit: int, row: int, name: str, split: bool) -> Side:
+    if not split:
+        return check_text(value, limit, row, name)
+    words = as_list(value)
+    if words is None:
         raise TypeError(
-            f"text is a batch, so text_pair must be too, not {type(text_pair).__name__}."
+            f"{name}, row {row}: is_split_into_words=True needs a list of words, "
+            f"but found {type(value).__name__} {reprlib.repr(value)}."
         )
-    check_same_length(items, pairs)
-    if plain and _all_good(pairs, limit):
-        return Batch(items.copy(), pairs.copy(), single=False)
-    rows = [
-        (side(items[row], row), side(pairs[row], row, "text_pair")) for row in range(len(items))
-    ]
-    return Batch([first for first, _ in rows], [second for _, second in rows], single=False)
+    words = [check_text(word, limit, row, name) for word in words]
+    _check_length(sum(map(len, words)), limit, row, name)
+    return words
 
 
-def _all_good(texts: list[Any], limit: int) -> bool:
-    """Whether `check_text` would pass them all, found out without a call for each."""
+def _check_text_or_pair(value: Any, limit: int, row: int, split: bool) -> tuple[Side, Side | None]:
+    parts = as_list(value)
+    if parts is None or (split and not _holds_lists(parts)):
+        return _check_side(value if parts is None else parts, limit, row, "text", split), None
+    if len(parts) != 2:
+        raise TypeError(
+            f"text, row {row}: expected a text or a pair, but found {len(parts)} items. "
+            "For lists of words, pass is_split_into_words=True."
+        )
+    first = _check_side(parts[0], limit, row, "text", split)
+    return first, _check_side(parts[1], limit, row, "text_pair", split)
+
+
+def _all_good(texts: list[Any], limit: int, split: bool) -> bool:
+    """Whether `_check_side` would pass them all, found out without a call for each."""
     try:
-        if max(map(len, texts), default=0) > limit:
-            return False
+        if split:
+            return {list}.issuperset(map(type, texts)) and _all_good(
+                [*map("".join, texts)], limit, False
+            )
         for start in range(0, len(texts), 256):
-            "".join(texts[start : start + 256]).encode("utf-32")
+            some = texts[start : start + 256]
+            if sum(map(len, some)) > limit and max(map(len, some)) > limit:
+                return False
+            "".join(some).encode("utf-32")
     except (TypeError, UnicodeEncodeError):
         return False
     return True

@@ -4,8 +4,9 @@ Here and in other code that every call runs, array methods stand in for NumPy's 
 same name, which cost several times as much on a small batch.
 """
 
-from collections.abc import Sequence, Sized
-from typing import Any, TypeAlias
+from collections.abc import Iterable, Sequence, Sized
+from itertools import chain
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,15 @@ def lengths_of(rows: Sequence[Sized]) -> Array:
     [2, 3]
     """
     return np.fromiter(map(len, rows), np.intp, len(rows))
+
+
+def flatten(rows: Iterable[Iterable[Any]], dtype: Any) -> Array:
+    """The rows' entries end to end.
+
+    >>> flatten([[1], [2, 3]], np.int64).tolist()
+    [1, 2, 3]
+    """
+    return np.fromiter(chain.from_iterable(rows), dtype)
 
 
 def boundaries(lengths: Array) -> Array:
@@ -117,11 +127,30 @@ def code_points(text: str) -> Array:
     return np.frombuffer(text.encode("utf-32-le"), "<u4").astype(np.intp)
 
 
-def join_lines(texts: Sequence[str]) -> tuple[str, Array]:
-    """The texts as one string with a newline after each, and their boundaries in it.
+def text_of(codes: Array) -> str:
+    """The text that has these code points.
 
-    >>> joined, bounds = join_lines(["ab", "c"])
-    >>> joined, bounds.tolist()
-    ('ab\\nc\\n', [0, 3, 5])
+    >>> text_of(np.array([97, 29483]))
+    'a猫'
     """
-    return "\n".join([*texts, ""]), boundaries(lengths_of(texts) + 1)
+    return codes.astype("<u4").tobytes().decode("utf-32-le")
+
+
+class Lines(NamedTuple):
+    """Texts as one string with a newline after each."""
+
+    texts: Sequence[str]
+    text: str
+    codes: Array
+    bounds: Array
+    """Where each text starts, then the length of the whole."""
+
+
+def join_lines(texts: Sequence[str]) -> Lines:
+    """The texts as lines.
+
+    >>> join_lines(["ab", "c"])[1:]
+    ('ab\\nc\\n', array([97, 98, 10, 99, 10]), array([0, 3, 5]))
+    """
+    text = "\n".join([*texts, ""])
+    return Lines(texts, text, code_points(text), boundaries(lengths_of(texts) + 1))

@@ -9,8 +9,7 @@ from typing import Any
 import transformers
 from transformers import CONFIG_MAPPING, AutoConfig, AutoTokenizer
 
-from extra_tokenizers.checkpoint import Checkpoint
-from extra_tokenizers.checkpoint.job import Job
+from extra_tokenizers.checkpoint.source import Checkpoint, Job
 from extra_tokenizers.chinesebert import conversion as chinesebert
 from extra_tokenizers.chinesebert.config import MODELS as MODELS, ChineseBertConfig
 from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer

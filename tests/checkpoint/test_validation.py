@@ -114,7 +114,26 @@ def test_slips_in_options(kind, tokenizer, tokenizer_class, folder):
                 call("a", **{name: {}})
     update_json(folder / "tokenizer_config.json", **{slip: {}})  # As 0.1.0 would have saved it.
     with pytest.warns(UserWarning, match=f"{slip!r} is ignored"):
-        assert tokenizer_class.from_pretrained(folder, anything_else=1).tokenize("a")
+        assert tokenizer_class.from_pretrained(folder).tokenize("a")
+
+
+@pytest.mark.parametrize("option", [{"tone_sandhi": True}, {"never_split": ["[E1]"]}])
+def test_an_option_that_has_no_effect_is_named(tokenizer_class, folder, option):
+    with pytest.warns(UserWarning, match=f"has no option {[*option][0]!r}"):
+        assert tokenizer_class.from_pretrained(folder, **option).tokenize("a")
+    with pytest.warns(UserWarning, match=f"has no option {[*option][0]!r}"):
+        tokenizer_class(**option)
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_files_own_keys_and_real_options_are_quiet(tokenizer_class, folder):
+    theirs = {"never_split": None, "do_basic_tokenize": True}
+    named = {"tokenizer_class": tokenizer_class.__name__}
+    update_json(folder / "tokenizer_config.json", **theirs, **named)
+    options = {"padding_side": "left", "additional_special_tokens": ["x"], "use_fast": True}
+    for loader in (tokenizer_class, AutoTokenizer):
+        tokenizer = loader.from_pretrained(folder, image_token="y", max_len=9, **options)
+        assert (tokenizer.padding_side, tokenizer.image_token) == ("left", "y")
 
 
 def test_false_as_text_is_no_switch(dalle_folder):

@@ -73,7 +73,7 @@ def test_the_large_configuration_has_the_published_weights():
     assert {name: list(weight.shape) for name, weight in weights.items()} == expected
 
 
-@pytest.mark.slow
+@pytest.mark.downloads
 def test_the_published_outputs_of_the_real_weights():
     from huggingface_hub import hf_hub_download
 

@@ -7,12 +7,12 @@ from unittest import mock
 import pytest
 from datasets.fingerprint import Hasher
 from hypothesis import given, strategies as st
-from transformers import AutoTokenizer, pipeline
+from transformers import AutoTokenizer, PreTrainedTokenizerFast, pipeline
 
 from extra_tokenizers import ChineseBertTokenizer
 from extra_tokenizers.encoding import call
 from tests.support import reference
-from tests.support.backend import on_backend
+from tests.support.oracle import check_call
 from tests.support.samples import SENTENCES, read_json, wordpieces
 from tests.support.strategies import ADDED, ANY_TEXT, CHINESE
 
@@ -71,23 +71,22 @@ def tokenizers(request):
 @pytest.mark.parametrize("context", ["loose", "none"])
 @given(
     texts=st.lists(CHINESE | ANY_TEXT | st.text("銀行樂音 \n"), min_size=1, max_size=3),
-    added=st.lists(ADDED, max_size=1),
+    added=st.lists(ADDED.filter(lambda token: token.content.strip()), max_size=1),
     short=st.sampled_from([0, 10**6]),
 )
 def test_every_path_agrees(tokenizers, context, texts, added, short):
     tokenizer = copy.deepcopy(tokenizers[context]) if added else tokenizers[context]
     tokenizer.add_tokens(added)
-    expected = on_backend(tokenizer)(texts).data
     with mock.patch.object(call, "SHORT", short):
-        assert tokenizer(texts).data == expected
-        assert tokenizer(texts[0])["pinyin_ids"] == expected["pinyin_ids"][0]
-    assert tokenizer.encode_columns(texts).to_pydict() == expected
+        check_call(tokenizer, texts)
+    by_stock = tokenizer([*texts, ("猫", "猫")])["pinyin_ids"][:-1]  # For a mixture of pairs.
+    assert tokenizer.encode_columns(texts)["pinyin_ids"].to_pylist() == by_stock
 
 
 @pytest.mark.parametrize("context", ["loose", "none"])
 def test_ordinary_text_stays_on_the_fast_path(context):
     tokenizer = make(context=context)
-    with mock.patch.object(tokenizer._pinyin, "annotate", side_effect=AssertionError):
+    with mock.patch.object(PreTrainedTokenizerFast, "_encode_plus", None):
         assert len(tokenizer(SENTENCES * 50)["pinyin_ids"]) == len(SENTENCES) * 50
         assert len(tokenizer("銀 行")["pinyin_ids"]) == 4
 

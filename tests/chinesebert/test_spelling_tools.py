@@ -204,7 +204,7 @@ def test_rewrite_of_truncated_and_left_padded_rows(speller):
         (lambda t: t.convert_ids_to_pinyin_ids([1, None]), TypeError, "must hold integers"),
         (lambda t: t.convert_ids_to_pinyin_ids([1, [2]]), TypeError, "must hold integers"),
         (lambda t: t.convert_ids_to_pinyin_ids(t("猫")), TypeError, "must hold integers"),
-        (lambda t: t.encode_pinyin("māo"), ValueError, "not a pinyin syllable"),
+        (lambda t: t.encode_pinyin("māoo"), ValueError, "not a pinyin syllable"),
         (lambda t: t.encode_pinyin("yin2 hang2"), ValueError, "Spell one syllable"),
         (lambda t: t.encode_pinyin([3]), TypeError, "must be a string"),
         (lambda t: t.split_pinyin([1, 2, 3]), ValueError, "rows of 8"),

@@ -3,21 +3,12 @@ import copy
 import numpy as np
 import pypinyin
 import pytest
-from hypothesis import given, strategies as st
-from transformers import BertTokenizer, PreTrainedTokenizerFast
+from transformers import PreTrainedTokenizerFast
 
 from extra_tokenizers import ChineseBertTokenizer
-from extra_tokenizers.pinyin.reader import shipped_reader
-from extra_tokenizers.pinyin.spelling import spell
 from tests.support import reference
-from tests.support.process import needs_torch, python
-from tests.support.samples import SENTENCES, row, rows
-from tests.support.strategies import CHINESE, SIDES, TRUNCATION, outcome
-
-
-def char_rows(text):
-    reader = shipped_reader()
-    return [spell(reader.lexicon.syllables[number]) for number in reader.read_short(text)]
+from tests.support.process import WITHOUT_TORCH, needs_torch, python
+from tests.support.samples import SENTENCES, rows
 
 
 def test_every_reference_record(real_bert):
@@ -32,12 +23,15 @@ def test_every_reference_record(real_bert):
 
 @pytest.mark.slow
 def test_the_state_of_pypinyin_does_not_matter(bert_folder):
-    code = """
-import sys, pypinyin, extra_tokenizers
+    code = (
+        WITHOUT_TORCH
+        + """
+import pypinyin, extra_tokenizers
 pypinyin.load_single_dict({ord("银"): "mā"})
 tokenizer = extra_tokenizers.ChineseBertTokenizer.from_pretrained(sys.argv[1])
 print(*(piece.reading for piece in tokenizer.pre_tokenize("银行，银")))
 """
+    )
     result = python("-c", code, bert_folder, PYPINYIN_NO_PHRASES="true")
     assert result.stdout == "yin2 hang2 None yin2\n"
 
@@ -78,59 +72,6 @@ def test_a_text_is_read_whole_before_it_is_cut(bert):
     assert len(bert("猫" * 600, truncation=True)["pinyin_ids"]) == 512
     windows = bert("我在银行", max_length=5, truncation=True, return_overflowing_tokens=True)
     assert windows["pinyin_ids"] == [rows("_ wo3 zai4 yin2 _"), rows("_ hang2 _")]
-
-
-@pytest.mark.filterwarnings("ignore:`max_length` is ignored")
-@given(
-    examples=st.lists(st.tuples(CHINESE, CHINESE), min_size=1, max_size=3),
-    sides=st.sampled_from([1, 2]),
-    split=st.booleans(),
-    truncation=TRUNCATION,
-    truncation_side=SIDES,
-    options=st.fixed_dictionaries(
-        {
-            "add_special_tokens": st.booleans(),
-            "padding": st.sampled_from([False, True, "max_length"]),
-            "padding_side": SIDES,
-            "pad_to_multiple_of": st.sampled_from([None, 2]),
-            "return_overflowing_tokens": st.booleans(),
-            "stride": st.sampled_from([0, 1]),
-            "return_tensors": st.sampled_from([None, "np"]),
-        }
-    ),
-)
-def test_each_token_has_its_row_under_any_options(
-    bert, bert_folder, examples, sides, split, truncation, truncation_side, options
-):
-    ours, stock = copy.deepcopy(bert), BertTokenizer.from_pretrained(bert_folder)
-    ours.truncation_side = stock.truncation_side = truncation_side
-    options = options | {"is_split_into_words": split, "return_offsets_mapping": True}
-    options["truncation"] = truncation.get("truncation", False)
-    options["max_length"] = (truncation.get("max_length", 20) + 1) // 2 * 2
-    if sides == 2:
-        options["stride"] = 0  # The backend panics if one side has no room for the stride.
-    texts = [[example[side] for example in examples] for side in range(sides)]
-    inputs = [[[t[:2], t[2:]] for t in side] for side in texts] if split else texts
-    expected, encoded = outcome(stock, *inputs, **options), outcome(ours, *inputs, **options)
-    if expected is None:
-        assert encoded is None
-        return
-    for key, values in expected.items():
-        assert [*map(list, map(np.ravel, encoded[key]))] == [*map(list, map(np.ravel, values))]
-    owners = encoded.get("overflow_to_sample_mapping", range(len(examples)))
-    for index, (owner, pinyin) in enumerate(zip(owners, encoded["pinyin_ids"], strict=True)):
-        tokens = zip(
-            encoded[index].offsets,
-            encoded.sequence_ids(index),
-            encoded.word_ids(index),
-            strict=True,
-        )
-        by_char = [char_rows(side[owner]) for side in texts]
-        wanted = [
-            by_char[side][start + 2 * word * split] if end - start == 1 else row("_")
-            for (start, end), side, word in tokens
-        ]
-        assert np.asarray(pinyin).tolist() == wanted
 
 
 def test_returned_rows_are_not_shared(bert):

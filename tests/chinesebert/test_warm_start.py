@@ -130,11 +130,9 @@ def test_glyphs(plain, bert, tmp_path):
     check_learns_pinyin_and_glyphs(model, tokenizer)
 
 
-@pytest.mark.slow
+@pytest.mark.downloads
 def test_the_real_bert(tmp_path):
     name = "google-bert/bert-base-chinese"
-    if not reference.given():
-        pytest.skip(f"downloads {name}, so it runs only with the reference data")
     assert (
         run("convert", name, tmp_path / "out", "--from-bert", "--font", reference.font()).exit_code
         == 0

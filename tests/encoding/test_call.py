@@ -1,22 +1,20 @@
-"""The ordinary call equals the backend's, whichever path answers it."""
+"""The ordinary call equals the stock tokenizer's, whichever path answers it."""
 
 import copy
 import pickle
-from importlib.util import find_spec
 from unittest import mock
 
-import numpy as np
 import pytest
 from hypothesis import given, strategies as st
 from tokenizers import models, normalizers, processors
 from transformers import BatchEncoding, PreTrainedTokenizerFast
 
-from extra_tokenizers import ChineseBertTokenizer
-from extra_tokenizers.encoding import call, engine, tokens
-from tests.support.backend import on_backend
+from extra_tokenizers import ChineseBertTokenizer, caching
+from extra_tokenizers.encoding import call, engine
+from tests.support.oracle import TENSORS, check_call, encodings_of, expected, observe
 from tests.support.process import needs_torch
 from tests.support.samples import SENTENCES
-from tests.support.strategies import ADDED, ANY_TEXT, CAPTION, CHINESE, SIDES, TRUNCATION
+from tests.support.strategies import ADDED, ANY_TEXT, CAPTION, CHINESE, SIDES, TRUNCATION, examples
 
 SWITCH = st.none() | st.booleans()
 OPTIONS = st.fixed_dictionaries(
@@ -28,65 +26,42 @@ OPTIONS = st.fixed_dictionaries(
         "max_length": st.integers(1, 24),
         "padding_side": SIDES,
         "pad_to_multiple_of": st.sampled_from([None, 1, 4]),
-        "return_tensors": st.sampled_from([None, "np", *["pt"] * bool(find_spec("torch"))]),
+        "return_tensors": st.sampled_from(TENSORS),
         "return_token_type_ids": SWITCH,
         "return_attention_mask": SWITCH,
         "return_special_tokens_mask": st.booleans(),
+        "return_offsets_mapping": st.booleans(),
         "return_length": st.booleans(),
     },
 )
 PATHS = {"plain Python": 10**6, "NumPy": 0}
 
 
-def described(value):
-    if isinstance(value, np.ndarray) and value.dtype == object:
-        return "ragged", [row.tolist() for row in value]
-    if hasattr(value, "dtype"):
-        return type(value), str(value.dtype), tuple(value.shape), value.tolist()
-    return repr(value)  # Tells an int from a NumPy one.
-
-
-def encodings_of(encoded):
-    names = ("ids", "tokens", "offsets", "word_ids", "sequence_ids", "attention_mask", "type_ids")
-    return [[getattr(each, name) for name in names] for each in encoded.encodings]
-
-
-def observe(tokenizer, *texts, **options):
-    """All that a caller can see of a call, its error included."""
-    try:
-        encoded = tokenizer(*texts, **options)
-    except Exception as error:
-        return type(error), str(error)
-    values = [(name, described(value)) for name, value in encoded.items()]
-    return values, encoded.n_sequences, encoded.is_fast, encodings_of(encoded)
-
-
 @pytest.mark.filterwarnings("ignore:`max_length` is ignored")
 @pytest.mark.parametrize("path", PATHS)
 @given(
     data=st.data(),
-    sides=st.sampled_from([1, 2]),
+    split=st.booleans(),
     single=st.booleans(),
     truncation=TRUNCATION,
     truncation_side=SIDES,
-    added=st.lists(ADDED, max_size=1),
+    added=st.lists(ADDED, max_size=2, unique_by=str),
     options=OPTIONS,
 )
 @pytest.mark.filterwarnings("ignore:The normalizer runs first")
 def test_any_texts_under_any_options(
-    kind, tokenizer, path, data, sides, single, truncation, truncation_side, added, options
+    kind, tokenizer, path, data, split, single, truncation, truncation_side, added, options
 ):
     text = (CHINESE if kind == "chinesebert" else CAPTION) | ANY_TEXT
-    rows = data.draw(st.lists(st.tuples(*[text] * sides), min_size=1, max_size=4))
+    rows = data.draw(examples(text, split))
     if added:
         tokenizer = copy.deepcopy(tokenizer)
         tokenizer.add_tokens(added)
-    tokenizer, options = copy.copy(tokenizer), options | truncation
+    tokenizer, options = copy.copy(tokenizer), options | truncation | {"is_split_into_words": split}
     tokenizer.truncation_side = truncation_side
     with mock.patch.object(call, "SHORT", PATHS[path]):
         for texts in rows if single else [[*map(list, zip(*rows, strict=True))]]:
-            expected = observe(on_backend(tokenizer), *texts, **options)
-            assert observe(tokenizer, *texts, **options) == expected
+            check_call(tokenizer, *texts, **options)
 
 
 @given(st.lists(CAPTION | ANY_TEXT, min_size=1, max_size=4), st.sampled_from([*PATHS.values()]))
@@ -95,16 +70,16 @@ def test_captions_that_are_not_normalized(dalle, texts, short):
     tokenizer.normalize_text = False
     texts += [f" {text}" for text in texts]
     with mock.patch.object(call, "SHORT", short):
-        assert observe(tokenizer, texts) == observe(on_backend(tokenizer), texts)
+        check_call(tokenizer, texts)
 
 
 def test_blocks_and_a_full_word_cache_change_nothing(tokenizer, texts, monkeypatch):
     texts = [f"{text} w{number} [MASK]"[: 99 - number] for number in range(99) for text in texts]
     monkeypatch.setattr(engine, "_BLOCK_CHARS", 500)
-    monkeypatch.setattr(tokens, "_CACHED_CHARS", 50)
+    monkeypatch.setattr(caching, "_CACHED_CHARS", 50)
     tokenizer = copy.deepcopy(tokenizer)
-    assert observe(tokenizer, texts) == observe(on_backend(tokenizer), texts)
-    assert sum(map(len, tokenizer._engine(0)._splitter._words._known)) <= 50
+    check_call(tokenizer, texts)
+    assert sum(map(len, tokenizer._engines._engine.splitter._words._known)) <= 50
 
 
 def test_ordinary_text_does_not_reach_the_stock_code(tokenizer, texts, monkeypatch):
@@ -115,6 +90,16 @@ def test_ordinary_text_does_not_reach_the_stock_code(tokenizer, texts, monkeypat
         assert tokenizer(batch, batch, **options)["input_ids"].shape == (len(batch), 7)
         assert len(tokenizer.encode_columns(batch)) == len(batch)
     assert "_encodings" not in vars(tokenizer(texts[0]))
+
+
+def test_positions_do_not_reach_the_backend(bert):
+    options = {"truncation": True, "max_length": 6, "stride": 1, "return_overflowing_tokens": True}
+    words = [["银", "行 playing", "在重庆"]] * 2
+    encoded = bert(words, is_split_into_words=True, return_offsets_mapping=True, **options)
+    assert encoded.word_ids(0) == [None, 0, 1, 1, 1, None]
+    assert encoded.sequence_ids(-1) == [None, 0, 0, 0, 0, None]
+    assert encoded["offset_mapping"][1] == [(0, 0), (6, 9), (0, 1), (1, 2), (2, 3), (0, 0)]
+    assert "encodings" not in vars(encoded._call)
 
 
 def swap_two_tokens(tokenizer):
@@ -142,10 +127,10 @@ CHANGES = {
 @pytest.mark.parametrize("texts", ["我喜欢猫 Playing", ["我喜欢猫 Playing"] * 50])
 def test_a_change_after_use_takes_effect(bert, change, texts):
     tokenizer = copy.deepcopy(bert)
-    before = observe(tokenizer, texts)
+    before = observe(tokenizer(texts))
     CHANGES[change](tokenizer)
     for _ in range(2):
-        assert before != observe(tokenizer, texts) == observe(on_backend(tokenizer), texts)
+        assert before != observe(tokenizer(texts)) == observe(expected(tokenizer, texts))
 
 
 def test_a_normalizer_written_in_python(bert):
@@ -163,7 +148,7 @@ def test_a_normalizer_written_in_python(bert):
 def test_a_result_describes_the_call_as_it_was_made(bert, count):
     tokenizer, texts = copy.deepcopy(bert), ["银行 Playing 在重庆", "猫"] * count
     options = {"padding": True, "truncation": True, "max_length": 8}
-    expected = encodings_of(on_backend(tokenizer)(texts, **options))
+    right = encodings_of(expected(tokenizer, texts, **options))
     results = [tokenizer(texts, **options) for _ in range(5)]
     texts[0] = "别的"
     tokenizer.add_tokens(["银行"])
@@ -175,7 +160,8 @@ def test_a_result_describes_the_call_as_it_was_made(bert, count):
     assert b"extra_tokenizers" not in pickled
     for each in (*copies, pickle.loads(pickled)):
         assert isinstance(each, BatchEncoding)
-        assert encodings_of(each) == expected
+        assert encodings_of(each) == right
+        assert each.word_ids(0) == right[0][3]
         assert (each.char_to_token(0, 3), each[1].tokens[1], each.n_sequences) == (3, "猫", 1)
 
 
@@ -197,10 +183,10 @@ def test_results_share_nothing(bert, texts, tensors):
             assert 31 not in value
             value[0] = 31
 
-    expected = observe(bert, texts, return_tensors=tensors)
+    before = observe(bert(texts, return_tensors=tensors))
     for _ in range(2):
         [*map(spoil, bert(texts, return_tensors=tensors).values())]
-    assert observe(bert, texts, return_tensors=tensors) == expected
+    assert observe(bert(texts, return_tensors=tensors)) == before
 
 
 @pytest.mark.parametrize("length", [20, 2000])

@@ -1,4 +1,4 @@
-"""`encode_columns` always equals what the backend gives."""
+"""`encode_columns` always equals what the stock tokenizer gives."""
 
 import copy
 import sys
@@ -10,22 +10,23 @@ from tokenizers import normalizers
 
 from extra_tokenizers import ChineseBertTokenizer
 from tests.support import reference
-from tests.support.backend import on_backend
+from tests.support.oracle import attempt, expected
 from tests.support.samples import SENTENCES
-from tests.support.strategies import ADDED, ANY_TEXT, CAPTION, CHINESE, SIDES, TRUNCATION, outcome
+from tests.support.strategies import ADDED, ANY_TEXT, CAPTION, CHINESE, SIDES, TRUNCATION, examples
 
 
 def check(tokenizer, *sides, **options):
-    expected = outcome(on_backend(tokenizer), *sides, **options)
-    table = outcome(tokenizer.encode_columns, *sides, **options)
-    assert (table is None) == (expected is None)
-    if table is not None:
-        table.validate(full=True)
-        assert table.column_names == list(expected)
-        wanted = pa.table(expected.data, table.schema)
-        if not table.equals(wanted):
-            for row in zip(table.to_pylist(), wanted.to_pylist(), *sides, strict=True):
-                assert row[0] == row[1], ascii(row[2:])
+    places = [name for name in ("word_ids", "sequence_ids") if options.get(f"return_{name}")]
+    of_call = {key: value for key, value in options.items() if key[7:] not in places}
+    right = attempt(expected, tokenizer, *sides, **of_call)
+    table = attempt(tokenizer.encode_columns, *sides, **options)
+    if isinstance(right, str):
+        assert table == right
+        return
+    table.validate(full=True)
+    assert [name for name in table.column_names if name not in places] == list(right)
+    columns = right.data | {name: [getattr(e, name) for e in right.encodings] for name in places}
+    assert table.to_pylist() == pa.table(columns, table.schema).to_pylist()
 
 
 def test_the_reference_corpus(kind, real_bert, real_dalle):
@@ -37,40 +38,54 @@ def test_the_reference_corpus(kind, real_bert, real_dalle):
 
 
 @pytest.mark.exhaustive
-@pytest.mark.parametrize("form", ["{}", "a{}b"])
-def test_every_code_point(request, form):
+def test_every_code_point(request):
+    """Each stands alone, and inside a word."""
     tokenizer = copy.deepcopy(request.getfixturevalue("real_bert" if reference.given() else "bert"))
-    for first in range(0, sys.maxunicode, 0x8000):
-        codes = [code for code in range(first, first + 0x8000) if not 0xD800 <= code < 0xE000]
-        check(tokenizer, [form.format(chr(code)) for code in codes], add_special_tokens=False)
+    chars = [chr(code) for code in range(sys.maxunicode + 1) if not 0xD800 <= code < 0xE000]
+    for first in range(0, len(chars), 0x8000):
+        texts = [
+            "".join(f"{char} a{char}b " for char in chars[start : start + 256])
+            for start in range(first, first + 0x8000, 256)
+        ]
+        options = {"return_offsets_mapping": True, "return_word_ids": True}
+        table = tokenizer.encode_columns(texts, add_special_tokens=False, **options)
+        encodings = tokenizer.backend_tokenizer.encode_batch(texts, add_special_tokens=False)
+        ours = {"input_ids": "ids", "offset_mapping": "offsets", "word_ids": "word_ids"}
+        right = {name: [getattr(each, ours[name]) for each in encodings] for name in ours}
+        assert table.select([*ours]).equals(pa.table(right, table.select([*ours]).schema))
 
 
 @pytest.mark.filterwarnings("ignore:The normalizer runs first")
 @given(
     data=st.data(),
-    sides=st.sampled_from([1, 2]),
+    split=st.booleans(),
     truncation=TRUNCATION,
     side=SIDES,
-    added=st.lists(ADDED, max_size=2),
+    added=st.lists(ADDED, max_size=2, unique_by=str),
     options=st.fixed_dictionaries(
         {
             "add_special_tokens": st.booleans(),
             "return_token_type_ids": st.none() | st.booleans(),
             "return_attention_mask": st.none() | st.booleans(),
+            "return_special_tokens_mask": st.booleans(),
+            "return_offsets_mapping": st.booleans(),
+            "return_word_ids": st.booleans(),
+            "return_sequence_ids": st.booleans(),
         }
     ),
 )
 def test_any_texts_under_any_options(
-    kind, tokenizer, data, sides, truncation, side, added, options
+    kind, tokenizer, data, split, truncation, side, added, options
 ):
     text = CHINESE if kind == "chinesebert" else CAPTION
-    rows = data.draw(st.lists(st.tuples(*[text | ANY_TEXT] * sides), min_size=1, max_size=6))
+    rows, options = data.draw(examples(text | ANY_TEXT, split)), options | truncation
+    options["is_split_into_words"] = split
     columns = [*map(list, zip(*rows, strict=True))]
     tokenizer = copy.deepcopy(tokenizer)
     tokenizer.truncation_side = side
-    check(tokenizer, *columns, **truncation, **options)
+    check(tokenizer, *columns, **options)
     tokenizer.add_tokens(added)
-    check(tokenizer, *columns, **truncation, **options)
+    check(tokenizer, *columns, **options)
 
 
 @pytest.mark.parametrize("strategy", ["longest_first", "only_first", "only_second"])
@@ -79,7 +94,8 @@ def test_every_way_to_share_the_room(bert, strategy, max_length):
     for first in range(11):
         for second in range(11):
             pair = ["一二三四五六七八九十"[:first]], ["甲乙丙丁戊己庚辛壬癸"[:second]]
-            check(bert, *pair, truncation=strategy, max_length=max_length)
+            options = {"return_overflowing_tokens": True, "stride": second % 2}
+            check(bert, *pair, truncation=strategy, max_length=max_length, **options)
 
 
 @pytest.mark.parametrize(
@@ -93,9 +109,15 @@ def test_every_way_to_share_the_room(bert, strategy, max_length):
         {"model_input_names": ["input_ids", "pinyin_ids"]},
     ],
 )
-@given(texts=st.lists(CHINESE, min_size=1, max_size=6))
-def test_odd_settings(bert, settings, texts):
-    check(ChineseBertTokenizer(bert.get_vocab(), **settings), texts, truncation=True)
+def test_odd_settings(bert, settings):
+    tokenizer = ChineseBertTokenizer(bert.get_vocab(), **settings)
+    options = {"truncation": True, "return_offsets_mapping": True, "return_word_ids": True}
+
+    @given(st.lists(CHINESE, min_size=1, max_size=6))
+    def check_texts(texts):
+        check(tokenizer, texts, **options)
+
+    check_texts()
 
 
 def test_a_backend_changed_after_use(bert):

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 import pytest
-from datasets import Dataset, load_from_disk
+from datasets import Dataset, concatenate_datasets, load_from_disk
 
 from extra_tokenizers import (
     DataCollatorForPinyinMaskedLM,
@@ -72,3 +72,14 @@ def test_a_cut_row_is_refused(bert, packed):
 
 def test_a_tokenizer_without_extra_outputs_has_nothing_to_pack(dalle):
     assert dalle.encode_columns(["a fox"], packed=True) == dalle.encode_columns(["a fox"])
+
+
+def test_it_survives_a_map_in_numpy_format(bert, packed):
+    mapped = packed.with_format("numpy").map(lambda rows: rows, batched=True)
+    assert bert.pad(list(mapped.with_format(None))) == bert(TEXTS, padding=True)
+
+
+def test_one_cast_joins_a_mapped_dataset_to_an_encoded_one(bert):
+    dataset = Dataset.from_dict({"text": TEXTS})
+    encoded, mapped = encode_dataset(dataset, bert), dataset.map(lambda row: bert(row["text"]))
+    assert list(concatenate_datasets([encoded, mapped.cast(encoded.features)])) == [*mapped] * 2

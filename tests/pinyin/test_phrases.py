@@ -49,11 +49,11 @@ def test_overlaps_and_neutral_tones(bert_folder, phrases, text, expected):
     ("phrases", "message"),
     [
         ({"单老师": "shan4 lao3"}, "3 characters, but .* 2 syllables"),
-        ({"单": "shàn"}, "'shàn'.* not a pinyin syllable"),
+        ({"单": "shàn4"}, "'shàn4'.* not a pinyin syllable"),
         ({"单": "shan7"}, "'shan7'"),
         ({"单": "shna4"}, "'shna4'"),
         ({"A单": "a1 shan4"}, "Han characters only"),
-        ({"单": ["shan4"]}, "one string"),
+        ({"单": 4}, "one string"),
         (["单"], "must be a mapping"),
     ],
 )

@@ -1,4 +1,5 @@
 import random
+from unittest import mock
 
 import pypinyin
 import pytest
@@ -12,9 +13,11 @@ from tests.support.strategies import ANY_TEXT, CHINESE
 
 
 def read(reader, text):
-    """The syllables, on which both ways of reading must agree."""
-    numbers = reader.read(code_points(text + "\n")).tolist()[:-1]
-    assert reader.read_short(text) == numbers
+    """The syllables, on which all three ways of reading must agree."""
+    numbers = reader.read_short(text)
+    for few_chars in (0, 10**9):
+        with mock.patch("extra_tokenizers.pinyin.reader._FEW_CHARS", few_chars):
+            assert reader.read(code_points(text + "\n")).tolist()[:-1] == numbers
     return reader.lexicon.syllables[numbers].tolist()
 
 

@@ -44,16 +44,14 @@ TRUNCATION = st.one_of(
         {
             "truncation": st.sampled_from([True, "longest_first", "only_first", "only_second"]),
             "max_length": st.integers(4, 20),
-        }
+        },
+        optional={"stride": st.integers(0, 3), "return_overflowing_tokens": st.booleans()},
     ),
 )
 
 
-def outcome(function, *args, **kwargs):
-    """The result, or None where the backend finds that the truncation cannot be done."""
-    try:
-        return function(*args, **kwargs)
-    except Exception as error:
-        if "Truncation error" not in str(error):
-            raise
-        return None
+@st.composite
+def examples(draw, text, split):
+    """A few rows of one or two texts, or with `split` of lists of words."""
+    side = st.lists(text, max_size=3) if split else text
+    return draw(st.lists(st.tuples(*[side] * draw(st.integers(1, 2))), min_size=1, max_size=4))

@@ -1,8 +1,20 @@
 """Catching a slip in our options, which transformers would silently accept as a setting."""
 
 import difflib
-from collections.abc import Collection, Iterable
+import inspect
+import warnings
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
+
+AUTO_ARGUMENTS = ("trust_remote_code", "config", "use_fast")
+"""These steer the Auto classes, which hand them on."""
+# What transformers acts on, though it is neither a parameter nor an attribute.
+_ACTED_ON = {
+    *("additional_special_tokens", "model_specific_special_tokens", "max_len", "processor_class"),
+    *("vocab_file", "merges_file", "tokenizer_file", "tokenizer_object", "post_processor"),
+    *("tokenizer_padding", "tokenizer_truncation", "tokenizer_class", "tokenizer_type"),
+    *("auto_map", "extra_tokenizers", "is_local", "proxies", "code_revision", "task"),
+}
 
 
 def near_misses(given: Iterable[str], options: Collection[str]) -> dict[str, str]:
@@ -23,6 +35,23 @@ def check_spelling(given: Iterable[str], options: Collection[str]) -> None:
     """Refuse a near miss of one of the options."""
     for name, meant in near_misses(given, options).items():
         raise TypeError(f"There is no option {name!r}. Did you mean {meant!r}?")
+
+
+def warn_of_unused(tokenizer: Any, given: Mapping[str, Any]) -> None:
+    """Warn of the caller's options that have no effect. transformers would just store them."""
+    known = {*_ACTED_ON, *tokenizer._options}
+    for cls in type(tokenizer).__mro__:
+        known.update(inspect.signature(cls.__init__).parameters)  # type: ignore[misc]
+    unused = [
+        repr(name)
+        for name, value in given.items()
+        if not (name in known or name.startswith("_") or value is None or hasattr(tokenizer, name))
+    ]
+    if unused:
+        warnings.warn(
+            f"{type(tokenizer).__name__} has no option {', '.join(unused)}, so that has no effect.",
+            stacklevel=4,
+        )
 
 
 def check_not_in_call(given: Collection[str], options: Collection[str]) -> None:

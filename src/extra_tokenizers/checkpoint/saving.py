@@ -4,15 +4,15 @@ import os
 import re
 import shutil
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from extra_tokenizers.checkpoint.contents import LEGACY_FILES, SETTINGS, TEMPLATE, TEMPLATES
 from extra_tokenizers.checkpoint.files import checksum, read_json, write_json
-from extra_tokenizers.checkpoint.loading import LEGACY_FILES, SETTINGS, TEMPLATE, TEMPLATES
 from extra_tokenizers.checkpoint.record import FILES, RECORD
 
 
@@ -46,6 +46,25 @@ def warn_beside_other_model(model_type: str, folder: Path) -> None:
             "folder. Save to a folder of its own, or use `extra-tokenizers convert`.",
             stacklevel=2,
         )
+
+
+def save(
+    tokenizer: Any,
+    stock_save: Callable[..., tuple[str, ...]],
+    folder: Path,
+    prefix: str,
+    push_to_hub: bool,
+    options: dict[str, Any],
+) -> tuple[str, ...]:
+    """Let `stock_save` write into a staging folder, move its files into place, and push them."""
+    warn_beside_other_model(tokenizer._model_type, folder)
+    with staging(folder) as staged:
+        written = [Path(name).relative_to(staged) for name in stock_save(staged, **options)]
+        install(staged, folder, prefix, tokenizer._side_files)
+    if push_to_hub:
+        with staging(folder) as staged:
+            stock_save(staged, push_to_hub=True, **{"repo_id": folder.name} | options)
+    return tuple(str(folder / name) for name in written)
 
 
 @contextmanager

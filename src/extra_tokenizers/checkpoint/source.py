@@ -5,6 +5,7 @@ Files are asked for one by one, and not by `snapshot_download`: only that leaves
 """
 
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -151,6 +152,20 @@ class Checkpoint:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, token=_TOKENS.get(state["name"]))
+
+
+@dataclass
+class Job:
+    """What `extra-tokenizers convert` is asked to do. `report` hears each step."""
+
+    checkpoint: Checkpoint
+    report: Callable[[str], None]
+    weights: Path | None = None
+    """A file of weights to take in place of the checkpoint's."""
+    task: str | None = None
+    labels: Sequence[str] = ()
+    from_bert: bool = False
+    fonts: Sequence[Path] = ()
 
 
 def _status(error: BaseException | None) -> int | None:

@@ -7,7 +7,7 @@ import traceback
 import torch
 from torch import Tensor
 
-from extra_tokenizers.pinyin.spelling import WIDTH
+from extra_tokenizers.pinyin.syllables import WIDTH
 
 _PUBLISHED_MASK_ID = 103
 _ADVICE = (

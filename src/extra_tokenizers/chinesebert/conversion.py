@@ -7,7 +7,7 @@ from typing import Any
 from transformers import is_torch_available
 
 from extra_tokenizers.checkpoint import saving, tensors
-from extra_tokenizers.checkpoint.job import Job
+from extra_tokenizers.checkpoint.source import Job
 from extra_tokenizers.chinesebert import weights as names
 from extra_tokenizers.chinesebert.config import MODELS, ChineseBertConfig
 from extra_tokenizers.optional import require

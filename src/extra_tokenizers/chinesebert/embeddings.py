@@ -12,7 +12,7 @@ from extra_tokenizers.chinesebert.batches import check_ids
 from extra_tokenizers.chinesebert.config import ChineseBertConfig
 from extra_tokenizers.chinesebert.glyphs import GLYPH_SIZE, draw
 from extra_tokenizers.pinyin.han import han_char
-from extra_tokenizers.pinyin.spelling import ALPHABET
+from extra_tokenizers.pinyin.syllables import ALPHABET
 
 _SYMBOL_SIZE = 128
 

@@ -4,7 +4,8 @@ from typing import Any
 
 from transformers.utils.generic import to_py_obj
 
-from extra_tokenizers.inputs import as_list, check_text
+from extra_tokenizers.containers import as_list
+from extra_tokenizers.inputs import check_text
 from extra_tokenizers.pinyin.han import han_char, is_han
 
 

@@ -1,60 +1,68 @@
 """Tokenizing Chinese by table look-up, since nearly every token is one character.
 
 The backend is asked once what it does with each distinct character. Characters that are tokens
-of their own come from a table, and the remaining words from WordPiece, through a cache.
+of their own come from a table, and the remaining words from WordPiece, through a cache. Every
+character so gets one entry. A token's entry is on its first character:
+
+    text      好  ␣  p     l  a  y  i      n  g
+    token     好     play           ##ing
+    length    1      4              3
+
+The few places where that cannot work, such as added tokens and Hangul, go to the backend.
 """
 
 import re
 import unicodedata
 from array import array
-from bisect import bisect
 from typing import Any, Self
 
 import numpy as np
 from tokenizers import models, normalizers, pre_tokenizers
 
-from extra_tokenizers.chinesebert.alignment import PinyinAnnotator
-from extra_tokenizers.chinesebert.fields import PINYIN
+from extra_tokenizers.caching import WordCache
 from extra_tokenizers.encoding.snapshot import Snapshot
-from extra_tokenizers.encoding.tokens import ShortTokens, Tokens, WordCache
+from extra_tokenizers.encoding.tokens import Offsets, Tokens
 from extra_tokenizers.pinyin.lexicon import CODE_POINTS
-from extra_tokenizers.ragged import Array, code_points, join_lines, where
+from extra_tokenizers.ragged import Array, Lines, flatten, lengths_of, spans, where
 
-# A character's entry in the table is its token id, or one of these. A character that the
-# normalizer drops joins its neighbours, so it counts as part of a word.
-_NO_TOKEN, _IN_WORD, _DOUBTFUL, _UNSEEN = -1, -2, -3, -4
+# An entry is one of these, or a token: its id, whether it goes on with a word, and its length less
+# one. A character that the normalizer drops joins its neighbours, so it counts as part of a word.
+_NO_TOKEN, _IN_WORD, _FOR_BACKEND, _UNSEEN = -1, -2, -3, -4
+_CONTINUES, _LENGTH_SHIFT, _LONGEST = 1 << 20, 21, 1024
+_ID = _CONTINUES - 1
 _WORD = re.compile(b"\x01+")
+_ONE_EACH = [(at, at + 1) for at in range(256)]
+_NEAR = 8
+"""Passages for the backend with fewer characters between them are quicker as one."""
 
 
 class CharSplitter:
-    """Gives every character of a text one entry: a token's id, or no token."""
+    """The `Splitter` for BERT's normalizer, pre-tokenizer and WordPiece."""
 
-    def __init__(self, snapshot: Snapshot, pinyin: PinyinAnnotator) -> None:
-        backend, added = snapshot.backend(), snapshot.added_tokens.values()
-        self._pinyin, self._transcriber = pinyin, pinyin.transcriber
+    has_positions = True
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot, backend, added = snapshot, snapshot.backend, snapshot.added_tokens.values()
         self._normalize = backend.normalizer.normalize_str
         self._pre_tokenize = backend.pre_tokenizer.pre_tokenize_str
         self._tokenize = backend.model.tokenize
         self._entries = np.full(CODE_POINTS, _UNSEEN, np.int32)
         self._table = self._entries.data
+        self._is_anchor = np.zeros(CODE_POINTS, bool)
+        """The characters that are tokens of their own, and are in no added token."""
         self._normalized: dict[int, str] = {}
-        self._readable: set[str] = set()
         self._words = WordCache(lambda words: map(self._encode_word, words))
         raw = [token.content for token in added if not token.normalized]
         self._added = re.compile("|".join(map(re.escape, raw)) or "(?!)")
         # A token that is matched after normalizing is given away by its first character.
-        normalized = (token.content for token in added if token.normalized)
-        self._initials = {self._normalize(content).strip()[:1] for content in normalized}
-        self._alone: Array | None = None
-        if self._transcriber.context == "none":
-            vocab = backend.get_vocab()
-            self._alone = np.zeros(max(vocab.values()) + 1, np.uint16)
-            self._alone[[*vocab.values()]] = [*map(self._transcriber.read_token, vocab)]
+        normalized = [self._normalize(each.content).strip() for each in added if each.normalized]
+        self._initials = {content[:1] for content in normalized}
+        self._in_added = set("".join(raw + normalized))
 
     @classmethod
-    def build(cls, snapshot: Snapshot, pinyin: PinyinAnnotator) -> Self | None:
+    def build(cls, snapshot: Snapshot) -> Self | None:
         """A splitter, unless the backend is too odd for a table."""
-        backend = snapshot.backend()
+        backend = snapshot.backend
         if not (
             isinstance(backend.normalizer, normalizers.BertNormalizer)
             and isinstance(backend.pre_tokenizer, pre_tokenizers.BertPreTokenizer)
@@ -62,82 +70,117 @@ class CharSplitter:
             and backend.model.token_to_id(backend.model.unk_token) is not None
         ):
             return None
-        splitter = cls(snapshot, pinyin)
+        splitter = cls(snapshot)
         return None if "" in splitter._initials else splitter
 
-    def split(self, texts: list[str]) -> tuple[Tokens, list[int]]:
-        """The texts' tokens and readings, and the rows that need the backend."""
-        joined, bounds = join_lines(texts)
-        codes = code_points(joined)
-        entries = self._entries.take(codes)
-        if entries.min() == _UNSEEN:
-            self._learn(np.unique(codes[entries == _UNSEEN]).tolist())
-            entries = self._entries.take(codes)
-        self._place_words(joined, entries)
+    def split(self, lines: Lines, split_special_tokens: bool, with_words: bool) -> Tokens:
+        entries = self._entries.take(lines.codes)
+        if (lowest := entries.item(entries.argmin())) == _UNSEEN:
+            self._learn(np.unique(lines.codes[entries == _UNSEEN]).tolist())
+            return self.split(lines, split_special_tokens, with_words)
+        if lowest <= _IN_WORD:
+            self._place_words(lines.text, entries)
+            lowest = entries.item(entries.argmin())
+        passages = None
+        if lowest == _FOR_BACKEND or self._added.search(lines.text):
+            passages = self._find_passages(lines, entries)
+            entries[spans(passages[0], passages[1] - passages[0])] = _NO_TOKEN
 
-        # Every position of a match, since one may run on over the newline into the next text.
-        doubts = [at for match in self._added.finditer(joined) for at in range(*match.span())]
-        if entries.min() == _DOUBTFUL:
-            doubts += where(entries == _DOUBTFUL).tolist()
-        starts = bounds.tolist() if doubts else []
-        doubtful = sorted({bisect(starts, at) - 1 for at in doubts})
+        starts = where(entries >= 0)
+        entries = entries.take(starts)
+        columns = [entries & _ID, starts, (entries >> _LENGTH_SHIFT) + 1]
+        columns += [entries & _CONTINUES == 0] if with_words else []
+        if passages:
+            columns = self._splice(columns, lines.text, *passages, split_special_tokens)
+        ends = columns[1].searchsorted(lines.bounds)
+        words = columns.pop().cumsum() - 1 if with_words else None
+        return Tokens(ends[1:] - ends[:-1], columns[0], columns[1], columns[2], words)
 
-        readings = self._transcriber.read_codes(codes)
-        del codes
-        positions = where(entries >= 0)
-        ids, ends = entries.take(positions), positions.searchsorted(bounds)
-        readings = self._or_alone(readings.take(positions), ids)
-        return Tokens(ids, ends[1:] - ends[:-1], {PINYIN: readings}), doubtful
-
-    def split_short(self, text: str) -> ShortTokens | None:
-        """What `split` gives for one text, in plain Python."""
+    def split_one(self, text: str, split_special_tokens: bool) -> tuple[list[int], Offsets]:
         table = self._table
         entries = [table[code] for code in map(ord, text)]
         lowest = min(entries) if text else 0
         if lowest == _UNSEEN:
             self._learn([code for code in set(map(ord, text)) if table[code] == _UNSEEN])
-            return self.split_short(text)
-        if lowest == _DOUBTFUL or self._added.search(text):
-            return None
+            return self.split_one(text, split_special_tokens)
         if lowest == _IN_WORD:
             for word in _WORD.finditer(bytes([entry == _IN_WORD for entry in entries])):
                 place = slice(*word.span())
                 entries[place] = array("i", *self._words.look_up([text[place]]))
-            if _DOUBTFUL in entries:
-                return None
-        readings = self._transcriber.read_short(text)
-        if lowest < 0:
-            readings = [each for each, entry in zip(readings, entries, strict=True) if entry >= 0]
-            entries = [entry for entry in entries if entry >= 0]
-        if self._alone is not None and entries:
-            readings = self._or_alone(readings, entries).tolist()
-        return {"input_ids": entries, PINYIN: readings}
+        if (lowest < _NO_TOKEN and _FOR_BACKEND in entries) or self._added.search(text):
+            with self._snapshot.configured(split_special_tokens) as backend:
+                encoding = backend.encode(text, add_special_tokens=False)
+            return encoding.ids, encoding.offsets
+        if lowest >= 0 and len(text) <= len(_ONE_EACH):
+            return entries, _ONE_EACH[: len(text)]
+        return [entry & _ID for entry in entries if entry >= 0], [
+            (at, at + 1 + (entry >> _LENGTH_SHIFT))
+            for at, entry in enumerate(entries)
+            if entry >= 0
+        ]
 
-    def _or_alone(self, readings: Any, ids: Any) -> Any:
-        """Without context, a token that has no fixed reading gets its own."""
-        return readings if self._alone is None else np.where(readings, readings, self._alone[ids])
+    def _find_passages(self, lines: Lines, entries: Array) -> tuple[Array, Array]:
+        """The starts and ends of the passages that the backend must encode.
 
-    def _place_words(self, joined: str, entries: Array) -> None:
+        Each reaches from an anchor to an anchor, or to its text's end. No word and no added token
+        reaches across an anchor, so a passage has the same tokens alone as in its text:
+
+            今 天 天 气 [SEP] 很 好 呀
+                     └───────┘
+        """
+        matches = self._added.finditer(lines.text)
+        # Every position of a match, since one may run on over the newline into the next text.
+        entries[[at for match in matches for at in range(*match.span())]] = _FOR_BACKEND
+        places = where(entries == _FOR_BACKEND)
+        anchors = np.concatenate(([0], where(self._is_anchor.take(lines.codes)), [len(entries)]))
+        after = anchors.searchsorted(places, "right")
+        rows = lines.bounds.searchsorted(places, "right")
+        starts = np.maximum(anchors[after - 1], lines.bounds[rows - 1])
+        ends = np.minimum(anchors[after] + 1, lines.bounds[rows] - 1)
+        apart = (starts[1:] - ends[:-1] >= _NEAR) | (rows[1:] != rows[:-1])
+        return starts[np.append(True, apart)], ends[np.append(apart, True)]
+
+    def _splice(
+        self, columns: list[Array], text: str, starts: Array, ends: Array, split_special: bool
+    ) -> list[Array]:
+        """Insert the passages' tokens into the ids, starts, lengths and any word starts."""
+        passages = [text[a:b] for a, b in zip(starts.tolist(), ends.tolist(), strict=True)]
+        with self._snapshot.configured(split_special) as backend:
+            encodings = backend.encode_batch(passages, add_special_tokens=False)
+        shifts = starts.repeat(lengths_of(encodings))
+        first, last = flatten([each.offsets for each in encodings], np.dtype((np.intp, 2))).T
+        new = [flatten([each.ids for each in encodings], np.int32), first + shifts, last - first]
+        if len(columns) > len(new):
+            words = flatten([each.word_ids for each in encodings], np.intp)
+            new.append((np.diff(words, prepend=-1) != 0) | (np.diff(shifts, prepend=-1) != 0))
+        places = columns[1].searchsorted(shifts)
+        return [np.insert(old, places, each) for old, each in zip(columns, new, strict=True)]
+
+    def _place_words(self, text: str, entries: Array) -> None:
         """Replace the entries of the characters in words by the words' own."""
         in_word = entries == _IN_WORD
         edges = (where(in_word[1:] != in_word[:-1]) + 1).tolist()
         if in_word[0]:
             edges.insert(0, 0)
         if edges:
-            words = [joined[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+            words = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
             entries[in_word] = np.frombuffer(b"".join(self._words.look_up(words)), np.int32)
 
     def _encode_word(self, word: str) -> bytes:
-        """An int32 entry for each character: the word's ids first, and then no token."""
-        pieces = self._tokenize(word.translate(self._normalized))
-        spare = len(word) - len(pieces)
-        # Hangul has more tokens than characters, and a reading such as 〇's must stay in place.
-        if spare < 0 or not (
-            self._readable.isdisjoint(word)
-            or (not spare and all(len(self._normalized[ord(char)]) == 1 for char in word))
-        ):
-            return array("i", [_DOUBTFUL] * len(word)).tobytes()
-        return array("i", [piece.id for piece in pieces] + [_NO_TOKEN] * spare).tobytes()
+        """An int32 entry for each of the word's characters."""
+        # WordPiece counts the bytes of the normalized word. This is the character of each.
+        chars: Any = range(len(word))
+        if not (word.isascii() and word.isprintable()):
+            chars = [at for at in chars for _ in self._normalized[ord(word[at])].encode()]
+        entries, continues = array("i", [_NO_TOKEN]) * len(word), 0
+        for piece in self._tokenize(word.translate(self._normalized)):
+            start, last = chars[piece.offsets[0]], chars[piece.offsets[1] - 1]
+            # A Hangul syllable has several tokens, which one entry cannot hold.
+            if entries[start] != _NO_TOKEN or last - start >= _LONGEST or piece.id > _ID:
+                return array("i", [_FOR_BACKEND]).tobytes() * len(word)
+            entries[start] = piece.id | continues | (last - start) << _LENGTH_SHIFT
+            continues = _CONTINUES
+        return entries.tobytes()
 
     def _learn(self, codes: list[int]) -> None:
         self._entries[codes] = [*map(self._classify, codes)]
@@ -149,16 +192,17 @@ class CharSplitter:
         # Normalizing reorders combining marks, so one that is kept depends on its neighbours.
         is_mark = normalized != "aa" and unicodedata.category(char).startswith("M")
         if is_mark or not self._initials.isdisjoint(normalized[1:-1]):
-            return _DOUBTFUL
+            return _FOR_BACKEND
         words: list[Any] = self._pre_tokenize(normalized)
         match words:
             case [(word, _)] if word == normalized:
                 self._normalized[code] = word[1:-1]
-                if self._transcriber.may_read(char):
-                    self._readable.add(char)
                 return _IN_WORD
             case [("a", _), ("a", _)]:
                 return _NO_TOKEN
-            case [("a", _), (alone, _), ("a", _)] if len(pieces := self._tokenize(alone)) == 1:
-                return int(pieces[0].id)
-        return _DOUBTFUL
+            case [("a", _), (alone, _), ("a", _)]:
+                first, *others = self._tokenize(alone)
+                if not others and first.id <= _ID:
+                    self._is_anchor[code] = self._in_added.isdisjoint(char + alone)
+                    return int(first.id)
+        return _FOR_BACKEND

@@ -7,10 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from extra_tokenizers.checkpoint.files import read_json
-from extra_tokenizers.checkpoint.ids import check_id
-from extra_tokenizers.checkpoint.loading import SETTINGS, TokenizerFiles
-from extra_tokenizers.pinyin.spelling import WIDTH
+from extra_tokenizers.checkpoint.contents import SETTINGS, TokenizerFiles
+from extra_tokenizers.checkpoint.files import check_id, read_json
+from extra_tokenizers.pinyin.syllables import WIDTH
 from extra_tokenizers.ragged import Array, boundaries, lengths_of
 
 NAMES = ("pinyin_map", "pinyin2tensor", "id2pinyin")

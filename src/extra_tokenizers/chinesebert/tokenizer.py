@@ -1,37 +1,48 @@
 """ChineseBERT's tokenizer: BERT's WordPiece, with each token's pinyin."""
 
 import os
+import sys
 from collections.abc import Mapping
+from copy import deepcopy
+from functools import wraps
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
-from transformers import BertTokenizer
+from transformers import BatchEncoding, BertTokenizer
 
 from extra_tokenizers.base import ExtraTokenizer
 from extra_tokenizers.checkpoint import record
-from extra_tokenizers.checkpoint.files import FilePath, write_json
-from extra_tokenizers.checkpoint.ids import fill_gaps
-from extra_tokenizers.checkpoint.loading import TokenizerFiles
+from extra_tokenizers.checkpoint.contents import TokenizerFiles
+from extra_tokenizers.checkpoint.files import FilePath, fill_gaps, write_json
 from extra_tokenizers.checkpoint.options import check_switch
-from extra_tokenizers.chinesebert import alignment, rewriting
-from extra_tokenizers.chinesebert.characters import Characters
-from extra_tokenizers.chinesebert.fields import FIELDS, PINYIN
+from extra_tokenizers.chinesebert import rewriting
+from extra_tokenizers.chinesebert.pinyin_ids import (
+    FIELDS,
+    PINYIN,
+    decode_pinyin,
+    encode_pinyin,
+    split_pinyin,
+)
 from extra_tokenizers.chinesebert.splitter import CharSplitter
-from extra_tokenizers.chinesebert.syllables import decode_pinyin, encode_pinyin, split_pinyin
 from extra_tokenizers.chinesebert.tables import NAMES, SAVED_FILE, Tables, find_tables
+from extra_tokenizers.chinesebert.typos import Characters
 from extra_tokenizers.chinesebert.vocab import check_against_neighbours, read_vocab
 from extra_tokenizers.encoding.engine import EngineCache
 from extra_tokenizers.encoding.snapshot import Snapshot
-from extra_tokenizers.inputs import check_text
+from extra_tokenizers.inputs import check_column, check_text
 from extra_tokenizers.optional import require
 from extra_tokenizers.pinyin import han
 from extra_tokenizers.pinyin.lexicon import Lexicon
 from extra_tokenizers.pinyin.reader import Reader, shipped_reader
-from extra_tokenizers.pinyin.spelling import ALPHABET
+from extra_tokenizers.pinyin.syllables import ALPHABET
 from extra_tokenizers.pinyin.transcriber import Transcriber
+from extra_tokenizers.ragged import join_lines
 
 if TYPE_CHECKING:
     import torch
+
+_TEXTS = ("text", "text_pair", "text_target", "text_pair_target")
 
 
 class Piece(NamedTuple):
@@ -47,6 +58,10 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
 
         tokenizer = ChineseBertTokenizer.from_pretrained("ShannonAI/ChineseBERT-base")
         tokenizer.decode_pinyin(tokenizer("银行")["pinyin_ids"])  # [None, 'yin2', 'hang2', None]
+
+    A call takes readings of your own as `pinyin=`, and for second texts as `pinyin_pair=`. A text's
+    are a list or a spaced string, with an entry for each character or for each Han character. None
+    keeps our reading.
 
     Args:
         vocab: The path of `vocab.txt`, or a mapping of tokens to ids.
@@ -73,7 +88,7 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         vocab: FilePath | Mapping[str, int] | None = None,
         *,
         readings: Literal["chinesebert", "pypinyin"] = "chinesebert",
-        phrases: Mapping[str, str] | None = None,
+        phrases: Mapping[str, Any] | None = None,
         context: Literal["exact", "loose", "none"] = "exact",
         join_han: bool = False,
         max_text_chars: int = 5_000_000,
@@ -86,14 +101,8 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         self._tables: Tables = kwargs.pop("_tables", None) or Tables.parse(
             {name: (table, "argument") for name, table in given.items() if table is not None}
         )
-        transcriber = Transcriber(
-            Reader(Lexicon.from_pypinyin()) if readings == "pypinyin" else shipped_reader(),
-            {} if phrases is None else phrases,
-            self._tables.alphabet or ALPHABET,
-            self._tables.spellings,
-            context,
-        )
-        self._use_transcriber(transcriber)
+        reader = Reader(Lexicon.from_pypinyin()) if readings == "pypinyin" else shipped_reader()
+        self._use_readings(reader, {} if phrases is None else phrases, context)
         vocab = kwargs.pop("vocab_file", None) or vocab
         if isinstance(vocab, str | os.PathLike):
             vocab = read_vocab(vocab, str(kwargs.get("unk_token", "[UNK]")))
@@ -115,14 +124,48 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         return self._readings
 
     @property
-    def phrases(self) -> dict[str, str]:
+    def phrases(self) -> dict[str, Any]:
         """A copy of the fixed readings. Fixed when the tokenizer is made."""
-        return dict(self._transcriber.phrases)
+        return deepcopy(self._transcriber.phrases)
 
     @property
     def context(self) -> str:
         """How phrases are found. Fixed when the tokenizer is made."""
         return self._transcriber.context
+
+    @wraps(BertTokenizer.__call__)
+    def __call__(self, *args: Any, **kwargs: Any) -> BatchEncoding[Any]:
+        if "pinyin" not in kwargs and "pinyin_pair" not in kwargs:
+            return super().__call__(*args, **kwargs)
+        # transformers would hand the readings to the targets too.
+        arguments = dict(zip(_TEXTS, args, strict=False)) | kwargs
+        if arguments.get("text") is None or arguments.get("text_target") is None:
+            return super().__call__(*args, **kwargs)
+        readings = {key: kwargs.pop(key, None) for key in ("pinyin", "pinyin_pair")}
+        labels = super().__call__(*args, **kwargs)["labels"]
+        without = {key: arguments.get(key) for key in _TEXTS[:2]} | dict.fromkeys(_TEXTS[2:])
+        others = {key: value for key, value in kwargs.items() if key not in _TEXTS}
+        encoded = super().__call__(*without.values(), *args[len(_TEXTS) :], **others, **readings)
+        encoded["labels"] = labels
+        return encoded
+
+    def transcribe(self, texts: Any) -> Any:
+        """Each character's reading, or None: `"买3个"` gives `["mai3", None, "ge4"]`.
+
+        Takes one text, or a batch. The result can be mended, and passed to a call as `pinyin=`.
+        """
+        if isinstance(texts, str):
+            return self.transcribe([texts])[0]
+        lines = join_lines([*check_column(texts, self.max_text_chars, "texts"), ""])
+        numbers = self._transcriber.read(lines)
+        if self._transcriber.reads_tokens:  # A character then has its token's reading, if any.
+            options: Any = {"add_special_tokens": False, "return_offsets_mapping": True}
+            encoded, alone = self(lines.texts, verbose=False, **options), self._characters().alone
+            for at, ids, offsets in zip(lines.bounds, encoded.input_ids, encoded.offset_mapping):  # noqa: B905
+                for index, (start, end) in zip(ids, offsets, strict=True):
+                    numbers[at + start] = numbers[at + start] or alone[index] * (end - start == 1)
+        names = self._transcriber.names.take(numbers).tolist()
+        return [names[start : end - 1] for start, end in pairwise(lines.bounds[:-1].tolist())]
 
     def pre_tokenize(self, text: str) -> list[Piece]:
         """The normalized pieces that WordPiece gets, each with its span in `text` and its reading.
@@ -130,9 +173,11 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         `"猫 OK"` gives `("猫", (0, 1), "mao1")` and `("ok", (2, 4), None)`.
         """
         check_text(text, self.max_text_chars)
-        encoded = self(text, add_special_tokens=False, verbose=False)
-        added, pieces = self.get_added_vocab(), []
-        for first, (start, end) in alignment.word_spans(encoded[0]):
+        encoded = self(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
+        added, offsets, pieces = self.get_added_vocab(), encoded["offset_mapping"], []
+        for _, word in groupby(range(len(offsets)), encoded.word_ids().__getitem__):
+            first, *others = word
+            start, end = offsets[first][0], offsets[max([first, *others])][1]
             piece = text[start:end]
             if piece not in added:
                 piece = self.backend_tokenizer.normalizer.normalize_str(piece).strip()
@@ -150,7 +195,7 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
     def encode_pinyin(self, syllables: Any) -> Any:
         """Replace each syllable, such as `"mao1"`, by its eight ids, and None by zeros.
 
-        Takes one syllable, or lists or an array of them. A neutral tone is 5 or left out.
+        Takes one syllable, or lists or an array of them, with tone digits or tone marks.
         """
         return encode_pinyin(self._transcriber, syllables)
 
@@ -167,14 +212,14 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         Each row is read in context. Special tokens and -100 get zeros, and break a phrase. Takes
         lists, arrays or tensors of any batch shape, and returns the same kind.
         """
-        return Characters.of(self).pinyin_ids(input_ids)
+        return self._characters().pinyin_ids(input_ids)
 
     def homophones(self, char: str, *, tone: bool = False) -> list[str]:
         """The vocabulary's other characters that share a reading with `char`, common ones first.
 
         With `tone=True` they share the tone too.
         """
-        return Characters.of(self).homophones(char, check_switch("tone", tone))
+        return self._characters().homophones(char, check_switch("tone", tone))
 
     def add_typos(self, texts: Any, *, rate: float, seed: int | None = None) -> Any:
         """The text or texts, with the share `rate` of their Han characters mistyped.
@@ -182,7 +227,7 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         Each gets a homophone of its reading in context, most often a common one. Nothing else
         changes. Without `seed` each call differs, but follows `transformers.set_seed`.
         """
-        return Characters.of(self).add_typos(texts, rate, seed, self.max_text_chars)
+        return self._characters().add_typos(texts, rate, seed, self.max_text_chars)
 
     def rewrite(self, text: Any, input_ids: Any) -> Any:
         """The raw text, with the tokens that a model predicted written back into it.
@@ -208,38 +253,44 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         wanted = self.join_han if join_han is None else check_switch("join_han", join_han)
         return han.join(text) if wanted else text
 
-    def _use_transcriber(self, transcriber: Transcriber) -> None:
-        self._transcriber, self._pinyin = transcriber, alignment.PinyinAnnotator(transcriber)
-        self._annotators, self._engines = {PINYIN: self._pinyin}, EngineCache()
+    def _use_readings(self, reader: Reader, phrases: Mapping[str, Any], context: str) -> None:
+        alphabet, spellings = self._tables.alphabet or ALPHABET, self._tables.spellings
+        self._transcriber = Transcriber(reader, phrases, alphabet, spellings, context)
+        self._annotators, self._engines = {PINYIN: self._transcriber}, EngineCache()
 
     def _build_splitter(self, snapshot: Snapshot) -> CharSplitter | None:
-        return CharSplitter.build(snapshot, self._pinyin)
+        return CharSplitter.build(snapshot)
+
+    def _characters(self) -> Characters:
+        with self._lock:
+            return self._engines.get(self, sys.maxsize).derived(Characters)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state, reader = super().__getstate__(), self._transcriber.reader
+        del state["_annotators"]
+        lexicon = None if reader is shipped_reader() else vars(reader.lexicon)
+        transcriber = lexicon, self.phrases, self.context
+        return state | {"_tables": vars(self._tables), "_transcriber": transcriber}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = {"join_han": False} | state  # Pickles of 0.1.0 lack it, and hold `_chars`.
-        super().__setstate__({key: value for key, value in state.items() if key != "_chars"})
+        # Pickles of 0.1.0 lack `join_han`. They and those of 0.2.0 hold objects, and spare caches.
+        state = {key: state[key] for key in state if key not in ("_chars", "_pinyin")}
+        tables, transcriber = state.pop("_tables"), state.pop("_transcriber")
+        self._tables = tables if isinstance(tables, Tables) else Tables(**tables)
+        if isinstance(transcriber, Transcriber):
+            self._use_readings(transcriber.reader, transcriber.phrases, transcriber.context)
+        else:
+            lexicon, phrases, context = transcriber
+            reader = Reader(Lexicon(**lexicon)) if lexicon else shipped_reader()
+            self._use_readings(reader, phrases, context)
+        super().__setstate__({"join_han": False} | state | {"_annotators": self._annotators})
         self.init_kwargs.setdefault("join_han", self.join_han)
-        self._use_transcriber(self._transcriber)
-
-    def _rows_by_id(self) -> list[list[list[int]]]:
-        """Every reading of each token id, from the checkpoint's `id2pinyin` or the lexicon."""
-        own = self._tables.to_json().get("id2pinyin", {})
-        reader, rows, vocab_size = self._transcriber.reader, self._transcriber.rows, self.vocab_size
-        by_id = []
-        for index, token in enumerate(self.convert_ids_to_tokens(list(range(len(self))))):
-            char = token.removeprefix("##")
-            # An added token may have an id that the table knows from a longer vocabulary.
-            known = own.get(str(index)) if index < vocab_size else None
-            if known is None and len(char) == 1:
-                known = [rows[syllable] for syllable in reader.all_readings(char)]
-            by_id.append(known or [rows[0]])
-        return by_id
 
     def train_new_from_iterator(self, *args: Any, **kwargs: Any) -> Self:
         """Train a new vocabulary, keeping the readings, phrases and spelling."""
         new: Self = super().train_new_from_iterator(*args, **kwargs)  # type: ignore[no-untyped-call]
         new._tables = self._tables.for_another_vocab()
-        new._use_transcriber(self._transcriber)
+        new._use_readings(self._transcriber.reader, self.phrases, self.context)
         new._record_versions()
         return new
 

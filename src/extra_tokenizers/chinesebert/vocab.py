@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from extra_tokenizers.checkpoint.files import FilePath, read_lines
-from extra_tokenizers.checkpoint.ids import check_id
+from extra_tokenizers.checkpoint.files import FilePath, check_id, read_lines
 from extra_tokenizers.chinesebert.tables import Tables
 from extra_tokenizers.ragged import boundaries, round_up
 

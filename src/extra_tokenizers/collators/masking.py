@@ -1,7 +1,6 @@
 """ChineseBERT's masked-language-model recipe."""
 
 from dataclasses import KW_ONLY, dataclass
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from extra_tokenizers.collators.padding import DataCollatorWithExtraFields
 from extra_tokenizers.collators.seeding import Streams
 from extra_tokenizers.collators.words import Segmenter, word_numbers
 from extra_tokenizers.optional import require
-from extra_tokenizers.ragged import Array, boundaries, lengths_of
+from extra_tokenizers.ragged import Array
 
 _MASKED_SHARE, _REPLACED_SHARE = 0.8, 0.1
 
@@ -110,8 +109,7 @@ class _Vocabulary:
         self.is_ordinary = np.ones(len(self.tokens), bool)
         self.is_ordinary[self._state[1]] = False
         self._ordinary = np.flatnonzero(self.is_ordinary)
-        rows = tokenizer._rows_by_id()
-        self._bounds, self._rows = boundaries(lengths_of(rows)), np.array([*chain(*rows)], np.int8)
+        self._bounds, self._rows = tokenizer._characters().readings(tokenizer._tables)
 
     def describes(self, tokenizer: Any) -> bool:
         """False once tokens have been added."""

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from functools import lru_cache
 from typing import Any
 
-from extra_tokenizers.base import declared_fields
+from extra_tokenizers.fields import DECLARED
 
 IGNORE = -100
 LABEL_ALIASES = ("label", "label_ids")
@@ -26,7 +26,7 @@ _STOCK_OUTPUTS = (
 @lru_cache(maxsize=1024)
 def _split(name: str) -> tuple[str, str, str] | None:
     """The prefix, the tokenizer output or `labels`, and the suffix that make up a name."""
-    for known in ("|".join((*_STOCK_OUTPUTS, *declared_fields())), "labels"):
+    for known in ("|".join((*_STOCK_OUTPUTS, *DECLARED)), "labels"):
         if match := re.fullmatch(f"(|.*_)({known})(|_.*)", name):
             return match[1], match[2], match[3]
     return None
@@ -55,7 +55,7 @@ def leader(name: str, ids: Collection[str], main: str) -> str | None:
 
 def entry_shape(name: str) -> tuple[int, ...] | None:
     """The shape of one token's entry, where the name fixes it."""
-    if field := declared_fields().get(kind(name) or ""):
+    if field := DECLARED.get(kind(name) or ""):
         return (field.size,)
     return (2,) if kind(name) == "offset_mapping" else None
 

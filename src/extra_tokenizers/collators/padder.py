@@ -5,12 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from extra_tokenizers.base import declared_fields
 from extra_tokenizers.collators import arrays, names
 from extra_tokenizers.collators.layout import Layout
 from extra_tokenizers.collators.rows import Columns
 from extra_tokenizers.collators.rules import Rules
-from extra_tokenizers.fields import Field
+from extra_tokenizers.fields import DECLARED, Field
 from extra_tokenizers.ragged import Array, as_rows, lengths_of
 
 
@@ -165,7 +164,7 @@ def _present(name: str, items: _Items) -> list[Any]:
 
 def _fold(name: str, items: _Items, leader: Layout) -> _Items:
     """A tokenizer's extra output as an entry for each token, if it is flat or packed."""
-    if (field := declared_fields().get(names.kind(name) or "")) is None:
+    if (field := DECLARED.get(names.kind(name) or "")) is None:
         return items
     if all(getattr(value, "ndim", 0) == 2 for value in items.values):
         return items

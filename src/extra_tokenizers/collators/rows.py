@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from itertools import chain
 from typing import Any, TypeAlias
 
-from extra_tokenizers.base import declared_fields
 from extra_tokenizers.collators import arrays, names
-from extra_tokenizers.inputs import as_columns
+from extra_tokenizers.containers import as_columns
+from extra_tokenizers.fields import DECLARED
 
 Columns: TypeAlias = dict[str, list[Any]]
 
@@ -36,7 +36,7 @@ def read_columns(features: Any) -> Columns:
 
 def tidy(columns: Columns) -> Columns:
     """Tensors and packed rows as arrays, and without a label that is None in every row."""
-    tidied, packable = {}, declared_fields()
+    tidied, packable = {}, DECLARED
     for name, rows in columns.items():
         if names.is_label(name) and any(absent := [row is None for row in rows]):
             if all(absent):

@@ -2,7 +2,7 @@
 
 import codecs
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -12,16 +12,16 @@ from transformers import BatchEncoding, RobertaTokenizer
 from extra_tokenizers.base import ExtraTokenizer
 from extra_tokenizers.captions.normalizer import Normalizer
 from extra_tokenizers.checkpoint import record
-from extra_tokenizers.checkpoint.files import FilePath
-from extra_tokenizers.checkpoint.ids import fill_gaps
-from extra_tokenizers.checkpoint.loading import TokenizerFiles
+from extra_tokenizers.checkpoint.contents import TokenizerFiles
+from extra_tokenizers.checkpoint.files import FilePath, fill_gaps
 from extra_tokenizers.checkpoint.options import check_switch
+from extra_tokenizers.containers import as_list
 from extra_tokenizers.dallebart.added_tokens import warn_if_unreachable
 from extra_tokenizers.dallebart.splitter import CaptionSplitter
 from extra_tokenizers.dallebart.vocab import check_merges, read_bpe, to_bytes
 from extra_tokenizers.dallebart.word_list import FILENAME, WordList
 from extra_tokenizers.encoding.snapshot import Snapshot
-from extra_tokenizers.inputs import as_list, check_column, check_text
+from extra_tokenizers.inputs import check_column, check_text
 
 _MAX_TEXT_LENGTH = 64
 
@@ -115,7 +115,7 @@ class DalleBartTokenizer(ExtraTokenizer, RobertaTokenizer):
         """The text that BPE gets, and that offsets refer to: `"A Fox!"` gives `" a fox"`."""
         check_text(text, self.max_text_chars)
         with self._lock:
-            return self._prepare(text)
+            return self._normalize(text) if self._normalize else text
 
     def encode_prompts(self, prompts: Any, *, return_tensors: str = "np") -> BatchEncoding[Any]:
         """What generation with guidance needs, as `DalleBartProcessor` gave it.
@@ -163,8 +163,9 @@ class DalleBartTokenizer(ExtraTokenizer, RobertaTokenizer):
         """A 0 for each token of the built input."""
         return [0] * len(self.build_inputs_with_special_tokens(token_ids_0, token_ids_1))
 
-    def _prepare(self, text: str) -> str:
-        return self._normalize(text) if self.normalize_text else text
+    @property
+    def _normalize(self) -> Callable[[str], str] | None:  # type: ignore[override]
+        return self._normalizer.normalize if self.normalize_text else None
 
     def _build_splitter(self, snapshot: Snapshot) -> CaptionSplitter | None:
         return CaptionSplitter.build(snapshot)
@@ -195,7 +196,18 @@ class DalleBartTokenizer(ExtraTokenizer, RobertaTokenizer):
 
     def _use_word_list(self, word_list: WordList) -> None:
         self._word_list = word_list
-        self._normalize = Normalizer(word_list.split).normalize
+        self._normalizer = Normalizer(word_list.split)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        del state["_normalizer"]
+        return state | {"_word_list": self._word_list.to_plain()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Pickles of 0.1.0 and 0.2.0 hold the word list itself, and the normalizer's method.
+        super().__setstate__({key: state[key] for key in state if key != "_normalize"})
+        words = state["_word_list"]
+        self._use_word_list(words if isinstance(words, WordList) else WordList.from_plain(words))
 
     @classmethod
     def from_pretrained(

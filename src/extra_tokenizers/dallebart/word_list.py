@@ -4,13 +4,13 @@ import hashlib
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from extra_tokenizers.captions.hashtags import WordSplitter
-from extra_tokenizers.checkpoint import Checkpoint
+from extra_tokenizers.checkpoint.contents import TokenizerFiles
 from extra_tokenizers.checkpoint.files import FilePath
-from extra_tokenizers.checkpoint.loading import TokenizerFiles
 from extra_tokenizers.checkpoint.record import check_checksum
+from extra_tokenizers.checkpoint.source import Checkpoint
 
 FILENAME = "enwiki-words-frequency.txt"
 REPOSITORY = "dalle-mini/dalle-mini"
@@ -94,6 +94,21 @@ class WordList:
             f"{places}.{cause} Download it from https://huggingface.co/{REPOSITORY}, then pass "
             "its path as wiki_word_frequency_file, or put it in the checkpoint's folder."
         )
+
+    def to_plain(self) -> dict[str, Any]:
+        """Its state, without any object of ours."""
+        repositories = [each.__getstate__() for each in self._repositories]
+        return self.__getstate__() | {"_repositories": repositories}
+
+    @classmethod
+    def from_plain(cls, state: dict[str, Any]) -> Self:
+        """Undo `to_plain`."""
+        words = cls()
+        vars(words).update(state, _repositories=[])
+        for each in state["_repositories"]:
+            words._repositories.append(repository := object.__new__(Checkpoint))
+            repository.__setstate__(each)
+        return words
 
     def __getstate__(self) -> dict[str, Any]:
         digest = self._digest

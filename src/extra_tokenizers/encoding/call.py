@@ -1,8 +1,9 @@
-"""One call: by the engine where it can answer, and by the stock tokenizer where it cannot."""
+"""One call, from checked input to its result."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from functools import partial
+import gc
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,173 +11,178 @@ import pyarrow as pa
 from transformers import BatchEncoding
 
 from extra_tokenizers import compat
-from extra_tokenizers.encoding import exits
-from extra_tokenizers.encoding.assembly import Rows
+from extra_tokenizers.containers import to_tensors
+from extra_tokenizers.encoding import outputs, single, stock
 from extra_tokenizers.encoding.engine import Engine, blocks
-from extra_tokenizers.encoding.request import Request, sets_backend_state, standard_outputs
-from extra_tokenizers.encoding.tokens import Annotator
+from extra_tokenizers.encoding.outputs import COMPACT, OWNERS
+from extra_tokenizers.encoding.plan import Plan
+from extra_tokenizers.encoding.rows import OFFSETS, PLACES, Rows, Template
 from extra_tokenizers.fields import TokenField
 from extra_tokenizers.inputs import Batch
 
 # The fixed cost of NumPy's calls is about that of plain Python on this many characters, where
-# each text counts for some more. Below half of it, the backend is quicker than NumPy too.
-SHORT, _CHARS_PER_TEXT = 400, 20
+# each text counts for some more.
+SHORT, _CHARS_PER_TEXT = 200, 20
 
 
-@dataclass(slots=True)
 class Call:
-    """`options` are the arguments of `_encode_plus`, and `stock` is transformers' own."""
+    """Encodes a batch by a plan. Its result keeps it, to be asked about words and encodings.
 
-    tokenizer: Any
-    stock: Callable[..., BatchEncoding[Any]]
-    get_engine: Callable[[int], Engine | None]
-    """Takes the amount of text. It validates the engine, which is not free."""
-    annotators: Mapping[str, Annotator]
-    batch: Batch
-    options: dict[str, Any]
+    Hold `lock` during `encode` and `to_table`.
+    """
 
-    def encode(self) -> BatchEncoding[Any]:
+    def __init__(self, engine: Engine, plan: Plan, batch: Batch, lock: Any) -> None:
+        self._engine, self._plan, self._batch, self._lock = engine, plan, batch, lock
+        size = batch.size + _CHARS_PER_TEXT * len(batch.firsts) * batch.side_count
+        self._is_short = plan.allows_single and size < SHORT
+
+    def encode(self, tokenizer: Any) -> BatchEncoding[Any]:
         """What the ordinary call returns."""
-        if not self.batch.firsts:
-            return self._encode_nothing()
-        sides, request = self.batch.sides(), Request.resolve(self.tokenizer, self.options)
-        if not (sides and request):
-            needs_engine = sets_backend_state(self.options)
-            return self._fall_back(self.get_engine(self._size()) if needs_engine else None)
-        size, data = self._size(), None
-        if engine := self.get_engine(size):
-            if size < SHORT and not self.options.get("return_length"):
-                data = self._encode_short(engine, sides, request)
-            if data is None and size >= SHORT // 2:
-                data = self._encode_flat(engine, sides, request)
-            if data is not None:
-                encodings = partial(engine.snapshot.encodings, self.batch, request)
-                return compat.LazyEncoding.of(data, encodings, len(sides))
-        return self._fall_back(engine)
-
-    def _size(self) -> int:
-        firsts, seconds = self.batch.firsts, self.batch.seconds
-        texts = [*firsts, *filter(None, seconds)] if seconds else firsts
-        return sum(map(len, texts), _CHARS_PER_TEXT * len(texts))
-
-    def columns(self, fields: Mapping[str, TokenField], packed: bool) -> pa.Table:
-        """What `encode_columns` returns."""
-        sides = self.batch.sides()
-        assert sides
-        engine, request = (
-            self.get_engine(self._size()),
-            Request.resolve(self.tokenizer, self.options),
-        )
-        if sides[0]:
-            parts = [
-                self._block(engine, [side[rows] for side in sides], request)
-                for rows in blocks(sides)
-            ]
-        else:
-            outputs = standard_outputs(self.tokenizer, self.options)
-            parts = [
-                exits.from_lists({n: [] for n in outputs}, {n: [] for n in fields}, exits.COMPACT)
-            ]
-        return pa.concat_tables(
-            [exits.to_table(rows, self.annotators, fields, packed) for rows in parts]
-        )
-
-    def _block(
-        self, engine: Engine | None, sides: list[list[str]], request: Request | None
-    ) -> Rows:
-        if engine and request and (rows := engine.encode(sides, request, exits.COMPACT)):
-            compat.warn_if_too_long(self.tokenizer, max(rows.lengths.data), self.options)
-            return rows
-        encoded, extra = self._run_backend(
-            engine, Batch(sides[0], sides[1] if sides[1:] else None, False)
-        )
-        return exits.from_lists(encoded.data, extra, exits.COMPACT)
-
-    def _encode_short(
-        self, engine: Engine, sides: list[list[str]], request: Request
-    ) -> dict[str, Any] | None:
-        if (rows := engine.encode_short(sides, request)) is None:
-            return None
-        longest = max([len(row["input_ids"]) for row in rows])
-        if longest > self.tokenizer.model_max_length:
-            compat.warn_if_too_long(self.tokenizer, longest, self.options)
-        if (tensor_type := self.options.get("return_tensors")) is not None:
-            if any(len(row["input_ids"]) < longest for row in rows):
-                return None
-            arrays = {name: np.array([row[name] for row in rows], np.int64) for name in rows[0]}
-            for name, annotator in self.annotators.items():
-                arrays[name] = annotator.table.take(arrays[name], axis=0)
-            return exits.convert(arrays, tensor_type)
-        cut = request.truncation and longest == request.truncation.max_length
-        if self.batch.single and len(sides) == 1 and not (request.padding or cut):
-            engine.remember(self.tokenizer, self.options, request)
-        data: list[dict[str, Any]] = rows
-        for name, annotator in self.annotators.items():
-            for row in data:
-                row[name] = exits.look_up(annotator, row[name])
-        return (
-            data[0]
-            if self.batch.single
-            else {name: [row[name] for row in data] for name in data[0]}
-        )
-
-    def _encode_flat(
-        self, engine: Engine, sides: list[list[str]], request: Request
-    ) -> dict[str, Any] | None:
-        if (rows := engine.encode(sides, request, {})) is None:
-            return None
-        compat.warn_if_too_long(self.tokenizer, max(rows.lengths.data), self.options)
-        if (tensor_type := self.options.get("return_tensors")) is not None:
-            data, lengths = exits.to_arrays(rows, self.annotators), rows.lengths.astype(np.int64)
-        else:
-            data, lengths = exits.to_lists(rows, self.annotators), rows.lengths.tolist()
-            data = {name: values[0] for name, values in data.items()} if self.batch.single else data
-        if self.options.get("return_length"):  # It stands before the extra outputs.
-            data = {name: data[name] for name in rows.standard} | {"length": lengths} | data
-        return data if tensor_type is None else exits.convert(data, tensor_type)
-
-    def _fall_back(self, engine: Engine | None) -> BatchEncoding[Any]:
-        encoded, extra = self._run_backend(engine, self.batch)
-        if extra and (tensor_type := self.options.get("return_tensors")) is not None:
-            arrays = exits.to_arrays(exits.from_lists({}, extra, {}), self.annotators)
-            encoded.update(exits.convert(arrays, tensor_type))
-            return encoded
-        unbatched = self.batch.single and not self.options.get("return_overflowing_tokens")
-        for name, rows in extra.items():
-            lists = [exits.look_up(self.annotators[name], numbers) for numbers in rows]
-            encoded[name] = lists[0] if unbatched else lists
-        return encoded
-
-    def _run_backend(
-        self, engine: Engine | None, batch: Batch
-    ) -> tuple[BatchEncoding[Any], dict[str, list[list[int]]]]:
-        """The stock tokenizer's result, and each extra output's row numbers."""
-        tokenizer = self.tokenizer
-        if engine:
-            tokenizer = compat.with_backend(tokenizer, engine.snapshot.backend())
+        if not self._batch.firsts:
+            return self._encode_nothing(tokenizer)
+        if self._is_short:
+            return compat.LazyEncoding.of(self._by_single(tokenizer), self)
+        # A list for every token sets off one full collection after another, though the result has
+        # no cycles. With torch imported, those take longer than the tokenizing. A fork waits for
+        # the lock, so no child starts in the pause.
+        pause = gc.isenabled()
         try:
-            encoded = self.stock(tokenizer, *batch.arguments(), **self.options)
+            if pause:
+                gc.disable()
+            data = self._by_arrays(tokenizer) if self._plan.template else self._by_stock(tokenizer)
+            return compat.LazyEncoding.of(data, self)
         finally:
-            if not engine:  # These would be saved and pickled with the tokenizer's backend.
-                tokenizer.backend_tokenizer.no_truncation()
-                tokenizer.backend_tokenizer.no_padding()
-        encodings = encoded.encodings or []
-        owners = encoded.data.get("overflow_to_sample_mapping", range(len(encodings)))
-        return encoded, {
-            name: annotator.annotate(batch.rows, encodings, owners)
-            for name, annotator in self.annotators.items()
-        }
+            if pause:
+                gc.enable()
 
-    def _encode_nothing(self) -> BatchEncoding[Any]:
+    def to_table(self, tokenizer: Any, fields: Mapping[str, TokenField], packed: bool) -> pa.Table:
+        """What `encode_columns` returns."""
+        tables = []
+        for part in blocks(self._batch):
+            rows = self._compact_rows(tokenizer, part)
+            if rows.owners is not None:
+                rows = rows._replace(owners=rows.owners + part.first_row)
+            tables.append(outputs.to_table(rows, self._engine.annotators, fields, packed))
+        return pa.concat_tables(tables)
+
+    # The three paths
+
+    def _by_single(self, tokenizer: Any) -> dict[str, Any]:
+        engine, plan = self._engine, self._plan
+        rows = single.encode(engine, self._batch, plan)
+        for row in rows:
+            compat.warn_if_too_long(tokenizer, len(row["input_ids"]), plan.options)
+        if plan.tensor_type is not None:
+            lists = {name: [row[name] for row in rows] for name in plan.outputs}
+            arrays = outputs.to_arrays(outputs.from_lists(lists, {}), engine.annotators)
+            return to_tensors(arrays, plan.tensor_type)
+        for name, annotator in engine.annotators.items():
+            for row in rows:
+                row[name] = outputs.look_up(annotator, row[name])
+        if self._batch.single:
+            return rows[0]
+        return {name: [row[name] for row in rows] for name in plan.outputs}
+
+    def _by_arrays(self, tokenizer: Any) -> dict[str, Any]:
+        plan, annotators = self._plan, self._engine.annotators
+        rows = self._engine.encode(self._batch, plan, {})
+        compat.warn_if_too_long(tokenizer, rows.lengths.item(rows.lengths.argmax()), plan.options)
+        as_lists = plan.tensor_type is None
+        data = (outputs.to_lists if as_lists else outputs.to_arrays)(rows, annotators)
+        if as_lists and self._batch.single and not plan.overflow:
+            data = {name: values[0] for name, values in data.items()}
+        lengths = rows.lengths if plan.options.get("return_length") else None
+        for name, values in (("length", lengths), (OWNERS, rows.owners)):
+            if values is not None:
+                data[name] = values.tolist() if as_lists else values.astype(np.int64)
+                data |= {name: data.pop(name) for name in annotators}  # They stand last.
+        return data if as_lists else to_tensors(data, plan.tensor_type)
+
+    def _by_stock(self, tokenizer: Any) -> dict[str, Any]:
+        plan, annotators = self._plan, self._engine.annotators
+        encoded, extra = stock.encode(tokenizer, self._engine, self._batch, plan)
+        self.encodings = encoded.encodings or []
+        if extra and plan.tensor_type is not None:
+            ids = [encoding.ids for encoding in self.encodings]
+            arrays = outputs.to_arrays(
+                outputs.from_lists({"input_ids": ids} | extra, {}), annotators
+            )
+            return encoded.data | to_tensors({n: arrays[n] for n in extra}, plan.tensor_type)
+        for name, rows in extra.items():
+            lists = [outputs.look_up(annotators[name], numbers) for numbers in rows]
+            encoded[name] = lists[0] if self._batch.single and not plan.overflow else lists
+        return encoded.data
+
+    def _compact_rows(self, tokenizer: Any, batch: Batch) -> Rows:
+        engine, plan = self._engine, self._plan
+        dtypes = COMPACT | dict.fromkeys(engine.annotators, np.uint16)
+        if not batch.firsts:
+            names = [*plan.outputs, *[OWNERS] * plan.overflow]
+            return outputs.from_lists({name: [] for name in names}, dtypes)
+        if plan.template:
+            rows = engine.encode(batch, plan, dtypes)
+            compat.warn_if_too_long(tokenizer, int(rows.lengths.max()), plan.options)
+            return rows
+        encoded, extra = stock.encode(tokenizer, engine, batch, plan)
+        return outputs.from_lists(encoded.data | places(encoded, plan.outputs) | extra, dtypes)
+
+    def _encode_nothing(self, tokenizer: Any) -> BatchEncoding[Any]:
         """No rows, with the keys and the trailing dimensions that some rows would have."""
         blank = {"add_special_tokens": False, "is_split_into_words": False, "return_tensors": "np"}
-        one_row = Batch([""], None, single=False)
-        sample = replace(self, batch=one_row, options=self.options | blank)._fall_back(
-            self.get_engine(0)
-        )
-        if (tensor_type := self.options.get("return_tensors")) is None:
+        plan = self._engine.plan(tokenizer, self._plan.options | blank, 1)
+        sample = Call(self._engine, plan, Batch([""], None, False), self._lock).encode(tokenizer)
+        if self._plan.tensor_type is None:
             return BatchEncoding({key: [] for key in sample}, [])
         empty = {key: np.asarray(value[:0], np.int64) for key, value in sample.items()}
-        if "offset_mapping" in empty:
-            empty["offset_mapping"] = np.zeros((*empty["input_ids"].shape, 2), np.int64)
-        return BatchEncoding(empty, [], tensor_type=tensor_type)
+        if OFFSETS in empty:
+            empty[OFFSETS] = np.zeros((*empty["input_ids"].shape, 2), np.int64)
+        return BatchEncoding(empty, [], tensor_type=self._plan.tensor_type)
+
+    # What the result asks later
+
+    @property
+    def n_sequences(self) -> int:
+        return self._batch.side_count if self._plan.template else self.encodings[0].n_sequences
+
+    @cached_property
+    def encodings(self) -> list[Any]:
+        """The backend's `Encoding` of each row."""
+        plan = self._plan
+        settings = plan.split_special_tokens, plan.truncation, plan.padding
+        with self._lock, self._engine.snapshot.configured(*settings) as backend:
+            found: list[Any] = backend.encode_batch(
+                self._batch.backend_input(),
+                add_special_tokens=plan.add_special_tokens,
+                is_pretokenized=plan.pre_split,
+            )
+        if plan.overflow:
+            return [window for first in found for window in (first, *first.overflowing)]
+        return found
+
+    def tokens(self, row: int) -> list[str]:
+        """A row's tokens. An added token is given as it was added, not as it was matched."""
+        encoding, added = self.encodings[row], self._engine.snapshot.added_tokens
+        return [str(added.get(*each)) for each in zip(encoding.ids, encoding.tokens, strict=True)]
+
+    def places(self, name: str, row: int) -> list[int | None]:
+        """A row's `word_ids` or `sequence_ids`."""
+        if self._is_short or not (self._plan.template and self._plan.has_positions):
+            return getattr(self.encodings[row], name)  # type: ignore[no-any-return]
+        if name not in self._places:
+            plan, template = self._plan, self._plan.template
+            plan = replace(
+                plan, outputs=[name], template=Template(template.slots, [name], plan.padding)
+            )
+            with self._lock:
+                self._places |= outputs.to_lists(self._engine.encode(self._batch, plan, {}), {})
+        return [*self._places[name][row]]
+
+    @cached_property
+    def _places(self) -> dict[str, list[list[int | None]]]:
+        return {}
+
+
+def places(encoded: BatchEncoding[Any], wanted: list[str]) -> dict[str, Any]:
+    """Those of `word_ids` and `sequence_ids` that are wanted, from a stock result."""
+    encodings = encoded.encodings or []
+    return {name: [getattr(each, name) for each in encodings] for name in PLACES if name in wanted}

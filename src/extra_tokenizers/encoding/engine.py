@@ -1,152 +1,186 @@
-"""From texts to finished rows, for one state of a backend."""
+"""From texts to finished rows through flat arrays, for one state of a backend."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
-from itertools import pairwise
-from typing import Any
+from itertools import chain, pairwise
+from typing import Any, TypeVar
 
 import numpy as np
 
-from extra_tokenizers.encoding.assembly import Rows, Template, truncate, truncate_short
-from extra_tokenizers.encoding.request import Request
-from extra_tokenizers.encoding.shortcut import Shortcut
-from extra_tokenizers.encoding.snapshot import Snapshot
-from extra_tokenizers.encoding.tokens import Annotator, Splitter, Tokens
-from extra_tokenizers.locking import ForkSafeLock
-from extra_tokenizers.ragged import lengths_of
+from extra_tokenizers.encoding import windows
+from extra_tokenizers.encoding.plan import UNDERSTOOD, Plan, settings_of
+from extra_tokenizers.encoding.rows import OFFSETS, Rows
+from extra_tokenizers.encoding.snapshot import Backend, Snapshot
+from extra_tokenizers.encoding.tokens import Annotator, Splitter
+from extra_tokenizers.inputs import Batch
+from extra_tokenizers.ragged import Array, Lines, boundaries, flatten, join_lines, lengths_of
 
 # Working memory stays flat, and mostly in the processor's cache, with blocks of this size.
 _BLOCK_CHARS = 120_000
 # Validating a snapshot compares every added token. This many cost little beside any call.
 _FEW_ADDED_TOKENS = 32
 
+T = TypeVar("T")
+
 
 class Engine:
-    """Its methods return None where only the backend can give the answer, or the error."""
+    """A backend's splitter, plans and tables. Without a splitter, every plan is the stock path."""
 
     def __init__(
-        self, snapshot: Snapshot, splitter: Splitter | None, annotators: Mapping[str, Annotator]
+        self, snapshot: Backend, splitter: Splitter | None, annotators: Mapping[str, Annotator]
     ) -> None:
-        self.snapshot, self._splitter, self._annotators = snapshot, splitter, annotators
-        self.last_call: Shortcut | None = None
-        self._templates: dict[tuple[int, bool], Template | None] = {}
-
-    def template(self, sides: int, request: Request) -> Template | None:
-        """The layout of a row of one or two texts."""
-        key = sides, request.add_special_tokens
-        if key not in self._templates:
-            example = self.snapshot.backend().encode(*"a" * sides, add_special_tokens=key[1])
-            self._templates[key] = Template.learn(example, sides)
-        template, truncation = self._templates[key], request.truncation
-        if template and truncation and truncation.max_length <= template.special_count:
-            return None
-        return template
-
-    def encode(
-        self, sides: list[list[str]], request: Request, dtypes: dict[str, Any]
-    ) -> Rows | None:
-        """A row for each text, or pair of texts."""
-        template = self.template(len(sides), request) if self._splitter else None
-        if template is None:
-            return None
-        tokens: list[Tokens] | None = [self._split(texts, request) for texts in sides]
-        if tokens and request.truncation:
-            max_length, strategy, direction = request.truncation
-            tokens = truncate(tokens, max_length - template.special_count, strategy, direction)
-        return template.fill(tokens, request, dtypes) if tokens else None
-
-    def encode_short(
-        self, sides: list[list[str]], request: Request
-    ) -> list[dict[str, list[int]]] | None:
-        """What `encode` gives, as lists for each row, for a little text."""
-        if self._splitter is None or (template := self.template(len(sides), request)) is None:
-            return None
-        rows, split = [], self._splitter.split_short
-        for texts in zip(*sides, strict=True):
-            tokens = [*map(split, texts)]
-            cut: Any = None if None in tokens else tokens
-            if cut and request.truncation:
-                max_length, strategy, direction = request.truncation
-                cut = truncate_short(cut, max_length - template.special_count, strategy, direction)
-            if cut is None:
-                return None
-            rows.append(template.fill_short(cut, request.outputs))
-        if padding := request.padding:
-            width, fills = (
-                padding.width(max(len(row["input_ids"]) for row in rows)),
-                padding.fills(),
-            )
-            for row in rows:
-                for name, values in row.items():
-                    at = 0 if padding.direction == "left" else len(values)
-                    values[at:at] = [fills.get(name, 0)] * (width - len(values))
-        return rows
-
-    def remember(self, tokenizer: Any, options: dict[str, Any], request: Request) -> None:
-        """Remember a call that `encode_short` has answered for one text."""
-        template = self.template(1, request)
-        if template and self._splitter and len(self.snapshot.added_tokens) <= _FEW_ADDED_TOKENS:
-            parts = self.snapshot, self._splitter, dict(self._annotators)
-            self.last_call = Shortcut(tokenizer, options, request, template, parts)
-
-    def _split(self, texts: list[str], request: Request) -> Tokens:
-        return Tokens.concatenate(
-            [self._split_block(texts[rows], request) for rows in blocks([texts])]
-        )
-
-    def _split_block(self, texts: list[str], request: Request) -> Tokens:
-        assert self._splitter
-        tokens, doubtful = self._splitter.split(texts)
-        if not doubtful:
-            return tokens
-        texts = [texts[row] for row in doubtful]
-        backend = self.snapshot.backend(request.split_special_tokens)
-        encodings = backend.encode_batch(texts, add_special_tokens=False)
-        extra = {
-            name: annotator.annotate([*zip(texts)], encodings, range(len(texts)))
-            for name, annotator in self._annotators.items()
+        self.snapshot, self.splitter, self.annotators = snapshot, splitter, annotators
+        self._plans: deque[tuple[tuple[Any, ...], Plan]] = deque(maxlen=8)
+        self._derived: dict[Any, Any] = {}
+        self.by_id = {
+            name: np.array([*map(annotator.read_token, self.tokens())], np.uint16)
+            for name, annotator in annotators.items()
+            if annotator.reads_tokens
         }
-        right = Tokens.from_lists([encoding.ids for encoding in encodings], extra)
-        return tokens.replace(np.array(doubtful), right)
+        """For an extra output that goes by the token too, the row number of each token id."""
+
+    def tokens(self) -> list[str]:
+        """The token of each id. An added one is as it was added, and an unused id has `""`."""
+        vocab = self.snapshot.backend.get_vocab(False)
+        by_id = {index: token for token, index in vocab.items()}
+        by_id |= {index: token.content for index, token in self.snapshot.added_tokens.items()}
+        return [by_id.get(index, "") for index in range(max(by_id, default=-1) + 1)]
+
+    def derived(self, build: Callable[["Engine"], T]) -> T:
+        """`build(self)`, computed once. It goes stale, and is dropped, with the engine."""
+        if build not in self._derived:
+            self._derived[build] = build(self)
+        return self._derived[build]  # type: ignore[no-any-return]
+
+    def plan(
+        self, tokenizer: Any, options: dict[str, Any], sides: int, more: tuple[str, ...] = ()
+    ) -> Plan:
+        """The plan for rows of so many texts, or for a mixture if `sides` is 0."""
+        key = settings_of(tokenizer, options), sides, more, options
+        for known, plan in self._plans:
+            if known == key:
+                return plan
+        plan = Plan.resolve(tokenizer, options, (*more, *self.annotators))
+        if sides and self.splitter and isinstance(self.snapshot, Snapshot):
+            plan.choose_path(self.snapshot, self.splitter, sides)
+        if UNDERSTOOD.issuperset(options):
+            names, *settings = key[0]
+            self._plans.appendleft((((names[:], *settings), *key[1:]), plan))
+        return plan
+
+    def encode(self, batch: Batch, plan: Plan, dtypes: Mapping[str, Any]) -> Rows:
+        """A row for each text or pair, or for each of its windows."""
+        assert plan.template
+        parts = [
+            [self._split(part, side, plan) for side in range(batch.side_count)]
+            for part in blocks(batch)
+        ]
+        texts = [*map(Rows.concatenate, zip(*parts, strict=True))]
+        owners = np.arange(len(batch.firsts)) if plan.overflow else None
+        if truncation := plan.truncation:
+            counts, specials = [text.lengths for text in texts], plan.template.special_count
+            totals = sum(counts[1:], counts[0])
+            if totals.item(totals.argmax()) + specials > truncation.max_length:
+                cut = windows.cut(counts, specials, truncation, plan.overflow, batch.first_row)
+                kept = zip(texts, cut.firsts, cut.counts, strict=True)
+                texts = [text.select(cut.owners, first, count) for text, first, count in kept]
+                owners = cut.owners if plan.overflow else None
+        lengths, columns, _ = plan.template.fill(texts, dtypes)
+        return Rows(lengths, columns, owners)
+
+    def _split(self, batch: Batch, side: int, plan: Plan) -> Rows:
+        """The columns that one side's own tokens have, before any are cut."""
+        assert self.splitter
+        texts, with_words = batch.texts(side), "word_ids" in plan.outputs
+        lines = join_lines([*chain.from_iterable(texts), ""] if plan.pre_split else texts)
+        counts, ids, starts, lengths, words = self.splitter.split(
+            lines, plan.split_special_tokens, with_words and not plan.pre_split
+        )
+        columns = {"input_ids": ids}
+        if OFFSETS in plan.outputs:
+            own = starts - lines.bounds[:-1].repeat(counts)
+            columns[OFFSETS] = np.stack([own, own + lengths], axis=1)
+        if plan.pre_split:
+            counts, starts, words = _regroup(counts, starts, lengths_of(texts))
+            lines = join_lines([*map("".join, texts)])
+        elif with_words and len(words):
+            words = words - words.take(boundaries(counts)[:-1].repeat(counts))
+        if with_words:
+            columns["word_ids"] = words
+        for name, annotator in self.annotators.items():
+            if name in plan.outputs:
+                numbers = _overlay(annotator.read(lines), lines, batch.given.get((name, side)))
+                numbers = numbers.take(starts) * (lengths == 1)
+                if name in self.by_id:
+                    numbers = np.where(numbers, numbers, self.by_id[name].take(ids))
+                columns[name] = numbers
+        return Rows(counts, columns)
+
+
+def _regroup(counts: Array, starts: Array, sizes: Array) -> tuple[Array, Array, Array]:
+    """From a line for each word to a line for each text of `sizes` words: counts, starts, words.
+
+    The words `"银\\n行\\n猫\\n"` become the texts `"银行\\n猫\\n"`:
+
+    >>> _regroup(np.array([1, 1, 1]), np.array([0, 2, 4]), np.array([2, 1]))
+    (array([2, 1]), array([0, 1, 3]), array([0, 1, 0]))
+    """
+    words, first_words = np.arange(len(counts)).repeat(counts), boundaries(sizes)
+    counts = np.diff(boundaries(counts).take(first_words))
+    rows = np.arange(len(sizes)).repeat(counts)
+    return counts, starts - words + rows, words - first_words.take(rows)
+
+
+def _overlay(numbers: Array, lines: Lines, given: list[list[int]] | None) -> Array:
+    """The characters' row numbers, with those that the caller has given in place of ours."""
+    if given is None:
+        return numbers
+    chosen = flatten([[*row, 0] for row in given], np.uint16)
+    return np.where(chosen, chosen, numbers)
+
+
+def blocks(batch: Batch) -> Iterator[Batch]:
+    """Runs of rows with about `_BLOCK_CHARS` characters, or words. No text is cut.
+
+    >>> [part.first_row for part in blocks(Batch(["a" * 100_000] * 2, None, False))]
+    [0, 1]
+    """
+    if (total := batch.size + len(batch.firsts)) <= _BLOCK_CHARS:
+        yield batch
+        return
+    sides = [lengths_of(batch.texts(side)) for side in range(batch.side_count)]
+    ends = np.cumsum(sum(sides, 1))
+    marks = np.linspace(0, ends[-1], -(-total // _BLOCK_CHARS) + 1)
+    for start, end in pairwise(ends.searchsorted(marks, "right").tolist()):
+        if end > start:
+            yield batch.cut(start, end)
 
 
 class EngineCache:
     """Holds a tokenizer's engine while its backend stays the same. A copy starts empty."""
 
     def __init__(self) -> None:
-        self.engine: Engine | None = None
+        self._engine: Engine | None = None
 
     def __reduce__(self) -> tuple[type["EngineCache"], tuple[()]]:
         return EngineCache, ()
 
-    def get(
-        self, backend: Any, lock: ForkSafeLock, chars: int, build: Callable[[Snapshot], Engine]
-    ) -> Engine | None:
-        """The engine, unless the backend is too odd, or would encode `chars` characters sooner."""
-        if engine := self.engine:
-            if len(engine.snapshot.added_tokens) > _FEW_ADDED_TOKENS + chars:
-                return None
-            if engine.snapshot.is_current(backend):
+    def get(self, tokenizer: Any, chars: int) -> Engine:
+        """The cached engine, rebuilt if the backend has changed. `chars` is the amount of text."""
+        backend, annotators = tokenizer.backend_tokenizer, tokenizer._annotators
+        if (engine := self._engine) and isinstance(snapshot := engine.snapshot, Snapshot):
+            is_slow_to_check = len(snapshot.added_tokens) > _FEW_ADDED_TOKENS + chars
+            if is_slow_to_check and not (snapshot.has_duplicates or engine.by_id):
+                return Engine(Backend(backend), None, annotators)
+            if snapshot.is_current(backend):
                 return engine
         try:
-            snapshot = Snapshot(backend, lock)
+            snapshot = Snapshot(backend)
         except ValueError:
-            self.engine = None
+            self._engine = Engine(Backend(backend), None, annotators)
         else:
-            self.engine = build(snapshot)
-        return self.engine
+            self._engine = Engine(snapshot, tokenizer._build_splitter(snapshot), annotators)
+        return self._engine
 
-
-def blocks(sides: list[list[str]]) -> Iterator[slice]:
-    """Runs of rows with about `_BLOCK_CHARS` characters. No text is cut.
-
-    >>> [*blocks([["a" * 100_000] * 2])]
-    [slice(0, 1, None), slice(1, 2, None)]
-    """
-    total = sum(sum(map(len, texts), len(texts)) for texts in sides)
-    if total > _BLOCK_CHARS:
-        ends = np.cumsum(np.sum([lengths_of(texts) + 1 for texts in sides], axis=0))
-        marks = np.linspace(0, total, -(-total // _BLOCK_CHARS) + 1)
-        cuts = ends.searchsorted(marks, "right").tolist()
-        yield from (slice(start, end) for start, end in pairwise(cuts) if end > start)
-    elif total:
-        yield slice(None)
+    def clear(self) -> None:
+        self._engine = None

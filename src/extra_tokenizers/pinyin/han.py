@@ -20,6 +20,15 @@ def count_han(text: str) -> int:
     return sum(map(len, _RUN.findall(text)))
 
 
+def han_positions(text: str) -> list[int]:
+    """Where the Han characters are.
+
+    >>> han_positions("买3个")
+    [0, 2]
+    """
+    return [at for run in _RUN.finditer(text) for at in range(*run.span())]
+
+
 def join(text: str) -> str:
     """The text without spaces beside Han characters and full-width punctuation.
 

@@ -1,11 +1,12 @@
 """Readings that the user fixes. They are laid over the ordinary ones, so nothing else moves."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from typing import Any
 
 import numpy as np
 
 from extra_tokenizers.pinyin.han import is_han
-from extra_tokenizers.pinyin.spelling import parse
 from extra_tokenizers.pinyin.trie import Trie
 from extra_tokenizers.ragged import Array, code_points, lengths_of
 
@@ -14,28 +15,25 @@ MAX_PHRASE_CHARS = 1_000
 
 
 class FixedPhrases:
-    """Phrases such as `{"单老师": "shan4 lao3 shi1"}`, checked against a lexicon's syllables.
+    """Phrases such as `{"单老师": "shan4 lao3 shi1"}`.
 
-    `syllables` is the lexicon's list, followed by any tone of a syllable that it lacked.
+    `number` gives a syllable's number, and takes the place to name in an error too.
     """
 
-    def __init__(self, phrases: Mapping[str, str], syllables: Sequence[str]) -> None:
+    def __init__(self, phrases: Mapping[str, Any], number: Callable[[Any, str], int]) -> None:
         if not isinstance(phrases, Mapping):
             raise TypeError(
                 f"phrases must be a mapping such as {{'单老师': 'shan4 lao3 shi1'}}, "
                 f"but is {type(phrases).__name__}."
             )
-        numbers = {syllable: number for number, syllable in enumerate(syllables)}
-        self.toneless = toneless = {syllable.rstrip("1234") for syllable in syllables}
-        parsed = {phrase: _parse(phrase, spelled, toneless) for phrase, spelled in phrases.items()}
-        ordered = sorted(parsed)
+        split = {phrase: _split(phrase, spelled) for phrase, spelled in phrases.items()}
+        ordered = sorted(split)
         readings = [
-            numbers.setdefault(syllable, len(numbers))
+            number(syllable, f", in the reading of {phrase!r} among the phrases,")
             for phrase in ordered
-            for syllable in parsed[phrase]
+            for syllable in split[phrase]
         ]
-        self.phrases = {phrase: phrases[phrase] for phrase in ordered}
-        self.syllables = list(numbers)
+        self.phrases = {phrase: deepcopy(phrases[phrase]) for phrase in ordered}
         self._readings = np.array(readings, np.uint16)
         self._trie = Trie(code_points("".join(ordered)), lengths_of(ordered)) if phrases else None
 
@@ -63,7 +61,8 @@ class FixedPhrases:
                 readings[targets + step] = self._readings[sources + step]
 
 
-def _parse(phrase: object, spelled: object, toneless: set[str]) -> list[str]:
+def _split(phrase: object, spelled: object) -> list[Any]:
+    """The phrase's syllables, as they were typed."""
     if isinstance(phrase, str) and len(phrase) > MAX_PHRASE_CHARS:
         raise ValueError(
             f"phrases: {phrase[:10]!r}… has {len(phrase):,} characters, but the limit is "
@@ -71,15 +70,15 @@ def _parse(phrase: object, spelled: object, toneless: set[str]) -> list[str]:
         )
     if not (isinstance(phrase, str) and is_han(phrase)):
         raise ValueError(f"phrases: {phrase!r} must be made of Han characters only.")
-    if not isinstance(spelled, str):
+    if not isinstance(spelled, str | list | tuple):
         raise TypeError(
-            f"phrases: the reading of {phrase!r} must be one string such as 'shan4 lao3 shi1', "
-            f"but is {spelled!r}."
+            f"phrases: the reading of {phrase!r} must be one string such as 'shan4 lao3 shi1', or "
+            f"a list of syllables, but is {spelled!r}."
         )
-    if len(spelled.split()) != len(phrase):
+    syllables = spelled.split() if isinstance(spelled, str) else [*spelled]
+    if len(syllables) != len(phrase):
         raise ValueError(
             f"phrases: {phrase!r} has {len(phrase)} characters, but {spelled!r} has "
-            f"{len(spelled.split())} syllables. Give one for each, with spaces between them."
+            f"{len(syllables)} syllables. Give one for each, with spaces between them."
         )
-    place = f", in the reading of {phrase!r} among the phrases,"
-    return [parse(syllable, toneless, place) for syllable in spelled.split()]
+    return syllables

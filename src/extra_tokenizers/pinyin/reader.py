@@ -9,20 +9,38 @@ At each position in a run of Han characters, take the longest prefix of any phra
 From pypinyin 0.55 on, a prefix that starts with a shorter phrase counts as that phrase.
 """
 
+from array import array
 from collections.abc import Callable
 from functools import cache, cached_property
 from itertools import compress, count
 from operator import add
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from extra_tokenizers.caching import WordCache
 from extra_tokenizers.pinyin.lexicon import CODE_POINTS, Lexicon
 from extra_tokenizers.pinyin.trie import NEVER, Trie
-from extra_tokenizers.ragged import Array, boundaries, spans, where
+from extra_tokenizers.ragged import Array, boundaries, spans, text_of, where
 
 _FILTER_SIZE = 1 << 19
 _IN_PHRASE, _STARTS_CHANGE = 1, 2
+_FEW_CHARS = 6000
+"""Below this, the fixed cost of walking the trie is more than that of looking stretches up."""
+
+
+class _PlainTables(NamedTuple):
+    """The reader's tables in forms that plain Python looks up quickly."""
+
+    changing: set[str]
+    """The first two characters of the phrases that change a reading."""
+    node_of: Callable[[str], int | None]
+    usual: memoryview
+    in_range: memoryview
+    phrase: memoryview
+    depth: memoryview
+    offset: memoryview
+    phrase_readings: memoryview
 
 
 class Reader:
@@ -59,15 +77,20 @@ class Reader:
         hashes = _pair_hashes(np.append(codes, 0).astype(np.intp))
         self._pairs[np.delete(hashes, boundaries(lexicon.phrase_lengths)[1:] - 1)] = _IN_PHRASE
         self._pairs[hashes[trie.offset[self._changes]]] = _STARTS_CHANGE
+        self._stretches = WordCache(
+            lambda texts: (array("H", self._scan(t)).tobytes() for t in texts)
+        )
 
-    def read(self, codes: Array) -> Array:
-        """Read code points, all at once. The last must not be Han.
+    def read(self, codes: Array, text: str | None = None) -> Array:
+        """Read code points, all at once. The last must not be Han. `text` saves decoding them.
 
         >>> from extra_tokenizers.ragged import code_points
         >>> reader = shipped_reader()
         >>> reader.lexicon.syllables[reader.read(code_points("银行，行。"))].tolist()
         ['yin2', 'hang2', '', 'xing2', '']
         """
+        if len(codes) < _FEW_CHARS:
+            return self._read_stretches(codes, text or text_of(codes))
         trie = self._trie
         starts, nodes = trie.walk(codes, self._relevant_starts(codes))
         ends = starts + self._length.take(nodes)
@@ -103,24 +126,56 @@ class Reader:
         before = marks.take(wanted)
         return spans(before + 1, marks[1:].take(wanted) - before)
 
+    def _read_stretches(self, codes: Array, text: str) -> Array:
+        """Read each stretch in which a phrase may change a reading, through a cache.
+
+        No match reaches across neighbours that no phrase holds, so the text falls apart there. A
+        stretch that ends its run takes the next character along, since that decides rule 2:
+
+            text       猫 在 国 家 银 行 。
+            stretch          └──────────┘
+        """
+        pairs = self._pairs.take(_pair_hashes(codes))
+        readings: Array = self.usual.take(codes)
+        # Between two marks that are breaks there lies a stretch. The first mark is at -1.
+        marks = np.zeros(len(codes) + 1, np.uint8)
+        marks[1:-1] = pairs
+        breaks = where(marks == 0)
+        after = breaks.searchsorted(where(marks == _STARTS_CHANGE))
+        if len(after):
+            after = after[np.concatenate(([True], after[1:] != after[:-1]))]
+            starts, ends = breaks.take(after - 1), breaks.take(after)
+            ends += ~self.in_range.take(codes.take(ends, mode="clip")) & (ends < len(codes))
+            stretches = [text[a:b] for a, b in zip(starts.tolist(), ends.tolist(), strict=True)]
+            found = b"".join(self._stretches.look_up(stretches))
+            readings[spans(starts, ends - starts)] = np.frombuffer(found, np.uint16)
+        return readings
+
     def read_short(self, text: str) -> list[int]:
         """What `read` gives, in plain Python, which is quicker for a sentence or two."""
-        changing, node_of, usual, in_range, phrase_at, depth, offset, known = self._plain
+        return self._scan(text + "\n")[:-1]
+
+    def _scan(self, text: str) -> list[int]:
+        """The rules, one position after another. A run at the text's end is taken to go on."""
+        tables = self._plain
+        usual, node_of = tables.usual, tables.node_of
         readings = [usual[code] for code in map(ord, text)]
         pairs = [*map(add, text, text[1:])]
-        if changing.isdisjoint(pairs):
+        if tables.changing.isdisjoint(pairs):
             return readings
-        text, position, nodes = text + "\n", 0, [*map(node_of, pairs)]
+        size, position, nodes = len(text), 0, [*map(node_of, pairs)]
         for start in compress(count(), nodes):
             if start < position:
                 continue
-            node, end = nodes[start], start + 2
-            while longer := node_of(text[start : end + 1]):
+            node, end = nodes[start] or 0, start + 2
+            while end < size and (longer := node_of(text[start : end + 1])):
                 node, end = longer, end + 1
-            if phrase := phrase_at[node]:
-                position, source = start + depth[phrase], offset[phrase]
-                readings[start:position] = known[source : source + position - start]
-            elif not in_range[ord(text[end])]:
+            if phrase := tables.phrase[node]:
+                position, source = start + tables.depth[phrase], tables.offset[phrase]
+                readings[start:position] = tables.phrase_readings[
+                    source : source + position - start
+                ]
+            elif end < size and not tables.in_range[ord(text[end])]:
                 position = end
         return readings
 
@@ -133,12 +188,11 @@ class Reader:
         return list(self.lexicon.char_readings.data[first:end])
 
     @cached_property
-    def _plain(self) -> tuple[Any, ...]:
-        """The tables in forms that plain Python looks up quickly."""
+    def _plain(self) -> _PlainTables:
         trie = self._trie
         arrays = self.usual, self.in_range, self._phrase, trie.depth, trie.offset
         prefixes = trie.prefixes()
-        return (
+        return _PlainTables(
             {prefix[:2] for prefix in compress(prefixes, self._changes.data)},
             prefixes.get,
             *(array.data for array in arrays),

@@ -1,55 +1,70 @@
 """The reader, the user's phrases and the spelling, joined."""
 
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from extra_tokenizers.pinyin.han import is_han
+from extra_tokenizers.containers import as_list
+from extra_tokenizers.pinyin.han import han_positions
 from extra_tokenizers.pinyin.loose import loose_reader
 from extra_tokenizers.pinyin.phrases import FixedPhrases
 from extra_tokenizers.pinyin.reader import Reader
-from extra_tokenizers.pinyin.spelling import parse, spell
-from extra_tokenizers.ragged import Array, code_points, join_lines
-
-# Below this many characters, the fixed cost of NumPy's calls outweighs their speed.
-_SHORT = 300
+from extra_tokenizers.pinyin.syllables import parse, spell
+from extra_tokenizers.ragged import Array, Lines, join_lines
 
 
 class Transcriber:
     """Gives each character a syllable number. `rows[number]` is that syllable's eight ids.
 
-    With `context="none"`, characters get only the fixed phrases' readings. A token that is left
-    without one then gets `read_token`'s.
+    It is the `Annotator` of `pinyin_ids`. With `context="none"`, characters get only the fixed
+    phrases' readings. A token that is left without one then gets `read_token`'s.
     """
+
+    option = "pinyin"
 
     def __init__(
         self,
         reader: Reader,
-        phrases: Mapping[str, str],
+        phrases: Mapping[str, Any],
         alphabet: Mapping[str, int],
         overrides: Mapping[str, Sequence[int]] | None,
         context: str = "exact",
     ) -> None:
         if context not in ("exact", "loose", "none"):
             raise ValueError(f"context must be 'exact', 'loose' or 'none', not {context!r}.")
-        self.reader, self.context = reader, context
+        self.reader, self.context, self.reads_tokens = reader, context, context == "none"
         self._loose = loose_reader(reader) if context == "loose" else None
-        self._fixed = FixedPhrases(phrases, reader.lexicon.syllables.tolist())
-        self.phrases, self.syllables = self._fixed.phrases, self._fixed.syllables
-        self._plain = context == "exact" and not phrases
+        known = reader.lexicon.syllables.tolist()
+        self._toneless = {syllable.rstrip("1234") for syllable in known} - {""}
+        toned = (each + tone for each in sorted(self._toneless) for tone in ("", *"1234"))
+        self.syllables: list[str] = [*dict.fromkeys([*known, *toned])]
+        """The lexicon's, and then every other tone of them."""
+        self._numbers = {syllable: number for number, syllable in enumerate(self.syllables)}
+        self._typed: dict[Any, int] = {None: 0, "": 0}
+        self._fixed = FixedPhrases(phrases, self._number)
+        self.phrases, self._plain = self._fixed.phrases, context == "exact" and not phrases
         self._alphabet, self._overrides = alphabet, overrides
         self._symbols = {index: symbol for symbol, index in alphabet.items() if index} | {0: ""}
         self.rows = [spell(syllable, alphabet, overrides) for syllable in self.syllables]
+        self.table, self.compact_table = np.array(self.rows, np.int64), np.array(self.rows, np.int8)
 
-    def may_read(self, char: str) -> bool:
-        """Whether the character could get a reading in any text."""
-        return is_han(char) or bool(self.reader.in_range[ord(char)])
+    def read(self, lines: Lines) -> Array:
+        """The syllable number of each character."""
+        if self._plain:
+            return self.reader.read(lines.codes, lines.text)
+        return self.read_codes(lines.codes)
+
+    def read_one(self, text: str) -> list[int]:
+        """The syllable number of each character of one short text."""
+        if self._plain:
+            return self.reader.read_short(text)
+        return self.read(join_lines([text]))[:-1].tolist()  # type: ignore[no-any-return]
 
     def read_codes(self, codes: Array) -> Array:
         """The syllable number of each code point. The last must not be Han."""
-        if self.context != "none":
+        if not self.reads_tokens:
             return self.read_in_context(codes)
         readings = np.zeros(len(codes), np.uint16)
         self._fixed.apply(readings, codes)
@@ -68,30 +83,63 @@ class Transcriber:
         return readings
 
     def read_token(self, token: str) -> int:
-        """The syllable number that a token gets from its own spelling, if context is not used."""
-        token = token.strip()  # The backend puts spaces around an added Han token.
-        return (
-            int(self.reader.usual[ord(token)]) if self.context == "none" and len(token) == 1 else 0
-        )
+        """The syllable number that a token has by its own spelling."""
+        return int(self.reader.usual[ord(token)]) if len(token) == 1 else 0
 
-    def read_short(self, text: str) -> list[int]:
-        """The syllable number of each character of one short text."""
-        if not self._plain:
-            return self.read_codes(code_points(text + "\n"))[:-1].tolist()  # type: ignore[no-any-return]
-        return self.reader.read_short(text)
+    def parse(self, given: Any, text: str, place: str) -> list[int]:
+        """The syllable number that a caller's readings give each character, or 0 to keep ours.
 
-    def read(self, texts: Sequence[str]) -> Sequence[Sequence[int]]:
-        """The syllable number of each character, for each text on its own."""
-        if self._plain and sum(map(len, texts)) < _SHORT:
-            return [self.reader.read_short(text) for text in texts]
-        joined, bounds = join_lines(texts)
-        readings = self.read_codes(code_points(joined)).data
-        return [readings[start : end - 1] for start, end in pairwise(bounds.tolist())]
+        >>> from extra_tokenizers.pinyin.reader import shipped_reader
+        >>> transcriber = Transcriber(shipped_reader(), {}, {}, None)
+        >>> [transcriber.syllables[number] for number in transcriber.parse("mǎi 个", "买3个", "")]
+        ['mai3', '', '']
+        """
+        numbers = [0] * len(text)
+        if given is None:
+            return numbers
+        entries = given.split() if isinstance(given, str) else as_list(given)
+        if entries is None:
+            raise TypeError(f"{place}: expected a list, a string or None, but found {given!r}.")
+        if len(entries) == len(text):
+            return self._parse_entries(entries, text, place)
+        if len(entries) != len(positions := han_positions(text)):
+            raise ValueError(
+                f"{place}: {len(entries)} readings are given, but the text needs {len(text)} (one "
+                f"for each character) or {len(positions)} (one for each Han character)."
+            )
+        chosen = self._parse_entries(entries, [text[at] for at in positions], place)
+        for at, number in zip(positions, chosen, strict=True):
+            numbers[at] = number
+        return numbers
+
+    def _parse_entries(self, entries: list[Any], chars: Sequence[str], place: str) -> list[int]:
+        typed = self._typed
+        try:
+            return [0 if e == char else typed[e] for e, char in zip(entries, chars, strict=True)]
+        except (KeyError, TypeError):  # A new spelling, or pypinyin's lists of choices.
+            entries = [e[0] if isinstance(e, list | tuple) and e else e for e in entries]
+        for entry, char in zip(entries, chars, strict=True):
+            if not (
+                entry is None or (isinstance(entry, str) and (entry == char or entry in typed))
+            ):
+                typed[entry] = self._number(entry, f", for {char!r} in {place},")
+        return self._parse_entries(entries, chars, place)
+
+    def _number(self, syllable: Any, place: str = "") -> int:
+        return self._numbers[parse(syllable, self._toneless, place)]
+
+    @cached_property
+    def names(self) -> Array:
+        """Each syllable as `decode` spells it, or None if its ids are all zeros."""
+        names = [
+            self.decode(row) and (each + "5" if self.decode(row) == each + "5" else each)
+            for each, row in zip(self.syllables, self.rows, strict=True)
+        ]
+        return np.array(names, object)
 
     def encode(self, syllable: str | None) -> list[int]:
         """The eight ids of a syllable that a user typed, or zeros for None."""
-        syllable = parse(syllable, self._fixed.toneless) if syllable else ""
-        return spell(syllable, self._alphabet, self._overrides)
+        return self.rows[self._number(syllable) if syllable else 0].copy()
 
     def decode(self, row: Sequence[int]) -> str | None:
         """The syllable that eight ids spell, or None for zeros."""

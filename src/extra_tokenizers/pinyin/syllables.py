@@ -1,8 +1,10 @@
 """A syllable's spelling, its eight ids, and its parts."""
 
 import re
+import unicodedata
 from collections.abc import Container, Mapping, Sequence
 from functools import lru_cache
+from typing import Any
 
 WIDTH = 8
 ALPHABET = {symbol: index for index, symbol in enumerate("012345abcdefghijklmnopqrstuvwxyz")}
@@ -14,7 +16,20 @@ lo lou luo ma me men mie na nang ne o ou qu shang shi shui si suo ti tiao tou wa
 zhe zi zuo
 """
 MARKED_NEUTRAL = frozenset(_MARKED_NEUTRAL.split())
-_SYLLABLE = re.compile("([a-z]+)(?:([1-4])|5)?")
+# The breve is often typed for the third tone's caron.
+_TONES = {"\u0304": "1", "\u0301": "2", "\u030c": "3", "\u0306": "3", "\u0300": "4"}
+_TONE_MARK = re.compile(f"[{''.join(_TONES)}]")
+_SYLLABLE = re.compile("([a-zê]+)([0-5]?)")
+_RESPELLINGS = [
+    (re.compile(pattern), spelling)
+    for pattern, spelling in (
+        ("ɑ", "a"),  # Schoolbooks print these two.
+        ("ɡ", "g"),
+        ("ü|u:|(?<=[ln])u(?=e)", "v"),
+        ("(?<=[jqxy])v", "u"),
+        ("^r(?![a-z])", "er"),
+    )
+]
 # SCOPE's classes, numbered from 1.
 _INITIALS = "zh ch sh b p m f d t n l g k h j q x r z c s y w"
 _FINALS = """
@@ -23,19 +38,29 @@ un uo v ve
 """
 
 
-def parse(syllable: str, toneless: Container[str], place: str = "") -> str:
-    """A syllable that a user typed, as the lexicon spells it. `place` goes into the error.
+def parse(syllable: Any, toneless: Container[str], place: str = "") -> str:
+    """A syllable in any usual spelling, as the lexicon spells it. `place` goes into the error.
 
-    >>> parse("de5", {"de"})
-    'de'
+    In pypinyin's layout a syllable is a list of choices, of which the first counts.
+
+    >>> [parse(each, {"de", "lve"}) for each in ("de5", "DE0", "lüè", "lu:e4", ["lue4"])]
+    ['de', 'de', 'lve4', 'lve4', 'lve4']
     """
-    match = _SYLLABLE.fullmatch(syllable)
-    if match is None or match[1] not in toneless:
+    typed = syllable[0] if isinstance(syllable, list | tuple) and syllable else syllable
+    if not isinstance(typed, str):
+        raise TypeError(f"{syllable!r}{place} is not a pinyin syllable, such as 'hao3' or 'hǎo'.")
+    text = unicodedata.normalize("NFKD", typed).strip().lower()
+    tones = [_TONES[mark] for mark in _TONE_MARK.findall(text)]
+    text = unicodedata.normalize("NFC", _TONE_MARK.sub("", text))
+    for pattern, spelling in _RESPELLINGS:
+        text = pattern.sub(spelling, text)
+    match = _SYLLABLE.fullmatch(text)
+    if match is None or match[1] not in toneless or len(tones) + len(match[2]) > 1:
         raise ValueError(
-            f"{syllable!r}{place} is not a pinyin syllable. Spell one syllable in a-z with v for "
-            "ü, then a tone 1-4, or none for the neutral tone."
+            f"{typed!r}{place} is not a pinyin syllable. Spell one syllable with one tone, such as "
+            "'lv4' or 'lǜ'. The neutral tone is 5, 0 or left out."
         )
-    return match[1] + (match[2] or "")
+    return match[1] + "".join([*tones, match[2]]).strip("05")
 
 
 @lru_cache(maxsize=4096)

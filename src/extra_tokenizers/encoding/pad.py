@@ -9,9 +9,8 @@ from transformers import BatchEncoding
 from transformers.utils.generic import is_torch_tensor, to_py_obj
 
 from extra_tokenizers import ragged
-from extra_tokenizers.encoding.exits import convert
+from extra_tokenizers.containers import as_columns, to_tensors
 from extra_tokenizers.fields import TokenField
-from extra_tokenizers.inputs import as_columns
 from extra_tokenizers.ragged import Array
 
 
@@ -45,7 +44,7 @@ def pad(
             value = [entries[start:end].tolist() for start, end in bounds]
         else:
             kind = "np" if isinstance(ids, np.ndarray) else "pt" if is_torch_tensor(ids) else "mlx"
-            value = convert({name: ragged.as_rows(entries, widths)}, kind)[name]
+            value = to_tensors({name: ragged.as_rows(entries, widths)}, kind)[name]
         padded[name] = value[0] if single else value
     return BatchEncoding({name: padded[name] for name in (*inputs, *padded)})
 

@@ -1,7 +1,7 @@
 import pytest
 
 from extra_tokenizers.pinyin.lexicon import Lexicon
-from extra_tokenizers.pinyin.spelling import ALPHABET, spell
+from extra_tokenizers.pinyin.syllables import ALPHABET, spell
 from tests.support import reference
 from tests.support.samples import read_json
 

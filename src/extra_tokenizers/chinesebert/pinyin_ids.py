@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 from transformers.utils.generic import to_py_obj
 
-from extra_tokenizers.chinesebert.containers import map_rows
-from extra_tokenizers.chinesebert.fields import FIELDS, PINYIN
-from extra_tokenizers.inputs import as_list
-from extra_tokenizers.pinyin.spelling import WIDTH, parts
+from extra_tokenizers.containers import as_list, map_rows
+from extra_tokenizers.fields import TokenField
+from extra_tokenizers.pinyin.syllables import WIDTH, parts
 from extra_tokenizers.pinyin.transcriber import Transcriber
 from extra_tokenizers.ragged import Array
 
+PINYIN = "pinyin_ids"
+FIELDS = {PINYIN: TokenField(WIDTH)}
+
 
 def decode_pinyin(transcriber: Transcriber, pinyin_ids: Any) -> Any:
-    """See `ChineseBertTokenizer.decode_pinyin`."""
     ids = FIELDS[PINYIN].unpack(PINYIN, pinyin_ids)
     if (ids := as_list(ids)) is None:
         raise TypeError(f"pinyin_ids must be a list, an array or a tensor, not {pinyin_ids!r}.")
@@ -28,7 +29,6 @@ def decode_pinyin(transcriber: Transcriber, pinyin_ids: Any) -> Any:
 
 
 def encode_pinyin(transcriber: Transcriber, syllables: Any) -> Any:
-    """See `ChineseBertTokenizer.encode_pinyin`."""
     if isinstance(syllables, np.ndarray) and not (syllables.size and np.ndim(syllables.flat[0])):
         texts = np.where(np.equal(syllables.astype(object), None), "", syllables).astype(str)  # type: ignore[call-overload]
         distinct, inverse = np.unique(texts, return_inverse=True)
@@ -42,7 +42,6 @@ def encode_pinyin(transcriber: Transcriber, syllables: Any) -> Any:
 
 
 def split_pinyin(transcriber: Transcriber, pinyin_ids: Any) -> Any:
-    """See `ChineseBertTokenizer.split_pinyin`."""
     if isinstance(pinyin_ids, bytes):
         return split_pinyin(transcriber, FIELDS[PINYIN].unpack(PINYIN, pinyin_ids)).tolist()
     if np.iterable(pinyin_ids) and isinstance(next(iter(pinyin_ids), None), bytes):

@@ -1,0 +1,49 @@
+"""Offsets, words and windows with pinyin, against stock BERT's, which gives none."""
+
+from functools import partial
+
+import common
+from transformers import BertTokenizer
+
+from extra_tokenizers import ChineseBertTokenizer
+
+WINDOWS = {"truncation": "only_second", "max_length": 256, "stride": 64}
+
+
+def offsets(tokenizer, texts):
+    return tokenizer(texts, return_offsets_mapping=True)
+
+
+def words(tokenizer, texts, **options):
+    encoded = tokenizer(texts, **options)
+    return [encoded.word_ids(row) for row in range(len(texts))]
+
+
+def windows(tokenizer, rows):
+    sides = ([row[name] for row in rows] for name in ("question", "context"))
+    encoded = tokenizer(
+        *sides, return_overflowing_tokens=True, return_offsets_mapping=True, **WINDOWS
+    )
+    return [encoded.sequence_ids(row) for row in range(len(encoded["input_ids"]))]
+
+
+def main():
+    common.header()
+    tokenizers = {
+        "stock": BertTokenizer.from_pretrained(common.CHINESEBERT),
+        "ours": ChineseBertTokenizer.from_pretrained(common.CHINESEBERT),
+    }
+    texts = common.reviews()[:3000]
+    chars, pre_split = [*map(list, texts)], partial(words, is_split_into_words=True)
+    for title, call, items, floor in (
+        ("Lists with offsets", offsets, texts, 3),
+        ("The call, then word_ids(i) for every row", words, texts, 4),
+        ("Pre-split characters, then word_ids(i)", pre_split, chars, 4),
+        ("CMRC windows with offsets, then sequence_ids(i)", windows, common.questions(), 3),
+    ):
+        jobs = {n: common.in_batches(partial(call, each), items) for n, each in tokenizers.items()}
+        common.compare(title, jobs, len(items), "row", floor)
+
+
+if __name__ == "__main__":
+    main()

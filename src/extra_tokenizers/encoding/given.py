@@ -1,0 +1,48 @@
+"""Values that a caller gives for an extra output, such as readings, in place of ours."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from extra_tokenizers.containers import as_list
+from extra_tokenizers.encoding.tokens import Annotator
+from extra_tokenizers.inputs import Batch
+
+_SUFFIXES = ("", "_pair")
+
+
+def option_names(annotators: Mapping[str, Annotator]) -> set[str]:
+    """The options of a call that give such values, for first texts and for second ones."""
+    return {each.option + suffix for each in annotators.values() for suffix in _SUFFIXES}
+
+
+def take(options: dict[str, Any], batch: Batch, annotators: Mapping[str, Annotator]) -> None:
+    """Move the given values from `options` into `batch.given`, as row numbers."""
+    for name, annotator in annotators.items():
+        if options.pop(name, None) is not None:
+            raise TypeError(
+                f"{name} is an output, not an option. To choose what it holds, pass "
+                f"{annotator.option}= with an entry for each character."
+            )
+        for side, suffix in enumerate(_SUFFIXES):
+            option = annotator.option + suffix
+            if (values := options.pop(option, None)) is not None:
+                batch.given[name, side] = _parse(values, option, batch, side, annotator)
+
+
+def _parse(
+    values: Any, option: str, batch: Batch, side: int, annotator: Annotator
+) -> list[list[int]]:
+    if side and batch.seconds is None:
+        raise ValueError(f"{option} is given, but there are no second texts.")
+    rows, texts = [values] if batch.single else as_list(values), batch.texts(side)
+    if rows is None or len(rows) != len(texts):
+        found = f"a {type(values).__name__}" if rows is None else len(rows)
+        raise ValueError(
+            f"{option} needs one item for each of the {len(texts)} texts, but got {found}."
+        )
+    return [
+        annotator.parse(
+            row, text if type(text) is str else "".join(text or ""), f"{option}, row {n}"
+        )
+        for n, (row, text) in enumerate(zip(rows, texts, strict=True), batch.first_row)
+    ]

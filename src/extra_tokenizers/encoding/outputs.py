@@ -1,0 +1,86 @@
+"""Finished rows as lists, arrays or Arrow columns."""
+
+from collections.abc import Iterable, Mapping
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from extra_tokenizers.encoding.rows import NONE, OFFSETS, PLACES, Rows
+from extra_tokenizers.encoding.tokens import Annotator
+from extra_tokenizers.fields import TokenField
+from extra_tokenizers.ragged import Array, as_rows, boundaries, flatten, lengths_of
+
+OWNERS = "overflow_to_sample_mapping"
+COMPACT = {
+    **dict.fromkeys(("input_ids", OFFSETS, "word_ids"), np.int32),
+    **dict.fromkeys(("token_type_ids", "attention_mask"), np.int8),
+    **dict.fromkeys(("special_tokens_mask", "sequence_ids"), np.int8),
+}
+"""The types of the standard outputs in Arrow."""
+
+
+def to_lists(rows: Rows, annotators: Mapping[str, Annotator]) -> dict[str, Any]:
+    """Each output as a list for each row."""
+    slices = [slice(*span) for span in pairwise(boundaries(rows.lengths).tolist())]
+    lists = {}
+    for name, column in rows.columns.items():
+        if name in annotators:
+            values: list[Any] = look_up(annotators[name], column.data)
+        elif name == OFFSETS:
+            values = [*zip(*column.T.tolist(), strict=True)]
+        elif name in PLACES:
+            values = np.append(np.arange(column.max(initial=0) + 1), [None]).take(column).tolist()
+        else:
+            values = column.tolist()
+        lists[name] = [*map(values.__getitem__, slices)]
+    return lists
+
+
+def to_arrays(rows: Rows, annotators: Mapping[str, Annotator]) -> dict[str, Array]:
+    """Each output as `[B, L, ...]`, or for rows of different lengths as an array of arrays."""
+    flat, lengths = dict(rows.columns), rows.lengths
+    for name, annotator in annotators.items():
+        flat[name] = annotator.table.take(flat[name], axis=0)
+    count, width = len(lengths), lengths.item(lengths.argmax())
+    if count * width == len(flat["input_ids"]):
+        return {name: each.reshape(count, width, *each.shape[1:]) for name, each in flat.items()}
+    return {name: as_rows(values, lengths) for name, values in flat.items()}
+
+
+def to_table(
+    rows: Rows, annotators: Mapping[str, Annotator], fields: Mapping[str, TokenField], packed: bool
+) -> pa.Table:
+    """Each output as a compact column. The standard ones are not copied."""
+    bounds, columns = boundaries(rows.lengths), {}
+    for name, column in rows.columns.items():
+        if name not in annotators:
+            values = pa.array(column.ravel(), mask=column == NONE if name in PLACES else None)
+            values = pa.FixedSizeListArray.from_arrays(values, 2) if name == OFFSETS else values
+            columns[name] = pa.ListArray.from_arrays(pa.array(bounds, pa.int32()), values)
+    if rows.owners is not None:
+        columns[OWNERS] = pa.array(rows.owners, pa.int64())
+    for name, annotator in annotators.items():
+        entries = annotator.compact_table.take(rows.columns[name], axis=0)
+        columns[name] = fields[name].to_arrow(entries, bounds, packed)
+    return pa.table(columns)
+
+
+def from_lists(lists: Mapping[str, Any], dtypes: Mapping[str, Any]) -> Rows:
+    """Rows from a list for each row, such as the backend's. An extra output has row numbers."""
+    columns = {}
+    for name, rows in lists.items():
+        if name in PLACES:
+            rows = [[NONE if value is None else value for value in row] for row in rows]
+        if name != OWNERS:
+            dtype = dtypes.get(name, np.int64)
+            columns[name] = flatten(rows, np.dtype((dtype, 2)) if name == OFFSETS else dtype)
+    owners = np.array(lists[OWNERS], np.intp) if OWNERS in lists else None
+    return Rows(lengths_of(lists["input_ids"]), columns, owners)
+
+
+def look_up(annotator: Annotator, numbers: Iterable[int]) -> list[list[int]]:
+    """A new list for each row number, so that the caller may change any of them."""
+    rows = annotator.rows
+    return [rows[number].copy() for number in numbers]

@@ -1,0 +1,34 @@
+"""The private classes that pickles of 0.1.0 and 0.2.0 name, and that are gone from those paths.
+
+Each becomes a `Leftover`, from which the tokenizer or collator takes what it still needs. Those
+pickles also name `Tables`, `Transcriber`, `Reader`, `shipped_reader`, `Lexicon`, `EngineCache`,
+`ForkSafeLock`, `WordList`, `Checkpoint`, `Normalizer` and its steps. Whoever moves one of these
+must map its old path here. Later pickles name only public classes.
+"""
+
+import sys
+from types import ModuleType
+from typing import Any
+
+from extra_tokenizers import checkpoint
+from extra_tokenizers.checkpoint.source import Checkpoint
+
+_GONE = {
+    "chinesebert.alignment": "PinyinAnnotator",
+    "chinesebert.columns": "CharTable",
+}
+
+
+class Leftover:
+    """Takes any arguments, and any state as its attributes."""
+
+    def __init__(self, *arguments: Any) -> None:
+        pass
+
+
+def install() -> None:
+    """Make the old paths importable."""
+    vars(checkpoint)["Checkpoint"] = Checkpoint
+    for path, name in _GONE.items():
+        path = f"extra_tokenizers.{path}"
+        vars(sys.modules.setdefault(path, ModuleType(path)))[name] = Leftover
