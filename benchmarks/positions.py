@@ -1,5 +1,6 @@
 """Offsets, words and windows with pinyin, against stock BERT's, which gives none."""
 
+import gc
 from functools import partial
 
 import common
@@ -16,7 +17,9 @@ def offsets(tokenizer, texts):
 
 def words(tokenizer, texts, **options):
     encoded = tokenizer(texts, **options)
-    return [encoded.word_ids(row) for row in range(len(texts))]
+    for row in range(len(texts)):
+        encoded.word_ids(row)
+    return encoded
 
 
 def windows(tokenizer, rows):
@@ -24,7 +27,16 @@ def windows(tokenizer, rows):
     encoded = tokenizer(
         *sides, return_overflowing_tokens=True, return_offsets_mapping=True, **WINDOWS
     )
-    return [encoded.sequence_ids(row) for row in range(len(encoded["input_ids"]))]
+    for row in range(len(encoded["input_ids"])):
+        encoded.sequence_ids(row)
+    return encoded
+
+
+def kept(call, tokenizer, items):
+    """A result that outlives a few more allocations is walked once by the garbage collector."""
+    encoded = call(tokenizer, items)
+    gc.collect(0)
+    return encoded
 
 
 def main():
@@ -41,7 +53,9 @@ def main():
         ("Pre-split characters, then word_ids(i)", pre_split, chars, 4),
         ("CMRC windows with offsets, then sequence_ids(i)", windows, common.questions(), 3),
     ):
-        jobs = {n: common.in_batches(partial(call, each), items) for n, each in tokenizers.items()}
+        calls = {name: partial(call, each) for name, each in tokenizers.items()}
+        calls["ours, result kept"] = partial(kept, call, tokenizers["ours"])
+        jobs = {name: common.in_batches(each, items) for name, each in calls.items()}
         common.compare(title, jobs, len(items), "row", floor)
 
 

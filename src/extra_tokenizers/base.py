@@ -78,7 +78,8 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         split = options.get("is_split_into_words", False)
         batch = read_batch(text, text_pair, split, self.max_text_chars)
         with self._lock:
-            return self._call(batch, options).encode(self)
+            # Whoever splits a text into words will ask for `word_ids`.
+            return self._call(batch, options, ("word_ids",) if split else ()).encode(self)
 
     def _call(self, batch: Batch, options: dict[str, Any], more: tuple[str, ...] = ()) -> Call:
         """A call on checked input. Hold the lock while making and using it."""

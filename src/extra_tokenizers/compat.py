@@ -88,6 +88,11 @@ def model_identity_test(model: Any, setting: str) -> Callable[[Any], bool]:
     return is_same
 
 
+def pad_token(tokenizer: Any) -> str:
+    """`str(tokenizer.pad_token)`, without the slow `__getattr__` behind that."""
+    return str(tokenizer._special_tokens_map.get("pad_token"))
+
+
 def resolve_truncation(tokenizer: Any, truncation: Any, max_length: int | None) -> dict[str, Any]:
     """The arguments of `_encode_plus` that those of a call stand for."""
     _, strategy, max_length, _ = tokenizer._get_padding_truncation_strategies(

@@ -124,7 +124,7 @@ def code_points(text: str) -> Array:
     >>> code_points("a猫").tolist()
     [97, 29483]
     """
-    return np.frombuffer(text.encode("utf-32-le"), "<u4").astype(np.intp)
+    return np.frombuffer(text.encode("utf-32"), np.uint32, -1, 4).astype(np.intp)  # Past the BOM.
 
 
 def text_of(codes: Array) -> str:
@@ -153,4 +153,8 @@ def join_lines(texts: Sequence[str]) -> Lines:
     ('ab\\nc\\n', array([97, 98, 10, 99, 10]), array([0, 3, 5]))
     """
     text = "\n".join([*texts, ""])
-    return Lines(texts, text, code_points(text), boundaries(lengths_of(texts) + 1))
+    codes, bounds = code_points(text), np.zeros(len(texts) + 1, np.intp)
+    if len(breaks := where(codes == ord("\n"))) == len(texts):
+        np.add(breaks, 1, bounds[1:])
+        return Lines(texts, text, codes, bounds)
+    return Lines(texts, text, codes, boundaries(lengths_of(texts) + 1))

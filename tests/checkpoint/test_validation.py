@@ -119,9 +119,9 @@ def test_slips_in_options(kind, tokenizer, tokenizer_class, folder):
 
 @pytest.mark.parametrize("option", [{"tone_sandhi": True}, {"never_split": ["[E1]"]}])
 def test_an_option_that_has_no_effect_is_named(tokenizer_class, folder, option):
-    with pytest.warns(UserWarning, match=f"has no option {[*option][0]!r}"):
+    with pytest.warns(UserWarning, match=f"has no option {next(iter(option))!r}"):
         assert tokenizer_class.from_pretrained(folder, **option).tokenize("a")
-    with pytest.warns(UserWarning, match=f"has no option {[*option][0]!r}"):
+    with pytest.warns(UserWarning, match=f"has no option {next(iter(option))!r}"):
         tokenizer_class(**option)
 
 

@@ -29,8 +29,8 @@ def any_path(bert, request):
 @pytest.mark.parametrize(
     ("text", "pinyin", "expected"),
     [
-        ("他还钱了", [None, "huan2", None, None], "ta1 huan2 qian2 le5"),
-        ("他还钱了", None, "ta1 hai2 qian2 le5"),
+        ("他还了钱", [None, "huan2", None, None], "ta1 huan2 le5 qian2"),
+        ("他还了钱", None, "ta1 hai2 le5 qian2"),
         ("买3个苹果", "mǎi ge píng guǒ", "mai3 _ ge ping2 guo3"),
         ("买3个", ["买", "san1", ""], "mai3 san1 ge4"),
         ("a 啊", ["a", " ", "a"], "_ a5"),
@@ -66,13 +66,13 @@ def test_targets_keep_their_own_length(bert):
 
 def test_datasets_on_the_fast_path(bert, monkeypatch):
     monkeypatch.setattr(PreTrainedTokenizerFast, "_encode_plus", None)
-    columns = {"text": ["还钱"] * 5, "lists": [["huan2", None], None] * 2 + [["huan2"]]}
-    dataset = Dataset.from_dict(columns | {"spaced": ["huán qián"] * 5})
+    columns = {"text": ["还它"] * 5, "lists": [["huan2", None], None] * 2 + [["huan2"]]}
+    dataset = Dataset.from_dict(columns | {"spaced": ["huán tā"] * 5})
     options = {"pinyin": "lists", "pinyin_pair": "spaced", "packed": True, "batch_size": 3, **BARE}
     encoded = encode_dataset(dataset.select(range(4)), bert, text_pair="text", **options)
     assert bert.decode_pinyin(encoded["pinyin_ids"])[2:] == [
-        ["huan2", "qian2", "huan2", "qian2"],
-        ["hai2", "qian2", "huan2", "qian2"],
+        ["huan2", "ta1", "huan2", "ta1"],
+        ["hai2", "ta1", "huan2", "ta1"],
     ]
     with pytest.raises(ValueError, match="pinyin, row 4: 1 readings"):
         encode_dataset(dataset, bert, text_pair="text", **options)
@@ -125,7 +125,7 @@ def test_phrases_in_pypinyins_layout_are_saved(bert, tmp_path):
 
 
 def test_what_other_libraries_give(bert):
-    text = "他还钱了，你好A兙"
+    text = "他还钱了，你好A働"
     sandhi = pypinyin.lazy_pinyin(text, pypinyin.Style.TONE3, errors=list, tone_sandhi=True)
     assert bert(text, pinyin=sandhi, **BARE)["pinyin_ids"][5] == rows("ni2")[0]
     g2pm = pytest.importorskip("g2pM").G2pM()

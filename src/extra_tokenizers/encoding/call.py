@@ -1,10 +1,10 @@
 """One call, from checked input to its result."""
 
 import gc
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +22,9 @@ from extra_tokenizers.inputs import Batch
 
 # The fixed cost of NumPy's calls is about that of plain Python on this many characters, where
 # each text counts for some more.
-SHORT, _CHARS_PER_TEXT = 200, 20
+SHORT, _CHARS_PER_TEXT = 300, 40
+
+T = TypeVar("T")
 
 
 class Call:
@@ -35,6 +37,7 @@ class Call:
         self._engine, self._plan, self._batch, self._lock = engine, plan, batch, lock
         size = batch.size + _CHARS_PER_TEXT * len(batch.firsts) * batch.side_count
         self._is_short = plan.allows_single and size < SHORT
+        self._places: dict[str, list[list[int | None]]] = {}
 
     def encode(self, tokenizer: Any) -> BatchEncoding[Any]:
         """What the ordinary call returns."""
@@ -42,18 +45,11 @@ class Call:
             return self._encode_nothing(tokenizer)
         if self._is_short:
             return compat.LazyEncoding.of(self._by_single(tokenizer), self)
-        # A list for every token sets off one full collection after another, though the result has
-        # no cycles. With torch imported, those take longer than the tokenizing. A fork waits for
-        # the lock, so no child starts in the pause.
-        pause = gc.isenabled()
-        try:
-            if pause:
-                gc.disable()
-            data = self._by_arrays(tokenizer) if self._plan.template else self._by_stock(tokenizer)
-            return compat.LazyEncoding.of(data, self)
-        finally:
-            if pause:
-                gc.enable()
+        return _without_gc(Call._encode_many, self, tokenizer)
+
+    def _encode_many(self, tokenizer: Any) -> BatchEncoding[Any]:
+        data = self._by_arrays(tokenizer) if self._plan.template else self._by_stock(tokenizer)
+        return compat.LazyEncoding.of(data, self)
 
     def to_table(self, tokenizer: Any, fields: Mapping[str, TokenField], packed: bool) -> pa.Table:
         """What `encode_columns` returns."""
@@ -74,8 +70,7 @@ class Call:
             compat.warn_if_too_long(tokenizer, len(row["input_ids"]), plan.options)
         if plan.tensor_type is not None:
             lists = {name: [row[name] for row in rows] for name in plan.outputs}
-            arrays = outputs.to_arrays(outputs.from_lists(lists, {}), engine.annotators)
-            return to_tensors(arrays, plan.tensor_type)
+            return to_tensors(outputs.stack(lists, engine.annotators), plan.tensor_type)
         for name, annotator in engine.annotators.items():
             for row in rows:
                 row[name] = outputs.look_up(annotator, row[name])
@@ -87,6 +82,8 @@ class Call:
         plan, annotators = self._plan, self._engine.annotators
         rows = self._engine.encode(self._batch, plan, {})
         compat.warn_if_too_long(tokenizer, rows.lengths.item(rows.lengths.argmax()), plan.options)
+        if plan.pre_split:
+            self._words = Rows(rows.lengths, {"word_ids": rows.columns.pop("word_ids")})
         as_lists = plan.tensor_type is None
         data = (outputs.to_lists if as_lists else outputs.to_arrays)(rows, annotators)
         if as_lists and self._batch.single and not plan.overflow:
@@ -103,11 +100,7 @@ class Call:
         encoded, extra = stock.encode(tokenizer, self._engine, self._batch, plan)
         self.encodings = encoded.encodings or []
         if extra and plan.tensor_type is not None:
-            ids = [encoding.ids for encoding in self.encodings]
-            arrays = outputs.to_arrays(
-                outputs.from_lists({"input_ids": ids} | extra, {}), annotators
-            )
-            return encoded.data | to_tensors({n: arrays[n] for n in extra}, plan.tensor_type)
+            return encoded.data | to_tensors(outputs.stack(extra, annotators), plan.tensor_type)
         for name, rows in extra.items():
             lists = [outputs.look_up(annotators[name], numbers) for numbers in rows]
             encoded[name] = lists[0] if self._batch.single and not plan.overflow else lists
@@ -169,17 +162,36 @@ class Call:
         if self._is_short or not (self._plan.template and self._plan.has_positions):
             return getattr(self.encodings[row], name)  # type: ignore[no-any-return]
         if name not in self._places:
-            plan, template = self._plan, self._plan.template
-            plan = replace(
-                plan, outputs=[name], template=Template(template.slots, [name], plan.padding)
-            )
             with self._lock:
-                self._places |= outputs.to_lists(self._engine.encode(self._batch, plan, {}), {})
-        return [*self._places[name][row]]
+                self._places[name] = _without_gc(Call._find_places, self, name)
+        return self._places[name][row].copy()
 
-    @cached_property
-    def _places(self) -> dict[str, list[list[int | None]]]:
-        return {}
+    def _find_places(self, name: str) -> list[list[int | None]]:
+        """For most calls this splits the texts again, which spares all the others the work."""
+        if self._plan.pre_split and name == "word_ids":
+            return outputs.to_lists(self._words, {})[name]  # type: ignore[no-any-return]
+        assert self._plan.template
+        template = Template(self._plan.template.slots, [name], self._plan.padding)
+        rows = self._engine.encode(
+            self._batch, replace(self._plan, outputs=[name], template=template), {}
+        )
+        return outputs.to_lists(rows, {})[name]  # type: ignore[no-any-return]
+
+
+def _without_gc(method: Callable[[Call, Any], T], call: Call, argument: Any) -> T:
+    """Run a method with garbage collection paused. Hold the lock, for which a fork waits.
+
+    A list for every token sets off one full collection after another, though the result has no
+    cycles. With torch imported, those take longer than the tokenizing.
+    """
+    pause = gc.isenabled()
+    try:
+        if pause:
+            gc.disable()
+        return method(call, argument)
+    finally:
+        if pause:
+            gc.enable()
 
 
 def places(encoded: BatchEncoding[Any], wanted: list[str]) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """From texts to finished rows through flat arrays, for one state of a backend."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from itertools import chain, pairwise
 from typing import Any, TypeVar
 
@@ -71,11 +71,11 @@ class Engine:
     def encode(self, batch: Batch, plan: Plan, dtypes: Mapping[str, Any]) -> Rows:
         """A row for each text or pair, or for each of its windows."""
         assert plan.template
-        parts = [
-            [self._split(part, side, plan) for side in range(batch.side_count)]
-            for part in blocks(batch)
+        parts = blocks(batch)
+        texts = [
+            Rows.concatenate([self._split(part, side, plan) for part in parts])
+            for side in range(batch.side_count)
         ]
-        texts = [*map(Rows.concatenate, zip(*parts, strict=True))]
         owners = np.arange(len(batch.firsts)) if plan.overflow else None
         if truncation := plan.truncation:
             counts, specials = [text.lengths for text in texts], plan.template.special_count
@@ -139,21 +139,19 @@ def _overlay(numbers: Array, lines: Lines, given: list[list[int]] | None) -> Arr
     return np.where(chosen, chosen, numbers)
 
 
-def blocks(batch: Batch) -> Iterator[Batch]:
+def blocks(batch: Batch) -> list[Batch]:
     """Runs of rows with about `_BLOCK_CHARS` characters, or words. No text is cut.
 
     >>> [part.first_row for part in blocks(Batch(["a" * 100_000] * 2, None, False))]
     [0, 1]
     """
     if (total := batch.size + len(batch.firsts)) <= _BLOCK_CHARS:
-        yield batch
-        return
+        return [batch]
     sides = [lengths_of(batch.texts(side)) for side in range(batch.side_count)]
     ends = np.cumsum(sum(sides, 1))
     marks = np.linspace(0, ends[-1], -(-total // _BLOCK_CHARS) + 1)
-    for start, end in pairwise(ends.searchsorted(marks, "right").tolist()):
-        if end > start:
-            yield batch.cut(start, end)
+    cuts = pairwise(ends.searchsorted(marks, "right").tolist())
+    return [batch.cut(start, end) for start, end in cuts if end > start]
 
 
 class EngineCache:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from extra_tokenizers.encoding.rows import NONE, OFFSETS, PLACES, Rows
 from extra_tokenizers.encoding.tokens import Annotator
 from extra_tokenizers.fields import TokenField
-from extra_tokenizers.ragged import Array, as_rows, boundaries, flatten, lengths_of
+from extra_tokenizers.ragged import Array, as_rows, boundaries, flatten, lengths_of, where
 
 OWNERS = "overflow_to_sample_mapping"
 COMPACT = {
@@ -27,15 +27,30 @@ def to_lists(rows: Rows, annotators: Mapping[str, Annotator]) -> dict[str, Any]:
     lists = {}
     for name, column in rows.columns.items():
         if name in annotators:
-            values: list[Any] = look_up(annotators[name], column.data)
-        elif name == OFFSETS:
-            values = [*zip(*column.T.tolist(), strict=True)]
+            shared = annotators[name].row_objects.take(column).tolist()
+            lists[name] = [[*map(list.copy, shared[row])] for row in slices]
+            continue
+        if name == OFFSETS:
+            column = _as_tuples(column)
         elif name in PLACES:
-            values = np.append(np.arange(column.max(initial=0) + 1), [None]).take(column).tolist()
-        else:
-            values = column.tolist()
-        lists[name] = [*map(values.__getitem__, slices)]
+            column = np.append(np.arange(column.max(initial=0) + 1), [None]).take(column)
+        lists[name] = [*map(column.tolist().__getitem__, slices)]
     return lists
+
+
+def _as_tuples(offsets: Array) -> Array:
+    """An array of tuples. Most tokens span one character, and those of one place share a tuple.
+
+    >>> _as_tuples(np.array([[0, 0], [0, 1], [1, 4]])).tolist()
+    [(0, 0), (0, 1), (1, 4)]
+    """
+    starts, ends = offsets.T
+    size = min(ends.max(initial=0), len(ends))
+    shared = np.fromiter([(0, 0), *pairwise(range(size + 1))], object, size + 1)
+    tuples: Array = shared.take(ends, mode="clip")
+    others = where((ends > size) | (starts != np.maximum(ends - 1, 0)))
+    tuples[others] = np.fromiter(map(tuple, offsets[others].tolist()), object, len(others))
+    return tuples
 
 
 def to_arrays(rows: Rows, annotators: Mapping[str, Annotator]) -> dict[str, Array]:
@@ -44,9 +59,19 @@ def to_arrays(rows: Rows, annotators: Mapping[str, Annotator]) -> dict[str, Arra
     for name, annotator in annotators.items():
         flat[name] = annotator.table.take(flat[name], axis=0)
     count, width = len(lengths), lengths.item(lengths.argmax())
-    if count * width == len(flat["input_ids"]):
+    if count * width == len(next(iter(flat.values()))):
         return {name: each.reshape(count, width, *each.shape[1:]) for name, each in flat.items()}
     return {name: as_rows(values, lengths) for name, values in flat.items()}
+
+
+def stack(lists: Mapping[str, Any], annotators: Mapping[str, Annotator]) -> dict[str, Array]:
+    """What `to_arrays` gives, from a list for each row."""
+    if len(widths := {*map(len, next(iter(lists.values())))}) > 1 or 0 in widths:
+        return to_arrays(from_lists(lists, {}), annotators)
+    arrays = {name: np.array(rows, np.int64) for name, rows in lists.items()}
+    for name, annotator in annotators.items():
+        arrays[name] = annotator.table.take(arrays[name], axis=0)
+    return arrays
 
 
 def to_table(
@@ -77,7 +102,7 @@ def from_lists(lists: Mapping[str, Any], dtypes: Mapping[str, Any]) -> Rows:
             dtype = dtypes.get(name, np.int64)
             columns[name] = flatten(rows, np.dtype((dtype, 2)) if name == OFFSETS else dtype)
     owners = np.array(lists[OWNERS], np.intp) if OWNERS in lists else None
-    return Rows(lengths_of(lists["input_ids"]), columns, owners)
+    return Rows(lengths_of(next(iter(lists.values()))), columns, owners)
 
 
 def look_up(annotator: Annotator, numbers: Iterable[int]) -> list[list[int]]:

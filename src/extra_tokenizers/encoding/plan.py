@@ -9,6 +9,7 @@ from tokenizers import processors
 from transformers.tokenization_utils_base import TruncationStrategy
 from transformers.utils.generic import PaddingStrategy
 
+from extra_tokenizers import compat
 from extra_tokenizers.encoding.rows import OFFSETS, PLACES, Padding, Template
 from extra_tokenizers.encoding.snapshot import Snapshot
 from extra_tokenizers.encoding.tokens import Splitter
@@ -33,7 +34,7 @@ def settings_of(tokenizer: Any, options: dict[str, Any]) -> tuple[Any, ...]:
     """All that a plan reads from the tokenizer."""
     if options.get("padding_strategy", _NO_PADDING) is _NO_PADDING:
         return _get_settings(tokenizer)
-    return *_get_settings(tokenizer), tokenizer.pad_token, tokenizer.pad_token_type_id
+    return *_get_settings(tokenizer), compat.pad_token(tokenizer), tokenizer.pad_token_type_id
 
 
 @dataclass(slots=True)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from extra_tokenizers.ragged import Array, boundaries, place, round_up, spans
+from extra_tokenizers.ragged import Array, boundaries, round_up, spans
 
 NONE = -1
 """Stands for None in `word_ids` and `sequence_ids`."""
@@ -84,9 +84,35 @@ class Template:
         self.sides = [slot.side for slot in slots]
         self.special_count = self.sides.count(None)
         self.values = {name: [slot.value(name) for slot in slots] for name in outputs}
-        # Without padding, any fill will do. This one saves writing the mask token by token.
-        pad = Slot(None, padding.pad_id, padding.pad_type_id, 0) if padding else Slot(0, 0, 0)
+        pad = Slot(None, padding.pad_id, padding.pad_type_id, 0) if padding else Slot(None, 0, 0)
         self.fills = {name: pad.value(name) for name in self.values}
+        self.layouts = {name: self._lay_out(name) for name in self.values}
+        # The padding is one more slot, at the start or the end.
+        at = self._pad_slot = 0 if padding and padding.direction == "left" else len(slots)
+        order = [*self.sides[:at], None, *self.sides[at:]]
+        texts = sorted((side, slot) for slot, side in enumerate(order) if side is not None)
+        self._text_slots = [slot for _, slot in texts]
+        self._tables = {
+            name: np.array([*values[:at], self.fills[name], *values[at:]], np.int64)
+            for name, values in self.values.items()
+        }
+        self._is_zero = {name: not table.any() for name, table in self._tables.items()}
+
+    def _lay_out(self, name: str) -> tuple[list[Any], list[tuple[int, list[int], list[Any]]]]:
+        """For plain Python: an output's leading values, then each text's side, value and sequel.
+
+        >>> slots = [Slot(None, 101, 0), Slot(0, 0, 0), Slot(None, 102, 0)]
+        >>> Template(slots, ["input_ids"], None).layouts
+        {'input_ids': ([101], [(0, [0], [102])])}
+        """
+        layout: Any = [], []
+        specials = layout[0]
+        for side, value in zip(self.sides, self.values[name], strict=True):
+            if side is None:
+                specials.append((0, 0) if name == OFFSETS else value)
+            else:
+                layout[1].append((side, [value], specials := []))
+        return layout  # type: ignore[no-any-return]
 
     @classmethod
     def learn(cls, example: Any, outputs: Iterable[str], padding: Padding | None) -> Self:
@@ -97,32 +123,39 @@ class Template:
     def fill(self, texts: list[Rows], dtypes: Mapping[str, Any]) -> Rows:
         """The finished rows, with each output in its type from `dtypes`, or else int64.
 
+        Each position gets the number of its slot, by which its values are looked up:
+
+            sizes       1 1 1 1    1 2 1 0        for [CLS], the text, [SEP] and the padding
+            slots       0 1 2 3    0 1 1 2
+            input_ids   101 7 102 0   101 8 9 102
+
         >>> slots = [Slot(None, 101, 0), Slot(0, 0, 0), Slot(None, 102, 0)]
+        >>> template = Template(slots, ["input_ids"], Padding(None, None, "right", 0, 0, "[PAD]"))
         >>> texts = Rows(np.array([1, 2]), {"input_ids": np.array([7, 8, 9])})
-        >>> Template(slots, ["input_ids"], None).fill([texts], {})[:2]
-        (array([3, 4]), {'input_ids': array([101,   7, 102, 101,   8,   9, 102])})
+        >>> template.fill([texts], {}).columns["input_ids"].tolist()
+        [101, 7, 102, 0, 101, 8, 9, 102]
         """
         lengths: Any = sum([text.lengths for text in texts], self.special_count)
-        widths, direction = lengths, "right"
-        if padding := self.padding:
-            widths = np.maximum(lengths, padding.width(lengths.item(lengths.argmax())))
-            direction = padding.direction
-        bounds, position = place(lengths, widths, direction)
-        targets = []
-        for side in self.sides:
-            targets.append(position if side is None else spans(position, texts[side].lengths))
-            if len(targets) < len(self.sides):
-                position = position + (1 if side is None else texts[side].lengths)
+        sizes = np.empty((len(lengths), len(self.sides) + 1), np.intp)
+        sizes.fill(1)
+        widths = lengths
+        if self.padding:
+            widths = np.maximum(lengths, self.padding.width(lengths.item(lengths.argmax())))
+        sizes[:, self._pad_slot] = widths - lengths
+        for slot, text in zip(self._text_slots, texts, strict=True):
+            sizes[:, slot] = text.lengths
+        slots = (np.arange(sizes.size) % sizes.shape[1]).repeat(sizes.ravel())
 
-        size, columns = bounds.item(-1), {}
-        for name, values in self.values.items():
-            shape = (size, 2) if name == OFFSETS else size
-            columns[name] = column = np.zeros(shape, dtypes.get(name, np.int64))
-            if fill := self.fills[name]:
-                column.fill(fill)
-            for side, target, value in zip(self.sides, targets, values, strict=True):
-                if side is not None and name in texts[side].columns:
-                    column[target] = texts[side].columns[name]
-                elif value != fill:
-                    column[target] = value
+        columns = {}
+        for name, table in self._tables.items():
+            if self._is_zero[name]:
+                shape = (len(slots), 2) if name == OFFSETS else len(slots)
+                columns[name] = np.zeros(shape, dtypes.get(name, np.int64))
+            else:
+                columns[name] = (table.astype(dtypes[name]) if dtypes else table).take(slots)
+        for slot, text in zip(self._text_slots, texts, strict=True):
+            is_text = slots == slot
+            for name, values in text.columns.items():
+                if name in columns:
+                    columns[name][is_text if values.ndim == 1 else is_text.nonzero()] = values
         return Rows(widths, columns)

@@ -20,12 +20,12 @@ def encode(engine: Engine, batch: Batch, plan: Plan) -> list[Row]:
     if padding := plan.padding:
         assert plan.template
         width = padding.width(max([len(row["input_ids"]) for row in rows]))
-        fills: dict[str, Any] = plan.template.fills | {OFFSETS: (0, 0)}
         for row in rows:
             if (spare := width - len(row["input_ids"])) > 0:
                 for name, values in row.items():
                     at = 0 if padding.direction == "left" else len(values)
-                    values[at:at] = [fills[name]] * spare
+                    fill = (0, 0) if name == OFFSETS else plan.template.fills[name]
+                    values[at:at] = [fill] * spare
     return rows
 
 
@@ -70,11 +70,9 @@ def _encode_row(engine: Engine, batch: Batch, plan: Plan, index: int) -> Row:
         ]
 
     row: Row = {}
-    for name, values in template.values.items():
-        row[name] = laid = []
-        for slot, value in zip(template.sides, values):  # noqa: B905 (`strict` doubles its cost)
-            if slot is None:
-                laid.append((0, 0) if name == OFFSETS else value)
-            else:
-                laid += texts[slot].get(name) or [value] * len(texts[slot]["input_ids"])
+    for name, (laid, parts) in template.layouts.items():
+        for side, value, after in parts:
+            columns = texts[side]
+            laid = laid + (columns.get(name) or value * len(columns["input_ids"])) + after
+        row[name] = laid
     return row

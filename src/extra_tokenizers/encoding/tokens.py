@@ -52,6 +52,8 @@ class Annotator(Protocol):
     option: str
     """The option of a call by which the caller chooses the characters' values."""
     rows: list[list[int]]
+    row_objects: Array
+    """`rows` as an array of those lists."""
     table: Array
     """`rows` as int64."""
     compact_table: Array

@@ -25,7 +25,7 @@ from extra_tokenizers.ragged import Array, boundaries, spans, text_of, where
 
 _FILTER_SIZE = 1 << 19
 _IN_PHRASE, _STARTS_CHANGE = 1, 2
-_FEW_CHARS = 6000
+_FEW_CHARS = 2000
 """Below this, the fixed cost of walking the trie is more than that of looking stretches up."""
 
 
@@ -35,12 +35,13 @@ class _PlainTables(NamedTuple):
     changing: set[str]
     """The first two characters of the phrases that change a reading."""
     node_of: Callable[[str], int | None]
+    pairs: memoryview
     usual: memoryview
     in_range: memoryview
     phrase: memoryview
     depth: memoryview
     offset: memoryview
-    phrase_readings: memoryview
+    readings: memoryview
 
 
 class Reader:
@@ -135,17 +136,16 @@ class Reader:
             text       猫 在 国 家 银 行 。
             stretch          └──────────┘
         """
-        pairs = self._pairs.take(_pair_hashes(codes))
         readings: Array = self.usual.take(codes)
-        # Between two marks that are breaks there lies a stretch. The first mark is at -1.
-        marks = np.zeros(len(codes) + 1, np.uint8)
-        marks[1:-1] = pairs
-        breaks = where(marks == 0)
-        after = breaks.searchsorted(where(marks == _STARTS_CHANGE))
-        if len(after):
+        # What each character is with the one before it. The last is never part of a phrase.
+        links = np.zeros(len(codes), np.uint8)
+        links[1:-1] = self._pairs.take(_pair_hashes(codes[:-1]))
+        if len(wanted := where(links == _STARTS_CHANGE)):
+            breaks = where(links == 0)
+            after = breaks.searchsorted(wanted)
             after = after[np.concatenate(([True], after[1:] != after[:-1]))]
             starts, ends = breaks.take(after - 1), breaks.take(after)
-            ends += ~self.in_range.take(codes.take(ends, mode="clip")) & (ends < len(codes))
+            ends += ~self.in_range.take(codes.take(ends))
             stretches = [text[a:b] for a, b in zip(starts.tolist(), ends.tolist(), strict=True)]
             found = b"".join(self._stretches.look_up(stretches))
             readings[spans(starts, ends - starts)] = np.frombuffer(found, np.uint16)
@@ -161,22 +161,28 @@ class Reader:
         usual, node_of = tables.usual, tables.node_of
         readings = [usual[code] for code in map(ord, text)]
         pairs = [*map(add, text, text[1:])]
-        if tables.changing.isdisjoint(pairs):
-            return readings
-        size, position, nodes = len(text), 0, [*map(node_of, pairs)]
-        for start in compress(count(), nodes):
-            if start < position:
-                continue
-            node, end = nodes[start] or 0, start + 2
-            while end < size and (longer := node_of(text[start : end + 1])):
-                node, end = longer, end + 1
-            if phrase := tables.phrase[node]:
-                position, source = start + tables.depth[phrase], tables.offset[phrase]
-                readings[start:position] = tables.phrase_readings[
-                    source : source + position - start
-                ]
-            elif end < size and not tables.in_range[ord(text[end])]:
-                position = end
+        size, position = len(text), 0
+        for wanted in compress(count(), map(tables.changing.__contains__, pairs)):
+            # As in `_relevant_starts`, go back only to neighbours that no phrase holds.
+            start = wanted
+            while (
+                start > position
+                and tables.pairs[_pair_hash(ord(text[start - 1]), ord(text[start]))]
+            ):
+                start -= 1
+            position = max(position, start)
+            while position <= wanted:
+                start, position = position, position + 1
+                if not (node := node_of(pairs[start])):
+                    continue
+                end = start + 2
+                while end < size and (longer := node_of(text[start : end + 1])):
+                    node, end = longer, end + 1
+                if phrase := tables.phrase[node]:
+                    position, source = start + tables.depth[phrase], tables.offset[phrase]
+                    readings[start:position] = tables.readings[source : source + position - start]
+                elif end < size and not tables.in_range[ord(text[end])]:
+                    position = end
         return readings
 
     def all_readings(self, char: str) -> list[int]:
@@ -190,7 +196,7 @@ class Reader:
     @cached_property
     def _plain(self) -> _PlainTables:
         trie = self._trie
-        arrays = self.usual, self.in_range, self._phrase, trie.depth, trie.offset
+        arrays = self._pairs, self.usual, self.in_range, self._phrase, trie.depth, trie.offset
         prefixes = trie.prefixes()
         return _PlainTables(
             {prefix[:2] for prefix in compress(prefixes, self._changes.data)},
@@ -221,8 +227,12 @@ def _pair_hashes(codes: Array) -> Array:
     >>> _pair_hashes(np.array([0, 1, 2])).tolist()
     [1, 40505]
     """
-    hashes = codes[:-1] * 40503
-    hashes += codes[1:]
+    return _pair_hash(codes[:-1], codes[1:])  # type: ignore[no-any-return]
+
+
+def _pair_hash(first: Any, second: Any) -> Any:
+    hashes = first * 40503
+    hashes += second
     hashes &= _FILTER_SIZE - 1
     return hashes
 

@@ -42,13 +42,14 @@ class Transcriber:
         self.syllables: list[str] = [*dict.fromkeys([*known, *toned])]
         """The lexicon's, and then every other tone of them."""
         self._numbers = {syllable: number for number, syllable in enumerate(self.syllables)}
-        self._typed: dict[Any, int] = {None: 0, "": 0}
+        self._typed: dict[Any, int] = {None: 0, "": 0, "xx5": 0}  # g2pM has xx5 for a lost reading.
         self._fixed = FixedPhrases(phrases, self._number)
         self.phrases, self._plain = self._fixed.phrases, context == "exact" and not phrases
         self._alphabet, self._overrides = alphabet, overrides
         self._symbols = {index: symbol for symbol, index in alphabet.items() if index} | {0: ""}
         self.rows = [spell(syllable, alphabet, overrides) for syllable in self.syllables]
         self.table, self.compact_table = np.array(self.rows, np.int64), np.array(self.rows, np.int8)
+        self.row_objects = np.fromiter(self.rows, object)
 
     def read(self, lines: Lines) -> Array:
         """The syllable number of each character."""
