@@ -9,7 +9,12 @@ import pytest
 from datasets import load_from_disk
 
 import extra_tokenizers
-from extra_tokenizers import ChineseBertTokenizer, DataCollatorWithExtraFields, Field
+from extra_tokenizers import (
+    ChineseBertTokenizer,
+    DataCollatorForPinyinMaskedLM,
+    DataCollatorWithExtraFields,
+    Field,
+)
 from tests.support import samples
 from tests.support.process import needs_torch
 from tests.support.signatures import parameters
@@ -94,7 +99,7 @@ def test_an_encoded_dataset(name, form, tmp_path):
     assert tokenizer.pad(list(dataset)) == expected
 
 
-def test_a_new_pickle_names_only_public_classes(tokenizer):
+def named_in_pickle(value):
     named = set()
 
     class Unpickler(pickle.Unpickler):
@@ -102,6 +107,18 @@ def test_a_new_pickle_names_only_public_classes(tokenizer):
             named.update([name] * module.startswith("extra_tokenizers"))
             return super().find_class(module, name)
 
+    Unpickler(io.BytesIO(pickle.dumps(value))).load()
+    return named
+
+
+def test_a_new_pickle_names_only_public_classes(tokenizer):
     tokenizer(["a #sunset"] * 50)
-    Unpickler(io.BytesIO(pickle.dumps(tokenizer))).load()
-    assert named == {type(tokenizer).__name__}
+    assert named_in_pickle(tokenizer) == {type(tokenizer).__name__}
+
+
+@pytest.mark.parametrize("kind", [DataCollatorWithExtraFields, DataCollatorForPinyinMaskedLM])
+def test_so_does_that_of_a_used_collator(bert, kind):
+    collator = kind(bert, return_tensors="np", fields={"weights": Field("input_ids")})
+    rows = [bert(text) for text in samples.SENTENCES]
+    collator([{**row, "weights": row["input_ids"], "tags": row["input_ids"]} for row in rows])
+    assert named_in_pickle(collator) == {kind.__name__, "ChineseBertTokenizer", "Field"}

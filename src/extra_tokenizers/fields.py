@@ -1,7 +1,9 @@
 """`Field`: which axes of a value are padded, with what, and how it is stored."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -30,49 +32,86 @@ class Field:
         fill: What to pad with. The default goes by the field's name, and is 0 for most.
         points_into: The values are positions in this field, and move when it is padded on the
             left. Negative ones never move.
+        dtype: The type in every batch: `int`, `float` or `bool`, an exact one such as `"float16"`,
+            or `object` to pass the values on as a list.
+        concat: Join the rows along their first axis, with no batch axis and no padding.
     """
 
     axes: tuple[str | None, ...]
     fill: Any
     points_into: str | None
+    dtype: Any = None
+    concat: bool = False
 
-    def __init__(self, *axes: str | None, fill: Any = None, points_into: str | None = None) -> None:
+    def __init__(
+        self,
+        *axes: str | None,
+        fill: Any = None,
+        points_into: str | None = None,
+        dtype: Any = None,
+        concat: bool = False,
+    ) -> None:
         for name in (*axes, points_into):
             if not isinstance(name, str | None):
                 raise TypeError(f"Field takes the name of a field or None, but got {name!r}.")
         if fill is not None and np.asarray(fill).dtype.kind not in "biuf":
             raise TypeError(f"fill must be a number or an entry of numbers, not {fill!r}.")
-        vars(self).update(axes=axes, fill=fill, points_into=points_into)
+        if concat and (axes or points_into):
+            raise TypeError("A field with concat=True is not padded, so it takes no axes.")
+        if dtype is not None and not any(dtype is each for each in (int, float, bool, object)):
+            dtype = _exact_type(dtype)
+        vars(self).update(axes=axes, fill=fill, points_into=points_into, dtype=dtype, concat=concat)
 
     def __repr__(self) -> str:
         arguments = [*map(repr, self.axes)]
         if self.fill is not None:
-            fill = repr(np.asarray(self.fill).tolist())
-            arguments.append(
-                "fill=" + fill.replace("inf", "float('inf')").replace("nan", "float('nan')")
-            )
+            arguments.append(f"fill={_as_code(np.asarray(self.fill))}")
         if self.points_into is not None:
             arguments.append(f"points_into={self.points_into!r}")
-        return f"Field({', '.join(arguments)})"
+        if self.dtype is not None:
+            arguments.append(f"dtype={getattr(self.dtype, '__name__', repr(self.dtype))}")
+        return f"Field({', '.join([*arguments, *['concat=True'] * self.concat])})"
 
 
-class TokenField(Field):
+def changed(field: Field, **changes: Any) -> Field:
+    """A field with other values for some of its keyword arguments, which are not checked again."""
+    other = object.__new__(Field)
+    vars(other).update(vars(field), **changes)
+    return other
+
+
+def _exact_type(dtype: Any) -> str:
+    """The name of a NumPy or torch type."""
+    with suppress(TypeError):
+        exact = np.dtype(str(dtype).removeprefix("torch.") if "torch" in str(dtype) else dtype)
+        if exact.kind in "biuf":
+            return exact.name
+    raise TypeError(
+        f"dtype must be int, float, bool, object or a NumPy number type, not {dtype!r}."
+    )
+
+
+def _as_code(fill: Array) -> str:
+    """Python for a fill, in few characters.
+
+    >>> _as_code(np.array([0, np.inf])), _as_code(np.zeros((2, 64), int))
+    ("[0.0, float('inf')]", '[[0] * 64] * 2')
+    """
+    if fill.size > 8 and (fill == fill[0]).all():
+        return f"[{_as_code(fill[0])}] * {len(fill)}"
+    return repr(fill.tolist()).replace("inf", "float('inf')").replace("nan", "float('nan')")
+
+
+class TokenField:
     """A tokenizer's extra output: `size` small integers for each token, and zeros for padding.
 
     A row is held as `[L, size]`, flat as `[L * size]`, or packed into one `bytes` value.
     """
 
-    size: int
-    dtype = np.dtype(np.int8)
+    dtype, fill = np.dtype(np.int8), 0
 
     def __init__(self, size: int) -> None:
-        super().__init__("input_ids", fill=0)
-        vars(self)["size"] = size
-
-    def arrow_type(self, packed: bool = False) -> pa.DataType:
-        """The type of a column of rows."""
-        entry = pa.list_(pa.from_numpy_dtype(self.dtype), self.size)
-        return pa.binary() if packed else pa.list_(entry)
+        self.size = size
 
     def to_arrow(self, entries: Array, bounds: Array, packed: bool = False) -> pa.Array:
         """A column from all the rows' entries and the rows' boundaries.
@@ -108,6 +147,18 @@ class TokenField(Field):
             )
         values = np.ndarray((len(row) // self.size, self.size), np.uint8, row)
         return (values - (row[-1] == _END)).view(self.dtype)
+
+    def unpack_all(self, name: str, rows: list[Any]) -> list[Any]:
+        """`unpack` for each row, and at once where all are packed."""
+        if {*map(type, rows)} == {bytes} and all(
+            len(row) % self.size == 1 and row[-1] == _END for row in rows
+        ):
+            entries = self.unpack(name, b"".join([*(row[:-1] for row in rows), rows[0][-1:]]))
+            ends = accumulate([len(row) // self.size for row in rows], initial=0)
+            return [entries[start:end] for start, end in pairwise(ends)]
+        return (
+            rows if {*map(type, rows)} <= {list, int} else [self.unpack(name, row) for row in rows]
+        )
 
     def fold(self, row: Sequence[Any], length: int) -> Any:
         """A flat row for `length` tokens as `[length, size]`. Any other row as it is.

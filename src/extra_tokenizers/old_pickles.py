@@ -2,8 +2,8 @@
 
 Each becomes a `Leftover`, from which the tokenizer or collator takes what it still needs. Those
 pickles also name `Tables`, `Transcriber`, `Reader`, `shipped_reader`, `Lexicon`, `EngineCache`,
-`ForkSafeLock`, `WordList`, `Checkpoint`, `Normalizer` and its steps. Whoever moves one of these
-must map its old path here. Later pickles name only public classes.
+`ForkSafeLock`, `WordList`, `Checkpoint`, `Streams`, `Normalizer` and its steps. Whoever moves one
+of these must map its old path here. Later pickles name only public classes.
 """
 
 import sys
@@ -12,10 +12,12 @@ from typing import Any
 
 from extra_tokenizers import checkpoint
 from extra_tokenizers.checkpoint.source import Checkpoint
+from extra_tokenizers.collators import masking
 
 _GONE = {
     "chinesebert.alignment": "PinyinAnnotator",
     "chinesebert.columns": "CharTable",
+    "collators.guesses": "Guesses",
 }
 
 
@@ -29,6 +31,7 @@ class Leftover:
 def install() -> None:
     """Make the old paths importable."""
     vars(checkpoint)["Checkpoint"] = Checkpoint
+    vars(masking)["_Vocabulary"] = Leftover
     for path, name in _GONE.items():
         path = f"extra_tokenizers.{path}"
         vars(sys.modules.setdefault(path, ModuleType(path)))[name] = Leftover

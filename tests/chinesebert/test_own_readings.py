@@ -131,7 +131,8 @@ def test_what_other_libraries_give(bert):
     g2pm = pytest.importorskip("g2pM").G2pM()
     texts = [text, "女儿在哪儿略过绿色", *SENTENCES]
     encoded = bert(texts, pinyin=[g2pm(each, char_split=True) for each in texts], **BARE)
-    assert encoded["pinyin_ids"][0][1] == rows("huan2")[0]
+    assert encoded["pinyin_ids"][1] == bert.encode_pinyin(g2pm(texts[1], char_split=True))
+    assert encoded["pinyin_ids"][1][0] == rows("nv3")[0]
 
 
 @pytest.mark.parametrize(

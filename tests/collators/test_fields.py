@@ -67,7 +67,7 @@ def test_sequences_with_their_own_length(collate):
         query_input_ids=[[7], [7, 8]],
         query_attention_mask=[[1], [1, 1]],
         candidate_ids=[[], [7]],
-        options={"padding": "max_length", "max_length": 6},
+        options={"pad_to_multiple_of": 6},
     )
     assert batch["input_ids"].shape == (2, 6)
     assert batch["labels"].tolist() == [[9] * 8 + [-100] * 3, [9] * 11]

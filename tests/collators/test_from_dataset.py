@@ -8,7 +8,7 @@ from datasets import Dataset, DatasetDict
 from extra_tokenizers import DataCollatorForPinyinMaskedLM, DataCollatorWithExtraFields, Field
 from tests.support.process import needs_torch
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+pytestmark = pytest.mark.filterwarnings("error::UserWarning", "ignore:.* gives 'pinyin_ids'")
 ROWS = [
     {
         "input_ids": [5] * length,
@@ -24,7 +24,7 @@ ROWS = [
 ]
 SETTLED = {
     "labels": Field("input_ids", fill=-100),
-    "teacher_logits": Field(),
+    "teacher_logits": Field(dtype=float),
     "grid": Field("input_ids", "input_ids"),
     "spans": Field(None, fill=[0, 0]),
 }
@@ -82,13 +82,15 @@ def test_one_row_in_a_million_tells(bert):
 
 
 def test_an_endless_stream_allows_for_lengths_that_it_has_not_seen(bert):
-    assert settle(bert, itertools.cycle(ROWS)).fields == SETTLED | {"teacher_logits": Field(None)}
+    assert settle(bert, itertools.cycle(ROWS)).fields == SETTLED | {
+        "teacher_logits": Field(None, dtype=float)
+    }
 
 
 def test_it_says_when_the_data_cannot_tell(bert):
     with pytest.warns(UserWarning, match="cannot tell how to pad 'weights'") as caught:
         collator = settle(bert, [{"input_ids": [5, 6], "weights": [0.5, 0.5]}] * 9)
-    assert (len(caught), collator.fields) == (1, {"weights": Field("input_ids")})
+    assert (len(caught), collator.fields) == (1, {"weights": Field("input_ids", dtype=float)})
 
 
 def test_what_is_no_dataset(bert):

@@ -138,3 +138,26 @@ def test_wrong_uses_are_refused(bert, bert_folder):
         masker(bert, mlm_probability=15)
     with pytest.raises(ValueError, match="no 'pinyin_ids'"):
         masker(bert)([{"input_ids": [5]}])
+
+
+def test_the_arguments_of_the_stock_collator(bert):
+    rows = [bert("".join(SENTENCES))] * 200
+    shares = {"mask_replace_prob": 0.3, "random_replace_prob": 0.5}
+    batch = masker(bert, mlm=True, whole_word_mask=False, **shares)(rows)
+    ids, labels = (batch[name][batch["labels"] != -100] for name in ("input_ids", "labels"))
+    found = [(ids == bert.mask_token_id).mean(), (ids == labels).mean()]
+    assert found == pytest.approx([0.3, 0.2], abs=0.04)
+    whole = masker(bert, whole_word_mask=True, segmenter=lambda text: [text.strip()])(rows)
+    assert (whole["labels"][:, 1:-1] != -100).all()
+    causal = masker(bert, mlm=False, mlm_probability=None)([bert("猫"), bert("银行")])
+    assert causal["labels"][0].tolist() == [*bert.encode("猫"), -100]
+    assert causal["pinyin_ids"].tolist() == bert(["猫", "银行"], padding=True)["pinyin_ids"]
+    with pytest.raises(ValueError, match="add up to 1"):
+        masker(bert, mask_replace_prob=1)
+
+
+@pytest.mark.parametrize("form", [list, np.array])
+def test_bare_ids_get_their_pinyin_before_masking(bert, form):
+    rows = [bert(text, return_token_type_ids=False) for text in SENTENCES]
+    bare = masker(bert)([form(row["input_ids"]) for row in rows])
+    np.testing.assert_equal(bare.data, masker(bert)(rows).data)

@@ -9,7 +9,7 @@ from itertools import groupby, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
-from transformers import BatchEncoding, BertTokenizer
+from transformers import BertTokenizer
 
 from extra_tokenizers.base import ExtraTokenizer
 from extra_tokenizers.checkpoint import record
@@ -134,7 +134,7 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         return self._transcriber.context
 
     @wraps(BertTokenizer.__call__)
-    def __call__(self, *args: Any, **kwargs: Any) -> BatchEncoding[Any]:
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if "pinyin" not in kwargs and "pinyin_pair" not in kwargs:
             return super().__call__(*args, **kwargs)
         # transformers would hand the readings to the targets too.

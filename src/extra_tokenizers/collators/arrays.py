@@ -1,35 +1,22 @@
-"""Between rows of lists, arrays or tensors and padded arrays."""
+"""From nested lists, arrays and tensors to flat arrays of numbers, and their types."""
 
 import struct
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
-from transformers import BatchEncoding
 
-from extra_tokenizers import ragged
-from extra_tokenizers.optional import require
+from extra_tokenizers.containers import from_tensor
 from extra_tokenizers.ragged import Array
 
 _SEQUENCES = (list, tuple, np.ndarray, range)
 _NUMBERS = (int, float, np.number, np.bool_)
-
-
-def plain(value: Any) -> Any:
-    """A tensor as a NumPy array, and one without dimensions as a scalar. Anything else as it is."""
-    if type(value) in (list, int) or (type(value) is np.ndarray and value.ndim):
-        return value
-    if isinstance(value, Mapping):
-        return value
-    if hasattr(value, "detach"):
-        value = value.detach().cpu()
-        value = value.double() if value.is_floating_point() else value  # NumPy has no bfloat16.
-    if hasattr(value, "numpy"):
-        value = value.numpy()
-    return value[()] if isinstance(value, np.ndarray) and value.ndim == 0 else value
+_KINDS = {bool: "b", int: "i", float: "f", type(None): "n"}
+_WIDEST = {"b": bool, "f": np.float64}
+_INNER_ITEMS = 256
 
 
 def is_sequence(value: Any) -> bool:
@@ -40,17 +27,56 @@ def are_sequences(values: Sequence[Any]) -> bool:
     return all(map(isinstance, values, repeat(_SEQUENCES)))
 
 
-def is_numeric(rows: Sequence[Any]) -> bool:
+def starts_with_number(rows: Sequence[Any]) -> bool:
     """Whether the first thing inside the sequences, None apart, is a number or nothing at all."""
     for item in chain.from_iterable(rows):
-        item = plain(item)
+        item = from_tensor(item)
         if item is not None and (not is_sequence(item) or len(item)):
-            return is_numeric([item]) if is_sequence(item) else isinstance(item, _NUMBERS)
+            return starts_with_number([item]) if is_sequence(item) else isinstance(item, _NUMBERS)
     return True
 
 
-def are_numeric_sequences(rows: Sequence[Any]) -> bool:
-    return are_sequences(rows) and is_numeric(rows)
+def kinds(value: Any) -> set[str]:
+    """NumPy's letter for each kind of thing in a value, at any depth. `n` is None, `O` no number.
+
+    >>> sorted(kinds([[1, None], [(0.5, "a")]]))
+    ['O', 'f', 'i', 'n']
+    """
+    value = from_tensor(value)
+    if isinstance(value, np.ndarray | np.generic) and value.dtype != object:
+        if isinstance(value, np.ndarray) and hides_none(value, [value]):
+            return {"n"}
+        kind = value.dtype.kind.replace("u", "i")
+        return {kind if kind in "bif" else "O"} if value.size else set()
+    if not is_sequence(value):
+        return {next((_KINDS[each] for each in _KINDS if isinstance(value, each)), "O")}
+    if (types := {*map(type, value)}) <= _KINDS.keys():
+        return {_KINDS[each] for each in types}
+    return set().union(*map(kinds, value))
+
+
+def hides_none(values: Array, rows: Sequence[Any]) -> bool:
+    """Whether these floats are integers and None, as a dataset's NumPy or torch format gives them.
+
+    >>> hides_none(row := np.array([np.nan, 1]), [row]), hides_none(row + 0.5, [row + 0.5])
+    (True, False)
+    """
+    if values.dtype.kind != "f" or not all(isinstance(row, np.ndarray) for row in rows):
+        return False
+    missing = np.isnan(values)
+    return bool(missing.any()) and are_whole(values[~missing])
+
+
+def are_whole(values: Array) -> bool:
+    return bool(np.isfinite(values).all() and (values == np.floor(values * 1.0)).all())
+
+
+def telling_items(sequence: Any) -> Any:
+    """Enough of a sequence's items to show their shape. Numbers, and an array's, are all alike."""
+    if isinstance(sequence, np.ndarray) and sequence.dtype != object:
+        return sequence[:1]
+    items = [item for item in sequence[:_INNER_ITEMS] if item is not None]
+    return items if items and is_sequence(from_tensor(items[0])) else items[:1]
 
 
 def are_numbers(name: str, values: Sequence[Any]) -> bool:
@@ -68,20 +94,21 @@ def are_numbers(name: str, values: Sequence[Any]) -> bool:
 def concatenate(rows: Sequence[Any], fill: Any) -> Array:
     """All the rows' entries as one array, with `fill` for None.
 
-    Raises ValueError if entries differ in shape or are not numbers.
+    Raises ValueError if entries differ in shape or are not numbers, and OverflowError for an
+    integer that int64 cannot hold.
 
     >>> concatenate([[None, 1], [], [2]], -100).tolist()
     [-100, 1, 2]
     """
     rows = [*filter(len, rows)]
     if rows and all(isinstance(row, np.ndarray) and row.dtype != object for row in rows):
-        return _widen(np.concatenate(rows))
+        return _numbers(np.concatenate(rows), rows)
     if (integers := _integers(rows)) is not None:
         return integers
-    entries = [plain(entry) for row in rows for entry in row]
+    entries = [from_tensor(entry) for row in rows for entry in row]
     sample = next((entry for entry in entries if entry is not None), fill)
     blank = np.broadcast_to(fill, np.shape(sample))
-    return _widen(np.array([blank if entry is None else entry for entry in entries]))
+    return _numbers(np.array([blank if entry is None else entry for entry in entries]), entries)
 
 
 def describe_odd_entry(rows: Sequence[Any], owners: Array, shape: tuple[int, ...] | None) -> str:
@@ -90,51 +117,43 @@ def describe_odd_entry(rows: Sequence[Any], owners: Array, shape: tuple[int, ...
         for entry in row:
             if entry is None:
                 continue
-            found = np.array(plain(entry), object).shape
+            found = np.array(from_tensor(entry), object).shape
             shape = found if shape is None else shape
             if found != shape:
                 return f"row {index} has an entry of the shape {list(found)}, not {list(shape)}"
         try:
             concatenate([row], 0)
+        except OverflowError:
+            return f"row {index} has an integer that int64 cannot hold. Store it as a string"
         except ValueError:
             return f"row {index} has entries that are not numbers of one shape"
     return "its entries are not numbers of one shape"
 
 
-def pad(values: Array, lengths: Array, width: int, fill: Any, side: str) -> Array:
-    """Spread concatenated entries over rows of one width, in a type that can hold the fill.
+def cast(values: Array, dtype: Any = None, fill: Any = False) -> Array:
+    """The values as `dtype`, or else in the widest type of their kind that also holds the fill.
 
-    >>> pad(np.array([1, 2, 3]), np.array([1, 2]), 2, 0.5, "right").tolist()
-    [[1.0, 0.5], [2.0, 3.0]]
+    As integers, NaN becomes the fill. Raises ValueError where any other value would change.
+
+    >>> cast(np.int8([1]), None, 0.5).dtype, cast(np.array([np.nan, 1]), int, -100).tolist()
+    (dtype('float64'), [-100, 1])
     """
-    if type(fill) is not int and values.dtype.kind == "i" and not _is_whole(np.asarray(fill)):
-        values = values.astype(np.float64)  # As an integer, the fill would be cut short.
-    if values.dtype == bool and not np.isin(fill, (0, 1)).all():
-        values = values.astype(np.result_type(np.int64, np.asarray(fill)))  # Or -100 would be True.
-    padded = ragged.pad(values, lengths, np.full(len(lengths), width), fill, side)
-    return padded.reshape(len(lengths), width, *values.shape[1:])
-
-
-def convert(name: str, value: Any, tensor_type: str | None) -> Any:
-    """An array, or a nested batch, as the kind of tensor asked for. Lists of other objects pass."""
-    if isinstance(value, BatchEncoding):
-        return BatchEncoding({key: convert(key, each, tensor_type) for key, each in value.items()})
-    if not isinstance(value, np.ndarray) or tensor_type == "np":
-        return value
-    if tensor_type is None:
-        return (
-            [convert(name, row, None) for row in value] if value.dtype == object else value.tolist()
-        )
-    if value.dtype == object:
-        raise ValueError(f"The rows of {name!r} differ in length, so a tensor needs padding=True.")
-    floats = value.dtype.kind == "f"
-    if tensor_type == "tf":
-        import tensorflow as tf
-
-        return tf.convert_to_tensor(value.astype(np.float32) if floats else value)
-    torch = require("torch", 'return_tensors="pt" (unlike "np")')
-    tensor = torch.from_numpy(value)
-    return tensor.to(torch.get_default_dtype()) if floats else tensor
+    kind = values.dtype.kind
+    if dtype is None:
+        if kind == "b" and not np.isin(fill, (0, 1)).all():
+            kind = "i"  # Or -100 would be True.
+        if kind in "iu" and not isinstance(fill, int) and not are_whole(np.asarray(fill)):
+            kind = "f"  # Or the fill would be cut short.
+        return values.astype(_WIDEST.get(kind, np.int64), copy=False)
+    dtype = np.dtype(np.int64 if dtype is int else dtype)
+    if dtype.kind == "f":
+        return values.astype(dtype, copy=False)
+    values = np.where(np.isnan(values), fill, values) if kind == "f" else values
+    with np.errstate(invalid="ignore"):
+        for each in (values, np.asarray(fill)):
+            if (lost := each[each.astype(dtype) != each]).size:
+                raise ValueError(f"it is declared as {dtype}, which cannot hold {lost[0]}")
+    return values.astype(dtype)
 
 
 def _integers(rows: Sequence[Any]) -> Array | None:
@@ -166,12 +185,13 @@ def _pack(rows: Sequence[Any]) -> Array:
     return np.frombuffer(packed, np.int64)
 
 
-def _is_whole(fill: Array) -> bool:
-    return bool(np.isfinite(fill).all() and (fill == fill.astype(np.int64)).all())
-
-
-def _widen(values: Array) -> Array:
-    if values.dtype.kind not in "biuf":
+def _numbers(values: Array, parts: Sequence[Any]) -> Array:
+    """Refuse what is not numbers. NumPy makes unsigned, floats or objects of huge integers."""
+    kind = values.dtype.kind
+    if kind not in "biufO" or (kind == "O" and not kinds(parts) <= {"i", "b"}):
         raise ValueError("it mixes numbers with other things")
-    widest = {"b": bool, "f": np.float64}.get(values.dtype.kind, np.int64)
-    return values.astype(widest, copy=False)
+    if kind in "ufO" and values.dtype.itemsize == 8 and values.size:
+        is_huge = values.max() >= 2**63 or kind == "O"
+        if is_huge and "f" not in kinds(parts):
+            raise OverflowError
+    return values

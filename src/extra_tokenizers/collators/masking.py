@@ -1,19 +1,22 @@
 """ChineseBERT's masked-language-model recipe."""
 
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 
 from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
+from extra_tokenizers.collators.columns import Table
 from extra_tokenizers.collators.names import IGNORE
 from extra_tokenizers.collators.padding import DataCollatorWithExtraFields
 from extra_tokenizers.collators.seeding import Streams
 from extra_tokenizers.collators.words import Segmenter, word_numbers
+from extra_tokenizers.containers import as_list
 from extra_tokenizers.optional import require
 from extra_tokenizers.ragged import Array
 
-_MASKED_SHARE, _REPLACED_SHARE = 0.8, 0.1
+_SHARES = ("mlm_probability", "whole_word_probability", "mask_replace_prob", "random_replace_prob")
 
 
 @dataclass
@@ -22,12 +25,17 @@ class DataCollatorForPinyinMaskedLM(DataCollatorWithExtraFields):
 
     Of the chosen tokens, 80% become `[MASK]` with no pinyin, 10% become a random token with one
     of that token's readings, and 10% stay. `labels` holds the chosen ids, and -100 elsewhere.
+    It takes the keyword arguments of `DataCollatorForLanguageModeling`, and bare lists of ids.
 
     Args:
         mlm_probability: The share of a row's words, or tokens, that is chosen. At least one is.
         whole_word_probability: The share of rows in which words are chosen, not single tokens.
         segmenter: Splits a text into words. The default is `rjieba.cut`.
         seed: Makes runs repeatable. Without it, NumPy's global random state decides.
+        mlm: If False, nothing is masked, and `labels` holds the ids with -100 for padding.
+        mask_replace_prob: The share of the chosen tokens that become `[MASK]`.
+        random_replace_prob: The share of them that become a random token.
+        whole_word_mask: True or False stands for a `whole_word_probability` of 1 or 0.
     """
 
     _: KW_ONLY
@@ -35,6 +43,10 @@ class DataCollatorForPinyinMaskedLM(DataCollatorWithExtraFields):
     whole_word_probability: float = 0.9
     segmenter: Segmenter | None = None
     seed: int | None = None
+    mlm: bool = True
+    mask_replace_prob: float = 0.8
+    random_replace_prob: float = 0.1
+    whole_word_mask: bool | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -44,53 +56,74 @@ class DataCollatorForPinyinMaskedLM(DataCollatorWithExtraFields):
                 "This collator needs a ChineseBertTokenizer with a mask token, but got a "
                 f"{type(tokenizer).__name__}."
             )
-        for name in ("mlm_probability", "whole_word_probability"):
-            if not 0 <= getattr(self, name) <= 1:
-                raise ValueError(f"{name} must be from 0 to 1, not {getattr(self, name)!r}.")
-        if self.whole_word_probability:
+        if self.whole_word_mask is not None:
+            self.whole_word_probability = float(self.whole_word_mask)
+        if self.whole_word_mask and not self.mlm:
+            raise ValueError("whole_word_mask=True needs mlm=True.")
+        for name in _SHARES if self.mlm else ():
+            if (share := getattr(self, name)) is None or not 0 <= share <= 1:
+                raise ValueError(f"{name} must be from 0 to 1, not {share!r}.")
+        if self.mask_replace_prob + self.random_replace_prob > 1:
+            raise ValueError("mask_replace_prob and random_replace_prob must add up to 1 at most.")
+        if self.mlm and self.whole_word_probability:
             self._segmenter()
         self._streams = Streams(self.seed)
-        self._vocabulary = _Vocabulary(tokenizer)
 
     def _segmenter(self) -> Segmenter:
         purpose = "Whole-word masking without a segmenter of your own"
         return self.segmenter or require("rjieba", purpose).cut
 
-    def _finish(self, batch: dict[str, Any]) -> dict[str, Any]:
-        if "pinyin_ids" not in batch:
+    def _table(self, rows: Any) -> Table:
+        if (items := as_list(rows)) is None:
+            return super()._table(rows)
+        if items and not isinstance(items[0], Mapping):
+            read = self.tokenizer.convert_ids_to_pinyin_ids
+            items = [{"input_ids": ids, "pinyin_ids": read(ids)} for ids in items]
+        return super()._table(items)
+
+    def _pad(self, table: Table) -> dict[str, Any]:
+        if not table.path and "pinyin_ids" not in table.columns:
             raise ValueError(
                 "The rows have no 'pinyin_ids'. Tokenize with ChineseBertTokenizer. Under Trainer, "
                 "the model's forward must also name pinyin_ids, or the column is dropped."
             )
+        return super()._pad(table)
+
+    def _finish(self, batch: dict[str, Any]) -> dict[str, Any]:
         ids, pinyin = batch["input_ids"], batch["pinyin_ids"]
         if ids.dtype == object:
             raise ValueError("The rows of 'input_ids' differ in length, so masking needs padding.")
-        if not self._vocabulary.describes(self.tokenizer):
-            self._vocabulary = _Vocabulary(self.tokenizer)
-        vocabulary, random = self._vocabulary, self._streams.generator()
+        tokenizer: Any = self.tokenizer
+        if not self.mlm:
+            return batch | {"labels": np.where(ids == tokenizer.pad_token_id, IGNORE, ids)}
+        characters, random = tokenizer._characters(), self._streams.generator()
+        is_ordinary = ~characters.is_special
+        is_ordinary[tokenizer.all_special_ids] = False
 
-        eligible = vocabulary.is_ordinary[ids]
+        eligible = is_ordinary[ids]
         eligible &= (batch.get("attention_mask", 1) != 0) & (
             batch.get("special_tokens_mask", 0) == 0
         )
         chosen = np.zeros(ids.shape, bool)
         for row in np.ndindex(ids.shape[:-1]):
-            chosen[row] = self._choose(ids[row], eligible[row], random)
+            chosen[row] = self._choose(characters.tokens[ids[row]], eligible[row], random)
         batch["labels"] = np.where(chosen, ids, IGNORE)
 
         fate = random.random(ids.shape)
-        masked = chosen & (fate < _MASKED_SHARE)
-        replaced = chosen & ~masked & (fate < _MASKED_SHARE + _REPLACED_SHARE)
+        masked = chosen & (fate < self.mask_replace_prob)
+        replaced = chosen & ~masked & (fate < self.mask_replace_prob + self.random_replace_prob)
         ids[masked], pinyin[masked] = self.tokenizer.mask_token_id, 0
-        ids[replaced], pinyin[replaced] = vocabulary.draw(replaced.sum(), random)
+        ids[replaced] = drawn = random.choice(np.flatnonzero(is_ordinary), replaced.sum())
+        bounds, readings = characters.readings(tokenizer._tables)
+        pinyin[replaced] = readings[random.integers(bounds[drawn], bounds[drawn + 1])]
         return batch
 
-    def _choose(self, ids: Array, eligible: Array, random: np.random.Generator) -> Array:
+    def _choose(self, tokens: Array, eligible: Array, random: np.random.Generator) -> Array:
         if not (eligible.any() and self.mlm_probability):
-            return np.zeros(len(ids), bool)
+            return np.zeros(len(tokens), bool)
         if random.random() < self.whole_word_probability:
-            tokens = np.where(eligible, self._vocabulary.tokens[ids], np.array(None)).tolist()
-            units = np.array(word_numbers(tokens, self._segmenter()))
+            shown = np.where(eligible, tokens, np.array(None)).tolist()
+            units = np.array(word_numbers(shown, self._segmenter()))
         else:
             units = eligible.cumsum() - 1
         total = units.max() + 1
@@ -99,30 +132,12 @@ class DataCollatorForPinyinMaskedLM(DataCollatorWithExtraFields):
         chosen: Array = (random.permutation(total) < count)[units] & eligible
         return chosen
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_streams": vars(self._streams)}
 
-class _Vocabulary:
-    """A tokenizer's tokens and their readings, as arrays by id."""
-
-    def __init__(self, tokenizer: Any) -> None:
-        self._state = _state(tokenizer)
-        self.tokens = np.array(tokenizer.convert_ids_to_tokens(range(len(tokenizer))), object)
-        self.is_ordinary = np.ones(len(self.tokens), bool)
-        self.is_ordinary[self._state[1]] = False
-        self._ordinary = np.flatnonzero(self.is_ordinary)
-        self._bounds, self._rows = tokenizer._characters().readings(tokenizer._tables)
-
-    def describes(self, tokenizer: Any) -> bool:
-        """False once tokens have been added."""
-        return self._state == _state(tokenizer)
-
-    def draw(self, count: int, random: np.random.Generator) -> tuple[Array, Array]:
-        """Random ordinary tokens, each with one of its readings."""
-        ids = random.choice(self._ordinary, count)
-        return ids, self._rows[random.integers(self._bounds[ids], self._bounds[ids + 1])]
-
-
-def _state(tokenizer: Any) -> tuple[int, list[int]]:
-    """How many tokens have been added, and which ids are special."""
-    added = tokenizer.added_tokens_decoder
-    special = {index for index, token in added.items() if token.special}
-    return len(added), sorted(special | {*tokenizer.all_special_ids})
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Pickles of 0.1.0 and 0.2.0 hold `Streams` itself, and a table of the vocabulary.
+        super().__setstate__({key: state[key] for key in state if key != "_vocabulary"})
+        if isinstance(state["_streams"], dict):
+            self._streams = Streams(None)
+            vars(self._streams).update(state["_streams"])

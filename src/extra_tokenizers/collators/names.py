@@ -9,9 +9,11 @@ from extra_tokenizers.fields import DECLARED
 
 IGNORE = -100
 LABEL_ALIASES = ("label", "label_ids")
+LABELS = ("labels", *LABEL_ALIASES)
 NEVER_PER_TOKEN = ("pixel_values", "pixel_mask", "input_features")
 POSITIONS = ("start_positions", "end_positions", "mc_token_ids")
 
+_IDS = ("input_ids", "ids")
 _STOCK_OUTPUTS = (
     "input_ids",
     "attention_mask",
@@ -49,8 +51,8 @@ def leader(name: str, ids: Collection[str], main: str) -> str | None:
     """
     if (parts := _split(name)) is None or name == "labels":
         return None
-    found = main if name == parts[1] else f"{parts[0]}input_ids{parts[2]}"
-    return found if found in ids else None
+    found = [main] if name == parts[1] else [f"{parts[0]}{each}{parts[2]}" for each in _IDS]
+    return next((each for each in found if each in ids), None)
 
 
 def entry_shape(name: str) -> tuple[int, ...] | None:
@@ -62,7 +64,17 @@ def entry_shape(name: str) -> tuple[int, ...] | None:
 
 def is_label(name: str) -> bool:
     """Whether a loss should ignore this field's padding."""
-    return name in ("labels", *LABEL_ALIASES) or name.endswith(("_labels", "_label_ids"))
+    return name in LABELS or name.endswith(("_labels", "_label_ids"))
+
+
+def is_tokens(name: str) -> bool:
+    """Whether a field of its own length holds token ids, or labels in their place."""
+    return is_label(name) or kind(name) == "labels" or (not kind(name) and name.endswith("_ids"))
+
+
+def is_target_text(name: str) -> bool:
+    """Whether it names another text's tokens, which in correction are mostly as many."""
+    return name in ("target", "targets", "target_ids")
 
 
 def with_aliases(settings: Mapping[str, Any] | None) -> dict[str, Any]:

@@ -1,22 +1,28 @@
 """A padding collator for any tokenizer and any field."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Any, Self
 
 from transformers import BatchEncoding, BatchFeature, DataCollatorWithPadding
-from transformers.utils.generic import PaddingStrategy
 
-from extra_tokenizers.collators import arrays, names, sampling
-from extra_tokenizers.collators.guesses import Guesses
-from extra_tokenizers.collators.pipeline import Pipeline
-from extra_tokenizers.collators.resolver import Declarations
-from extra_tokenizers.collators.rows import Columns, read_columns
-from extra_tokenizers.collators.rules import Rules, part_that_pads
+from extra_tokenizers.collators import arrays, from_dataset, names, sampling
+from extra_tokenizers.collators.columns import Table
+from extra_tokenizers.collators.infer import (
+    InferredField,
+    cannot_tell,
+    declaration,
+    infer,
+    offer_concat,
+)
+from extra_tokenizers.collators.pad import pad
+from extra_tokenizers.collators.tensors import convert
+from extra_tokenizers.collators.widths import Widths
 from extra_tokenizers.fields import Field
 
-_STRATEGIES: dict[Any, Any] = {True: "longest", False: "do_not_pad"}
+_OR_SETTLE = "or build the collator with from_dataset."
 _EXAMPLES = {
     "fields": "{'tags': Field('input_ids')}",
     "pad_values": "{'weights': 1}",
@@ -68,42 +74,137 @@ class DataCollatorWithExtraFields(DataCollatorWithPadding):
             **options: The collator's own.
         """
         collator = cls(tokenizer, **options)
-        rows, complete = sampling.sample(dataset)
-        if not rows:
+        sample = sampling.sample(dataset)
+        if not sample.rows:
             raise ValueError("The dataset is empty, so it cannot tell what its fields are.")
-        collator.fields = collator._pipeline(rows).settle(complete)
+        table = collator._table(sample.rows)
+        collator.fields = from_dataset.settle(table, sample, collator._widths)
+        collator._ignore_missing(table, collator.fields)
         return collator
 
     def __call__(self, features: Sequence[Mapping[str, Any]]) -> Any:
-        pipeline = self._pipeline(features)
-        batch, rules = self._finish(pipeline.pad()), pipeline.rules
-        kind = self.return_tensors or (None if rules.is_text else "np")  # As the parent does.
-        tensors = {name: arrays.convert(name, value, kind) for name, value in batch.items()}
-        return BatchEncoding(tensors) if rules.is_text else BatchFeature(tensors)
+        table = self._table(features)
+        batch = self._finish(self._pad(table))
+        kind = self.return_tensors or (None if table.is_text else "np")  # As the parent does.
+        tensors = convert(batch, kind, table.fields)
+        return BatchEncoding(tensors) if table.is_text else BatchFeature(tensors)
+
+    def _table(self, rows: Any) -> Table:
+        return Table(rows, self.tokenizer, (self.fields, self.pad_values, self.per_token))
+
+    def _widths(self, table: Table) -> Widths:
+        widths = Widths(table, self, self._warn)
+        if "attention_mask" not in table.columns and "attention_mask" not in widths.done:
+            table.add_attention_mask()
+        return widths
+
+    def _pad(self, table: Table) -> dict[str, Any]:
+        """Every field as an array, as a nested batch, or as the list that it was."""
+        widths = self._widths(table)
+        inferred = {
+            name: infer(column, table, widths.static)
+            for name, column in table.columns.items()
+            if name not in widths.done and name not in table.nested
+        }
+        widths.fields = {name: each.field for name, each in inferred.items()}
+        batch: dict[str, Any] = {name: table.given.get(name) for name in table.columns}
+        for name, each in inferred.items():
+            try:
+                if each.field:
+                    batch[name] = pad(table.columns[name], each.field, widths)
+                    self._review(name, each, widths)
+            except ValueError:
+                # Such as `[(1, 2, "LOC")]`: only its first entry was looked at.
+                known = name in table.declared_names() or names.kind(name) not in (None, "labels")
+                if known or "O" not in arrays.kinds(batch[name]):
+                    raise
+        self._warn_of_absent(table)
+        nested = {name: BatchEncoding(self._pad(table.inside(name))) for name in table.nested}
+        return batch | nested | widths.done
 
     def _finish(self, batch: dict[str, Any]) -> dict[str, Any]:
         """The last step on the padded NumPy arrays."""
-        for alias in names.LABEL_ALIASES:
-            if alias in batch:
-                batch["labels"] = batch.pop(alias)
+        for alias in filter(batch.__contains__, names.LABEL_ALIASES):
+            if "labels" in batch:
+                self._warn(
+                    "two labels",
+                    f"The rows have {alias!r} and other labels too. {alias!r} becomes 'labels', "
+                    "and the others are lost. Remove or rename one of the columns.",
+                )
+            batch["labels"] = batch.pop(alias)
         return batch
 
-    def _pipeline(self, features: Any) -> Pipeline:
-        declared = Declarations.of(self.fields, self.pad_values, self.per_token)
-        return Pipeline(read_columns(features), declared, self._rules, self._guesses)
-
-    def _rules(self, columns: Columns) -> Rules:
-        return Rules(
-            part_that_pads(self.tokenizer, columns),
-            PaddingStrategy(_STRATEGIES.get(self.padding, self.padding)),
-            self.max_length,
-            self.pad_to_multiple_of,
-            self._guesses.warn,
-        )
+    # Warnings, each given once. A nested field is named by its path.
 
     @cached_property
-    def _guesses(self) -> Guesses:
-        return Guesses()
+    def _warned(self) -> set[str]:
+        return set()
+
+    @cached_property
+    def _earlier(self) -> dict[tuple[str, ...], Field]:
+        """What the lengths have shown each field to be."""
+        return {}
+
+    def _warn(self, topic: str, message: str) -> None:
+        if topic not in self._warned:
+            self._warned.add(topic)
+            warnings.warn(message, stacklevel=2)
+
+    def _review(self, name: str, inferred: InferredField, widths: Widths) -> None:
+        """Warn of a guess that matters."""
+        table, (field, by_lengths, other) = widths.table, inferred
+        path, main = (*table.path, name), table.main
+        topic = ".".join(path)
+        if message := offer_concat(table.columns[name], table):
+            self._warn(topic, message)
+        if not (by_lengths and field):
+            return
+        if other and not (widths.pads and (not main or main.lengths.min() < widths.of(main))):
+            return  # Both would give the same batch.
+        if (earlier := self._earlier.get(path)) and earlier.axes != field.axes:
+            self._warn(
+                topic,
+                f"{topic!r} is read as {field!r} in this batch, but as {earlier!r} in an earlier "
+                "one. If it has an entry for each token, some row is misaligned. Declare it with "
+                f"{declaration(path, earlier)} or {declaration(path, field)}, {_OR_SETTLE}",
+            )
+        elif other is None:
+            self._earlier[path] = field
+        elif earlier is None:
+            self._warn(topic, f"{cannot_tell(path, field, other)}, {_OR_SETTLE}")
+
+    def _warn_of_absent(self, table: Table) -> None:
+        """Warn of what is declared, by the user or by the tokenizer, and is not in the rows."""
+        present, declared = {*table.given, *table.columns}, table.declared_names()
+        if "labels" in declared:  # It and its aliases count as one.
+            present |= {*(names.LABELS if present & {*names.LABELS} else names.LABEL_ALIASES)}
+        for name in sorted(declared - present):
+            self._warn(
+                f"absent {(*table.path, name)}",
+                f"{'.'.join((*table.path, name))!r} is named in fields, pad_values or per_token, "
+                f"but the rows have only {list(table.given)}. Check its spelling, and that Trainer "
+                "has not dropped it.",
+            )
+        for name in getattr(type(table.tokenizer), "_extra_fields", ()) if table.ids else ():
+            if name in table.tokenizer.model_input_names and name not in map(names.kind, present):
+                self._warn(
+                    f"no {name}",
+                    f"{type(table.tokenizer).__name__} gives {name!r}, but the rows have only "
+                    f"{list(table.given)}. Trainer drops a column that the model's forward does "
+                    "not name: check that the model is one that uses it.",
+                )
+
+    def _ignore_missing(self, table: Table, fields: Mapping[str, Any]) -> None:
+        """`Trainer` may drop a settled column before it reaches the collator. That is no slip."""
+        for name in fields.keys() & table.columns:
+            self._warned.add(f"absent {(*table.path, name)}")
+            if name in table.nested:
+                self._ignore_missing(table.inside(name), fields[name])
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if guesses := vars(self).pop("_guesses", None):  # A pickle of 0.2.0.
+            vars(self).update(vars(guesses))
 
 
 def _check_declarations(fields: Mapping[str, Any]) -> None:

@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from extra_tokenizers import compat
-from extra_tokenizers.collators.arrays import is_sequence
+from extra_tokenizers.collators import names
+from extra_tokenizers.collators.arrays import is_sequence, kinds
 from extra_tokenizers.ragged import Array
 
 _SPREAD = 128
@@ -18,10 +19,15 @@ _SPREAD = 128
 STREAMED = 10_000
 """Of rows that have to be computed or downloaded, no more are read."""
 _NO_LENGTH, _NONE = -1, -2
+_RANKS = {"b": 0, "i": 1, "n": 2, "f": 3, "O": 4}
 
 
 class Sample(NamedTuple):
+    """Rows that stand for a dataset."""
+
     rows: list[Any]
+    numbers: list[int]
+    """Where each row is in the dataset."""
     complete: bool
     """Whether the lengths of every row were seen."""
 
@@ -37,27 +43,36 @@ def sample(dataset: Any) -> Sample:
         )
     datasets = sys.modules.get("datasets")
     if datasets and isinstance(dataset, datasets.Dataset) and dataset.format["type"] != "custom":
-        if dataset.format["type"] in ("arrow", "pandas", "polars"):
-            dataset = dataset.with_format(None, dataset.format["columns"])
-        table, order = dataset.data.table, compat.row_order(dataset)
-        lengths = [each[order] for column in table.columns for each in _arrow_lengths(column)]
-        return Sample([dataset[row] for row in _telling(lengths, len(dataset), _SPREAD)], True)
+        return _sample_table(dataset)
     if isinstance(dataset, list | tuple):
-        return Sample(_pick(dataset, _SPREAD), True)
+        numbers = _telling([*_lengths(dataset)], len(dataset), _SPREAD)
+        return Sample([dataset[row] for row in numbers], numbers, True)
 
     if hasattr(dataset, "__len__") and hasattr(dataset, "__getitem__"):
-        stream: Iterator[Any] = (dataset[row] for row in _spread(len(dataset), STREAMED))
+        stream: Iterator[Any] = ((row, dataset[row]) for row in _spread(len(dataset), STREAMED))
     else:
-        stream = islice(dataset, STREAMED)
-    rows = [*islice(stream, _SPREAD)]
+        stream = enumerate(islice(dataset, STREAMED))
+    first = [*islice(stream, _SPREAD)]
     kept: list[Any] = []
     while chunk := [*islice(stream, _SPREAD)]:
-        kept = _pick(kept + chunk, 0)
-    return Sample(rows + kept, len(rows) < _SPREAD)
+        kept += chunk
+        kept = [kept[at] for at in _telling([*_lengths([row for _, row in kept])], len(kept), 0)]
+    numbered = dict(first + kept)
+    return Sample([*numbered.values()], [*numbered], len(first) < _SPREAD)
 
 
-def _pick(rows: Any, spread: int) -> list[Any]:
-    return [rows[row] for row in _telling([*_lengths(rows)], len(rows), spread)]
+def _sample_table(dataset: Any) -> Sample:
+    table, order, layout = dataset.data.table, compat.row_order(dataset), dataset.format
+    lengths = [each[order] for column in table.columns for each in _arrow_lengths(column)]
+    numbers = _telling(lengths, len(dataset), _SPREAD)
+    # Without a format, integers beside None are not floats. Only images and sound need theirs.
+    shown = table.column_names if layout["output_all_columns"] else layout["columns"]
+    plain = dataset.with_format(None, shown)
+    media = [name for name in shown if "bytes: binary" in str(table.schema.field(name).type)]
+    if not media or layout["type"] in ("arrow", "pandas", "polars"):
+        return Sample([plain[row] for row in numbers], numbers, True)
+    rows = [plain[row] | {name: dataset[row][name] for name in media} for row in numbers]
+    return Sample(rows, numbers, True)
 
 
 def _telling(lengths: list[Array], count: int, spread: int) -> list[int]:
@@ -78,15 +93,18 @@ def _spread(count: int, most: int) -> list[int]:
 
 
 def _lengths(rows: Any) -> Iterator[Array]:
-    """The lengths of each column of rows, nested ones included."""
+    """The lengths of each column of rows, nested ones included, and the ranks of their types."""
     if not all(isinstance(row, Mapping) for row in rows[:1]):
         raise TypeError(f"Each row must be a mapping of fields, not a {type(rows[0]).__name__}.")
     for name, first in rows[0].items() if rows else ():
         values = [row.get(name) for row in rows]
         if isinstance(first, Mapping):
             yield from _lengths([value if isinstance(value, Mapping) else {} for value in values])
-        elif first is None or is_sequence(first) or getattr(first, "ndim", 0) > 0:
+            continue
+        if first is None or is_sequence(first) or getattr(first, "ndim", 0) > 0:
             yield np.array([len(x) if type(x) is list else _length(x) for x in values])
+        if names.kind(name) in (None, "labels"):
+            yield np.array([max(map(_RANKS.__getitem__, kinds(x)), default=1) for x in values])
 
 
 def _length(value: Any) -> int:
@@ -96,7 +114,7 @@ def _length(value: Any) -> int:
 
 
 def _arrow_lengths(column: pa.ChunkedArray) -> Iterator[Array]:
-    """What `_lengths` gives, without reading a value."""
+    """The lengths, without reading a value, and a mark on a row that has a null inside."""
     if isinstance(column.type, pa.BaseExtensionType):
         column = pa.chunked_array(
             [each.storage for each in column.chunks], column.type.storage_type
@@ -106,3 +124,16 @@ def _arrow_lengths(column: pa.ChunkedArray) -> Iterator[Array]:
             yield from _arrow_lengths(inner)
     elif pa.types.is_nested(column.type):
         yield pc.list_value_length(column).fill_null(_NONE).to_numpy()
+        yield from _mark_null(column)
+
+
+def _mark_null(column: pa.ChunkedArray) -> Iterator[Array]:
+    levels = [column]
+    while hasattr(levels[-1].type, "value_type"):
+        levels.append(pc.list_flatten(levels[-1]))
+    if len(levels) > 1 and levels[-1].null_count:
+        at = pc.index(levels.pop().is_null(), True).as_py()
+        for level in reversed(levels):
+            ends = pc.list_value_length(level).fill_null(0).to_numpy().cumsum()
+            at = ends.searchsorted(at, "right")
+        yield np.arange(len(column)) == at

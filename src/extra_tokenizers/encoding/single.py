@@ -53,7 +53,8 @@ def _encode_row(engine: Engine, batch: Batch, plan: Plan, index: int) -> Row:
     for side in range(batch.side_count):
         text = batch.texts(side)[index]
         ids, offsets = splitter.split_one(text, plan.split_special_tokens)
-        texts.append(columns := {"input_ids": ids, OFFSETS: offsets})
+        columns: Row = {"input_ids": ids, OFFSETS: offsets}
+        texts.append(columns)
         for name in engine.annotators:
             numbers = place_one(read(engine, name, batch, side, index, text), offsets)
             columns[name] = or_by_id(engine, name, numbers, ids)

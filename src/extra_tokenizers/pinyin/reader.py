@@ -196,13 +196,20 @@ class Reader:
     @cached_property
     def _plain(self) -> _PlainTables:
         trie = self._trie
-        arrays = self._pairs, self.usual, self.in_range, self._phrase, trie.depth, trie.offset
+        arrays: tuple[Array, ...] = (
+            self._pairs,
+            self.usual,
+            self.in_range,
+            self._phrase,
+            trie.depth,
+            trie.offset,
+        )
+        arrays += (self.lexicon.phrase_readings,)
         prefixes = trie.prefixes()
         return _PlainTables(
             {prefix[:2] for prefix in compress(prefixes, self._changes.data)},
             prefixes.get,
-            *(array.data for array in arrays),
-            self.lexicon.phrase_readings.data,
+            *(each.data for each in arrays),
         )
 
     @cached_property

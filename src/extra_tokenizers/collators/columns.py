@@ -1,0 +1,224 @@
+"""`Column`: one field's values through a batch, and the `Table` of a batch's columns."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from transformers import PreTrainedTokenizerBase
+
+from extra_tokenizers.collators import arrays, names
+from extra_tokenizers.containers import as_columns, from_tensor
+from extra_tokenizers.fields import DECLARED
+from extra_tokenizers.ragged import Array, lengths_of
+
+
+class Column:
+    """A field's value in each row. `inner` is the column of those values' own items, and so on.
+
+    >>> column = Column("input_ids", [[[5], [5, 6]], [[7, 8, 9]]])
+    >>> column.lengths, column.inner.lengths, column.inner.owners()
+    (array([2, 1]), array([1, 2, 3]), array([0, 0, 1]))
+    """
+
+    def __init__(self, name: str, values: list[Any], outer: "Column | None" = None) -> None:
+        self.name, self.outer = name, outer
+        self.depth: int = outer.depth + 1 if outer else 0
+        is_plain = {list, int, bytes}.issuperset(map(type, values))
+        self.values = values if is_plain else [*map(from_tensor, values)]
+        if field := DECLARED.get(names.kind(name) or ""):
+            self.values = field.unpack_all(name, self.values)
+        self.has_sequences = arrays.are_sequences(self.values)
+
+    @cached_property
+    def lengths(self) -> Array:
+        """The length of each value, or -1 for one that is no sequence."""
+        if self.has_sequences:
+            return lengths_of(self.values)
+        return np.array([len(each) if arrays.is_sequence(each) else -1 for each in self.values])
+
+    @cached_property
+    def inner(self) -> "Column":
+        return Column(self.name, [*chain.from_iterable(self.values)], self)
+
+    def owners(self, depth: int = 0) -> Array:
+        """For each value, the index of the value at `depth` that it lies in. At 0, its row."""
+        if self.outer is None or self.depth == depth:
+            return np.arange(len(self.values))
+        return self.outer.owners(depth).repeat(self.outer.lengths)
+
+    @property
+    def is_numeric(self) -> bool:
+        """Whether the values are sequences, and the first thing in them is a number."""
+        return self.has_sequences and arrays.starts_with_number(self.values)
+
+    @property
+    def is_nested(self) -> bool:
+        """Whether the values are sequences, and the first of their items is one too."""
+        items = chain.from_iterable(self.values) if self.has_sequences else iter(())
+        return arrays.is_sequence(from_tensor(next(items, None)))
+
+    @property
+    def varies(self) -> bool:
+        return len(set(self.lengths.tolist())) > 1
+
+    def follows(self, ids: "Column", size: int = 1) -> bool:
+        """Whether there are `size` entries for each of the ids, choice by choice.
+
+        >>> Column("weights", [[0.5], [0.5, 0.5]]).follows(Column("input_ids", [[5], [5, 6]]))
+        True
+        """
+        own = self._beside(ids)
+        return own is not None and np.array_equal(own.lengths, ids.lengths * size)
+
+    def follows_inside(self, ids: "Column") -> bool:
+        """Whether the second axis has the lengths of the ids.
+
+        >>> Column("position_ids", [[[0, 1]] * 3]).follows_inside(Column("input_ids", [[5, 6]]))
+        True
+        """
+        if (own := self._beside(ids)) is None or not own.is_nested:
+            return False
+        return np.array_equal(own.inner.lengths, ids.lengths.repeat(own.lengths))
+
+    def _beside(self, ids: "Column") -> "Column | None":
+        """This field at the depth of the ids. None if it has other choices than they have."""
+        if ids.outer is None:
+            return self
+        return self.inner if np.array_equal(self.lengths, ids.outer.lengths) else None
+
+
+class Table:
+    """The columns of a batch, or of an encoding nested in it, and what is declared of them.
+
+    Args:
+        tokenizer: A tokenizer, a feature extractor, or a processor that has either.
+        declared: The collator's `fields`, `pad_values` and `per_token`.
+        path: The keys that lead to a nested encoding.
+    """
+
+    def __init__(
+        self, rows: Any, tokenizer: Any, declared: tuple[Any, ...], path: tuple[str, ...] = ()
+    ) -> None:
+        self.given, self.path, self._given_tokenizer = _read(rows), path, tokenizer
+        self.tokenizer = _part_that_pads(tokenizer, self.given)
+        self.is_text = isinstance(self.tokenizer, PreTrainedTokenizerBase)
+        self.fields, self.pad_values, self.per_token = map(names.with_aliases, declared)
+        self.columns = {
+            name: Column(name, values)
+            for name, values in self.given.items()
+            if not (names.is_label(name) and _is_unlabelled(name, values))
+        }
+        self.main_name: str = self.tokenizer.model_input_names[0]
+        self.ids = self._find_ids()
+        """The token ids by name. With choices, each is the inner column."""
+        self.main = self.ids.get(self.main_name)
+        self.nested = [*filter(self._is_encoding, self.columns)]
+        if not (self.ids or self.nested or self.fields.keys() & self.given):
+            raise ValueError(
+                f"The rows have no {self.main_name!r}, only {list(self.given)}. Tokenize the "
+                "dataset first."
+            )
+
+    def declared_names(self) -> set[str]:
+        return {*self.fields, *self.pad_values, *self.per_token}
+
+    def inside(self, name: str) -> "Table":
+        """The table of a nested encoding."""
+        for index, row in enumerate(rows := self.columns[name].values):
+            if not isinstance(row, Mapping):
+                raise ValueError(
+                    f"{name!r} is declared as a nested encoding, but in row {index} it is a "
+                    f"{type(row).__name__}."
+                )
+        declared = self.fields.get(name), None, None
+        return Table(rows, self._given_tokenizer, declared, (*self.path, name))
+
+    def add_attention_mask(self) -> None:
+        """Give rows that came without a mask one of ones, as the parent does."""
+        main, name = self.main, "attention_mask"
+        if main and self.is_text and name in self.tokenizer.model_input_names:
+            ones: Any = (np.ones(length, np.int64) for length in main.lengths)
+            if main.outer:
+                ones = [[next(ones) for _ in range(count)] for count in main.outer.lengths]
+            self.columns[name] = Column(name, [*ones])
+
+    def _find_ids(self) -> dict[str, Column]:
+        found = [
+            column
+            for name, column in self.columns.items()
+            if name == self.main_name or (names.kind(name) == "input_ids" and column.is_numeric)
+        ] or [  # Such as TRL's `chosen_ids`.
+            column
+            for name, column in self.columns.items()
+            if name.endswith("_ids") and names.is_tokens(name) and not names.is_label(name)
+            if column.is_numeric
+        ]
+        return {each.name: self._sequences_of(each) for each in found}
+
+    def _sequences_of(self, ids: Column) -> Column:
+        if not ids.has_sequences:
+            row = ids.lengths.argmin()
+            raise ValueError(
+                f"{ids.name!r} in row {row} must be a sequence, not {ids.values[row]!r}."
+            )
+        if not (ids.is_nested and (self.is_text or ids.name != self.main_name)):
+            return ids
+        if not ids.inner.has_sequences:
+            row = ids.inner.owners()[ids.inner.lengths.argmin()]
+            raise ValueError(f"{ids.name!r} has choices of ids, but row {row} has single ids.")
+        return ids.inner
+
+    def _is_encoding(self, name: str) -> bool:
+        """Whether a field is an encoding of its own. Beside plain ids, it must be declared."""
+        if name in self.fields:
+            return isinstance(self.fields[name], Mapping)
+        return self.main is None and all(
+            isinstance(row, Mapping) and any(names.kind(str(key)) == "input_ids" for key in row)
+            for row in self.columns[name].values
+        )
+
+
+def _read(features: Any) -> dict[str, list[Any]]:
+    """The rows' values by field, as given. Every row must have the same fields."""
+    features = as_columns(features)
+    if isinstance(features, Mapping):  # A slice of a dataset, or what a tokenizer returns.
+        columns = {name: list(values) for name, values in features.items()}
+        sizes = {name: len(values) for name, values in columns.items()}
+        if len(set(sizes.values())) > 1:
+            raise ValueError(f"The fields of the batch differ in their number of rows: {sizes}.")
+    else:
+        keys = dict.fromkeys(chain.from_iterable(features))
+        for index, row in enumerate(features):
+            if len(row) != len(keys):
+                missing = ", ".join(repr(name) for name in keys if name not in row)
+                raise ValueError(
+                    f"{missing} is missing from row {index}, which has {len(row)} of the "
+                    f"{len(keys)} fields in this batch of {len(features)} rows."
+                )
+        columns = {name: [row[name] for row in features] for name in keys}
+    if not any(columns.values()):
+        raise ValueError("The batch is empty: it has 0 rows, and needs at least 1.")
+    return columns
+
+
+def _is_unlabelled(name: str, labels: list[Any]) -> bool:
+    """Whether a label is None in every row. Raises ValueError if it is in only some."""
+    if any(absent := [label is None for label in labels]) and not all(absent):
+        raise ValueError(
+            f"{name!r} is None in row {absent.index(True)}, but not in row "
+            f"{absent.index(False)}. Label every row or none, or use -100 for no label."
+        )
+    return absent[0]
+
+
+def _part_that_pads(given: Any, columns: Mapping[str, Any]) -> Any:
+    """A processor's feature extractor if the rows are its own, or else its tokenizer."""
+    if isinstance(given, PreTrainedTokenizerBase):
+        return given
+    extractor, tokenizer = vars(given).get("feature_extractor"), vars(given).get("tokenizer")
+    if hasattr(extractor, "pad") and extractor.model_input_names[0] in columns:
+        # A processor that pads does so by its feature extractor, whatever else the rows have.
+        return extractor if hasattr(given, "pad") or "input_ids" not in columns else tokenizer
+    return given if tokenizer is None else tokenizer

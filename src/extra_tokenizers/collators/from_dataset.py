@@ -1,0 +1,159 @@
+"""Infer each `Field` from a sample of the dataset."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from extra_tokenizers.collators import arrays, infer, names
+from extra_tokenizers.collators.columns import Column, Table
+from extra_tokenizers.collators.sampling import Sample
+from extra_tokenizers.collators.widths import Widths
+from extra_tokenizers.fields import Field, changed
+
+_FIXED = ""
+# A field that has the ids' length in this many rows, and this share of them, is meant to have it.
+_MANY_ROWS, _MOST_ROWS = 5, 2 / 3
+
+
+def settle(table: Table, sample: Sample, widths_of: Any) -> dict[str, Any]:
+    """The declarations, with all that a single batch could get wrong added to them."""
+    widths: Widths = widths_of(table)
+    leaders = [ids for ids in table.ids.values() if ids.outer is None]
+    leaders.sort(key=lambda ids: ids is not table.main)
+    leaders += [table.columns[name] for name in widths.done if name in table.columns]
+
+    absent_aliases = {*names.LABEL_ALIASES} - table.columns.keys()
+    fields = {name: field for name, field in table.fields.items() if name not in absent_aliases}
+    for name, column in table.columns.items():
+        if name in table.nested:
+            fields[name] = settle(table.inside(name), sample, widths_of)
+        elif name not in widths.done and (field := _settle_column(column, table, leaders, sample)):
+            fields[name] = field
+    return fields
+
+
+def _settle_column(
+    column: Column, table: Table, leaders: list[Column], sample: Sample
+) -> Field | None:
+    """None if every batch would get the column right by itself."""
+    name, kinds = column.name, arrays.kinds(column.values)
+    declared, usual = infer.by_declaration(column, table), infer.infer(column, table)
+    if usual.field is None or "O" in kinds:
+        may_be_empty = column.has_sequences and not column.lengths.all()
+        return Field(dtype=object) if may_be_empty and not declared else None
+    field = usual.field
+    dtype = field.dtype or _dtype(column, kinds, field)
+    if declared:
+        return changed(declared.field or field, dtype=dtype) if dtype else None
+    if column.has_sequences:
+        named = infer.by_name(column, table)
+        if name in table.ids or (named and names.kind(name) not in (None, "labels")):
+            if name in table.ids or (len(field.axes) == 1 and not usual.other):
+                return None
+            if usual.other:
+                _warn(infer.cannot_tell((*table.path, name), field, usual.other) + ".")
+        elif not (table.main and table.main.outer and any(field.axes)):
+            field = _by_axes(column, table, leaders, sample, usual, named)
+    elif not dtype:
+        return None
+    default = names.default_fill(name, table.tokenizer, follows=any(field.axes))
+    needless = not field.axes or (type(field.fill) is int and field.fill == 0 == default)
+    return changed(field, fill=None if needless else field.fill, dtype=dtype)
+
+
+def _by_axes(
+    column: Column,
+    table: Table,
+    leaders: list[Column],
+    sample: Sample,
+    usual: infer.InferredField,
+    named: infer.InferredField | None,
+) -> Field:
+    """The field by what each axis follows, with a warning where that is in doubt."""
+    name, path, guess = column.name, (*table.path, column.name), usual.field
+    assert guess
+    if named:  # Its name says what it follows, and what it does not.
+        leaders = [table.ids[axis] for axis in guess.axes if axis]
+    axes, doubts, sizes = _axes(column, [each for each in leaders if each.name != name])
+    # Unless every row was seen, a length that has not varied yet may still do so.
+    may_vary = not (sample.complete or infer.is_target_vector(column))
+    if axes[0] == _FIXED and (any(guess.axes) or guess.points_into or may_vary):
+        axes[0] = guess.axes[0]
+    padded = max((depth + 1 for depth, axis in enumerate(axes) if axis != _FIXED), default=0)
+    kept = [axis or None for axis in axes[:padded]]
+    fill = named and named.field and named.field.fill
+    field = Field(*kept, fill=fill, points_into=None if any(kept) else guess.points_into)
+    field = infer.with_fill(name, field, table)
+    entry = [most for _, most in sizes[padded:]]
+    if entry and not all(least for least, _ in sizes[:padded]):
+        # A whole entry as the fill gives the shape of a batch of nothing but empty lists.
+        field = changed(field, fill=np.broadcast_to(field.fill, entry).tolist())
+
+    if doubts and not named:
+        depth, leader = doubts[-1] if usual.other is None else doubts[0]
+        other = usual.other or Field(*[*kept, *[None] * depth][:depth], leader)
+        _warn(infer.cannot_tell(path, field, other) + ".")
+    if axes[0] is None and (message := infer.offer_concat(column, table)):
+        _warn(message)
+    elif axes[0] is None and not named and not names.is_target_text(name):
+        _warn_if_misaligned(column, table, leaders, sample)
+    return field
+
+
+def _axes(
+    column: Column, leaders: list[Column]
+) -> tuple[list[str | None], list[tuple[int, str]], list[tuple[int, int]]]:
+    """What each axis follows, those that may follow a field of constant length, and their sizes.
+
+    >>> ids = Column("input_ids", [[5], [5, 6]])
+    >>> _axes(Column("boxes", [[[0, 0, 0]], [[0, 0, 0], [0, 0, 0]]]), [ids])
+    (['input_ids', ''], [], [(1, 2), (3, 3)])
+    """
+    axes: list[str | None] = []
+    rows, doubts, sizes = column.owners(), [], []
+    while column.values and column.has_sequences:
+        lengths = column.lengths
+        leader = next(
+            (each.name for each in leaders if (each.lengths[rows] == lengths).all()), None
+        )
+        if leader and not column.varies:
+            doubts.append((len(axes), leader))
+        axes.append(leader if column.varies else _FIXED)
+        sizes.append((int(lengths.min()), int(lengths.max())))
+        column = Column(column.name, [*map(arrays.telling_items, column.values)])
+        rows, column = rows.repeat(column.lengths), column.inner
+    return axes, doubts, sizes
+
+
+def _dtype(column: Column, kinds: set[str], field: Field) -> Any:
+    """The type to state. None for plain integers, which every batch and format gives as such."""
+    fill = np.asarray(field.fill)
+    if "f" in kinds:
+        return float
+    if kinds == {"b"} and not (column.has_sequences and not column.lengths.all()):
+        return None
+    if kinds - {"n"} == {"b"} and np.isin(fill, (0, 1)).all():
+        return bool
+    is_mixed = len(kinds) > 1 or "b" in kinds
+    return int if is_mixed and arrays.are_whole(fill) else None
+
+
+def _warn_if_misaligned(
+    column: Column, table: Table, leaders: list[Column], sample: Sample
+) -> None:
+    for ids in leaders:
+        fits = column.lengths == ids.lengths
+        if ids.name != column.name and fits.sum() >= _MANY_ROWS and fits.mean() >= _MOST_ROWS:
+            at, path = fits.argmin(), (*table.path, column.name)
+            _warn(
+                f"{column.name!r} is as long as {ids.name!r} in most rows, but row "
+                f"{sample.numbers[at]} has {column.lengths[at]} entries for {ids.lengths[at]}. "
+                "It is taken for Field(None). If it has an entry for each token, mend the "
+                f"misaligned rows. If not, declare {infer.declaration(path, Field(None))}."
+            )
+            return
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, stacklevel=2)
