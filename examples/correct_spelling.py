@@ -1,5 +1,6 @@
-"""Correct spelling, from tables of `source` and `target` sentences such as SIGHAN's.
+"""Correct spelling, from pairs of a wrong and a right sentence such as SIGHAN's.
 
+A header is optional, and calls them `source` and `target`.
 The model sees a sentence with its pinyin, and predicts the right token at every position.
 """
 
@@ -12,15 +13,6 @@ from datasets import Dataset, DatasetDict
 from transformers import AutoModelForMaskedLM
 
 from extra_tokenizers import DataCollatorWithExtraFields
-
-
-def read_pairs(path):
-    table = reading.read_table(path, ["source", "target"])
-    for source, target, line in zip(*table.values(), strict=True):
-        if len(source) != len(target):
-            cause = f"the source has {len(source)} characters, but the target has {len(target)}."
-            reading.refuse(path, line, cause)
-    return list(zip(table["source"], table["target"], strict=True))
 
 
 def encode(pairs, tokenizer, max_length):
@@ -57,7 +49,7 @@ def main():
     parser.add_argument("--typos", type=float, default=0.05, help="the rate for --plain-text")
     parser.add_argument("--no-pinyin", action="store_true", help="zero the pinyin, to compare")
     arguments = parser.parse_intermixed_args()
-    train, dev = read_pairs(arguments.train_file), read_pairs(arguments.dev_file)
+    train, dev = map(reading.read_pairs, (arguments.train_file, arguments.dev_file))
     dev.sort(key=lambda pair: len(pair[0]))  # Less padding.
     tokenizer = training.load_tokenizer(arguments)
     if arguments.plain_text:
@@ -86,13 +78,10 @@ def main():
                 truncation=True,
                 max_length=arguments.max_length,
                 padding=True,
-                return_special_tokens_mask=True,
                 return_tensors="pt",
             )
-            special = batch.to(model.device).pop("special_tokens_mask").bool()
-            predicted = model.eval()(**ablate(batch)).logits.argmax(-1)
-            # The special tokens stay, since `rewrite` knows a truncated row by them.
-            yield from tokenizer.rewrite(some, batch["input_ids"].where(special, predicted))
+            predicted = model.eval()(**ablate(batch.to(model.device))).logits.argmax(-1)
+            yield from tokenizer.rewrite(some, predicted, encoding=batch)
 
     training.train(
         arguments,

@@ -194,6 +194,57 @@ def test_rewrite_of_truncated_and_left_padded_rows(speller):
     assert left.rewrite("天汽", left.encode("天气", padding="max_length", max_length=9)) == "天气"
 
 
+def test_rewrite_tells_the_layout_from_the_ids(speller):
+    text, stray = "天天天气很好", speller.convert_tokens_to_ids("的")
+    left = speller.encode(text, padding="max_length", max_length=10, padding_side="left")
+    cut = speller.encode(text, truncation=True, max_length=4)
+    for ids in (left, cut + [stray] * 6, cut + [stray] * 4, speller.encode(text, "银行")):
+        assert speller.rewrite(text, ids) == text
+    assert speller.rewrite("天[SEP]汽", speller.encode("天[SEP]气")) == "天[SEP]气"
+    assert speller.rewrite("한天汽", speller.encode("한天气")) == "한天气"
+
+
+def test_rewrite_refuses_what_the_ids_cannot_tell(speller):
+    stray, bare = [speller.convert_tokens_to_ids("的")], speller.encode("天气很好")[1:-1]
+    for text, ids in (
+        ("天气很好", [*bare, 0, 0]),
+        ("天气很好", speller.encode("银行天气很好")),
+        ("银行天气很好", speller.encode("天气很好")),
+        ("天气很好", stray * 3 + bare + stray),
+        ("天气很好银行", stray + bare[:2] + stray * 7),
+    ):
+        with pytest.raises(ValueError, match="Pass the call's result as encoding="):
+            speller.rewrite(text, ids)
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+@pytest.mark.parametrize("options", [{}, {"max_length": 6}, {"add_special_tokens": False}])
+def test_rewrite_with_arbitrary_predictions_outside_the_text(speller, side, options):
+    texts, options = ["天汽", "银航行长很好"], options | {"truncation": True, "padding_side": side}
+    options |= {"padding": True, "pad_to_multiple_of": 2, "return_tensors": "np"}
+    given = speller(texts, return_offsets_mapping=True, **options)
+    ids = speller(["天气", "银行行长很好"], **options)["input_ids"]
+    ids[given["offset_mapping"][..., 1] == 0] = speller.convert_tokens_to_ids("的")
+    ways = [{"encoding": given}, {"encoding": dict(given)}]
+    if "add_special_tokens" not in options:
+        ways += [{"attention_mask": given["attention_mask"]}]
+    for way in ways:
+        assert speller.rewrite(texts, ids, **way) == ["天气", "银行行长很好"]
+
+
+@pytest.mark.parametrize("stride", [0, 2])
+def test_rewrite_puts_each_window_in_its_place(speller, stride):
+    options = {"truncation": True, "max_length": 6, "return_overflowing_tokens": True}
+    wrong, right = ["银航行长，天汽很好", "天汽"], ["银行行长，天气很好", "天气"]
+    for part in (slice(None), 0):
+        given, ids = (speller(each[part], stride=stride, **options) for each in (wrong, right))
+        assert speller.rewrite(wrong[part], ids["input_ids"], encoding=given) == right[part]
+    with pytest.raises(ValueError, match="not those of text 0"):
+        speller.rewrite(right[0], ids["input_ids"], encoding=given)
+    with pytest.raises(ValueError, match="does not line up"):
+        speller.rewrite(wrong[0], ids["input_ids"][1])
+
+
 @pytest.mark.parametrize(
     ("use", "error", "message"),
     [

@@ -229,13 +229,20 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         """
         return self._characters().add_typos(texts, rate, seed, self.max_text_chars)
 
-    def rewrite(self, text: Any, input_ids: Any) -> Any:
+    def rewrite(
+        self, text: Any, input_ids: Any, attention_mask: Any = None, *, encoding: Any = None
+    ) -> Any:
         """The raw text, with the tokens that a model predicted written back into it.
 
-        `input_ids` has an id for each token of `tokenizer(text)`, and may be padded or truncated.
-        Only single Han characters change, and only into others. Takes one text, or a batch.
+        Only single Han characters change, and only into others. Takes one text, or a batch. Ids
+        whose place in the text cannot be told are refused.
+
+        Args:
+            input_ids: An id for each token that the model was given.
+            attention_mask: Tells which of them are padding.
+            encoding: The call's result, which tells any layout, overflowing windows included.
         """
-        return rewriting.rewrite(self, text, input_ids)
+        return rewriting.rewrite(self, text, input_ids, attention_mask, encoding)
 
     def tokenize_sentence(self, text: str) -> tuple["torch.Tensor", "torch.Tensor"]:
         """As the authors' method: int64 `input_ids` `[L]` and flat `pinyin_ids` `[8 * L]`."""
