@@ -3,69 +3,55 @@
 Each line has a character or a word, then its BIO or BIOES tag. A blank line ends a sentence.
 """
 
+import sys
+
+import numpy as np
 import reading
 import training
 from datasets import Dataset, DatasetDict
 from transformers import AutoModelForTokenClassification
 
-from extra_tokenizers import DataCollatorWithExtraFields
+from extra_tokenizers import DataCollatorWithExtraFields, decode_entities, encode_entities
 
 
-def entities(tags):
-    """The set of (start, end, type) that BIO tags mark."""
-    found = []
-    for index, tag in enumerate(tags):
-        if tag.startswith("I-") and found and found[-1][1:] == (index, tag[2:]):
-            found[-1] = (found[-1][0], index + 1, tag[2:])
-        elif tag != "O":
-            found.append((index, index + 1, tag[2:]))
-    return set(found)
+def read(path):
+    table = reading.read_tagged(path)
+    return Dataset.from_dict({"text": [*map("".join, table["chars"])], "entities": table["tags"]})
 
 
 def main():
-    arguments = training.make_parser(__doc__, max_length=256).parse_args()
+    parser = training.make_parser(__doc__, max_length=256)
+    parser.add_argument("sentences", nargs="*", help="to tag once the model is trained")
+    arguments = parser.parse_intermixed_args()
     tokenizer = training.load_tokenizer(arguments)
-    data = DatasetDict(
-        train=Dataset.from_dict(reading.read_tagged(arguments.train_file)),
-        dev=Dataset.from_dict(reading.read_tagged(arguments.dev_file)),
-    )
-    names = sorted({tag for split in data.values() for tags in split["tags"] for tag in tags})
+    data = DatasetDict(train=read(arguments.train_file), dev=read(arguments.dev_file))
+    tags = {tag for split in data.values() for row in split["entities"] for tag in row} - {"O"}
+    labels = ["O", *sorted({f"{place}{tag[1:]}" for tag in tags for place in "BI"})]
+    windows = encode_entities(data, tokenizer, labels, max_length=arguments.max_length, packed=True)
 
-    def encode(rows):
-        # The characters are read as one sentence, so each gets its pinyin in context.
-        encoded = tokenizer(
-            rows["chars"],
-            is_split_into_words=True,
-            truncation=True,
-            max_length=arguments.max_length,
-        )
-        encoded["labels"] = []
-        for row, tags in enumerate(rows["tags"]):
-            words = encoded.word_ids(row)
-            firsts = zip(words, [None, *words], strict=False)
-            encoded["labels"].append(
-                [
-                    -100 if word in (None, before) else names.index(tags[word])
-                    for word, before in firsts
-                ]
-            )
-        return encoded
+    def entities(logits):
+        found = enumerate(decode_entities(data["dev"], windows["dev"], logits, labels))
+        return {(row, e["start"], e["end"], e["label"]) for row, each in found for e in each}
 
     def f1(result):
-        right = total = 0
-        for guesses, labels in zip(result.predictions.argmax(-1), result.label_ids, strict=True):
-            guessed, true = (
-                entities([names[i] for i in ids[labels >= 0]]) for ids in (guesses, labels)
-            )
-            right, total = right + len(guessed & true), total + len(guessed) + len(true)
-        return {"f1": 2 * right / max(total, 1)}
+        guessed = entities(result.predictions)
+        true = entities(np.eye(len(labels))[result.label_ids.clip(0)])
+        return {"f1": 2 * len(guessed & true) / max(len(guessed) + len(true), 1)}
 
     model = training.load_model(
-        AutoModelForTokenClassification, arguments, tokenizer, id2label=dict(enumerate(names))
+        AutoModelForTokenClassification, arguments, tokenizer, id2label=dict(enumerate(labels))
     )
-    collator = DataCollatorWithExtraFields(tokenizer, per_token={"labels": True})
-    training.train(arguments, model, tokenizer, data.map(encode, batched=True), collator, f1)
+    collator = DataCollatorWithExtraFields(tokenizer)
+    trainer = training.train(arguments, model, tokenizer, windows, collator, f1)
+    if rows := [{"text": sentence} for sentence in arguments.sentences]:
+        new = encode_entities(
+            rows, tokenizer, labels, entities=None, max_length=arguments.max_length
+        )
+        found = decode_entities(rows, new, training.predict(trainer, new), labels)
+        for sentence, each in zip(arguments.sentences, found, strict=True):
+            print(sentence, "->", each)
 
 
 if __name__ == "__main__":
+    sys.stdout.reconfigure(errors="backslashreplace")  # For a terminal without Chinese.
     main()

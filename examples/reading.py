@@ -7,12 +7,14 @@ with a message that names the file, the line and the cause.
 import csv
 import json
 import re
+import sys
 import unicodedata
 from pathlib import Path
 
 _DELIMITERS = "\t,;|"
 _TAG = re.compile(r"O|([BIMES])[-_](\S+)", re.IGNORECASE)
 _NO_VALUE = re.compile(r"nan|n/a|na|null|#[a-z/0]+[!?]|#n/a|[-?]+")
+_COLUMN_NAME = re.compile(r"#?[A-Za-z_][\w .-]{0,30}", re.ASCII)
 _CHAR_AND_POSITION = re.compile(r"(.\D*)\d+", re.DOTALL)
 
 
@@ -37,13 +39,17 @@ def read_texts(path):
     return texts or refuse(path, 1, "the file is empty.")
 
 
-def read_table(path, required, optional=(), columns=None):
+def read_table(path, required, optional=(), columns=None, default=None):
     """The wanted columns, as lists of strings by name, and under `line` where each row starts.
 
-    `columns` names the columns of a file without a header. A header may follow a title.
+    `columns` names the columns, in place of any header. `default` names those of a file that has
+    none. A header may follow a title.
     """
     lines = read_lines(path)
-    if columns:
+    header = None if columns else _find_header(lines, required)
+    if header:
+        names, start, delimiter = header
+    elif columns := columns or default:
         names, start = [*map(_name, columns)], 0
         if absent := [name for name in required if _name(name) not in names]:
             raise SystemExit(f"--columns must include {absent[0]}.")
@@ -52,7 +58,8 @@ def read_table(path, required, optional=(), columns=None):
         common = (d for d in "\t;|," if 2 * sum(d in line for line in filled) > len(filled))
         delimiter = next(common, "\t") if len(names) > 1 else "\t"
     else:
-        names, start, delimiter = _find_header(path, lines, required)
+        cause = f"no header names the columns {', '.join(required)}."
+        refuse(path, 1, f"{cause} The file starts {lines[0][:60]!r}.")
 
     wanted = {name: _name(name) for name in (*required, *optional) if _name(name) in names}
     if twice := [name for name in wanted if names.count(wanted[name]) > 1]:
@@ -75,7 +82,20 @@ def read_table(path, required, optional=(), columns=None):
         for name in wanted:
             table[name].append(row[wanted[name]])
         table["line"].append(line)
-    return table if table["line"] else refuse(path, start + 1, "the file has no rows of data.")
+    if not table["line"]:
+        refuse(path, start + 1, "the file has no rows of data.")
+    return table if header else _without_header(path, table)
+
+
+def read_pairs(path):
+    """Wrong and right sentences. Pairs of unequal length are skipped, and counted."""
+    table = read_table(path, ["source", "target"], default=["source", "target"])
+    rows = [*zip(*table.values(), strict=True)]
+    pairs = [(source, target) for source, target, _ in rows if len(source) == len(target)]
+    if skipped := [line for source, target, line in rows if len(source) != len(target)]:
+        count = f"{len(skipped)} of {len(rows)} pairs differ in length, and are skipped"
+        print(f"{path}: {count}. The first is on line {skipped[0]}.", file=sys.stderr)
+    return pairs or refuse(path, skipped[0], "no pair has two sentences of one length.")
 
 
 def label_names(tables):
@@ -136,14 +156,16 @@ def read_tagged(path):
 
 
 def read_questions(path):
-    """Questions in SQuAD's layout, each with its context and first answer."""
+    """A file in SQuAD's layout, as the rows of the `squad` dataset."""
     try:
         return [
             {
                 "question": qa["question"],
                 "context": paragraph["context"],
-                "answer": str(qa["answers"][0]["text"]),
-                "start": int(qa["answers"][0]["answer_start"]),
+                "answers": {
+                    "text": [str(answer["text"]) for answer in qa["answers"]],
+                    "answer_start": [int(answer["answer_start"]) for answer in qa["answers"]],
+                },
             }
             for article in json.loads("\n".join(read_lines(path)))["data"]
             for paragraph in article["paragraphs"]
@@ -152,9 +174,7 @@ def read_questions(path):
     except json.JSONDecodeError as error:
         refuse(path, error.lineno, f"this is not valid JSON: {error.msg}.")
     except (LookupError, TypeError, ValueError) as error:
-        raise SystemExit(
-            f"{path} is not in SQuAD's layout, with an answer to every question: {error!r}."
-        ) from None
+        raise SystemExit(f"{path} is not in SQuAD's layout: {error!r}.") from None
 
 
 def _name(cell):
@@ -162,15 +182,31 @@ def _name(cell):
     return re.sub(r"[\s-]+", "_", cell.strip().strip("\"'").strip().casefold())
 
 
-def _find_header(path, lines, required):
-    """The columns' names, the index of the line that gives them, and the delimiter."""
+def _without_header(path, table):
+    """The table without a first row that names its columns otherwise than we were told to."""
+    first, *others = zip(*(table[name] for name in table if name != "line"), strict=True)
+    if not others:
+        return table
+    texts = [row for row in others if not "".join(row).isascii()]
+    if all(map(_COLUMN_NAME.fullmatch, first)) and 2 * len(texts) > len(others):
+        print(f"{path}, line {table['line'][0]}: skipped as a header.", file=sys.stderr)
+        return {name: values[1:] for name, values in table.items()}
+    label, *labels = table.get("label", [""])
+    is_rare = label not in labels and len({*labels}) < len(labels)
+    if is_rare and not re.fullmatch(r"[-+]?[\d.]+", label):
+        cause = f"this looks like a header, since no other row has the label {label!r}."
+        refuse(path, table["line"][0], f"{cause} Remove it, or if it is data, move it down.")
+    return table
+
+
+def _find_header(lines, required):
+    """The columns' names, the index of the line that gives them, and the delimiter. Or None."""
     for index, line in enumerate(lines[:20]):
         for delimiter in _DELIMITERS:
             names = [*map(_name, line.rstrip().rstrip(delimiter).split(delimiter))]
             if {*map(_name, required)} <= {*names}:
                 return names, index, delimiter
-    cause = f"no header names the columns {', '.join(required)}. The file starts {lines[0][:60]!r}."
-    return refuse(path, 1, cause)
+    return None
 
 
 def _split_rows(lines, start, delimiter, width):

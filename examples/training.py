@@ -38,6 +38,12 @@ def make_parser(description, max_length=128):
     return parser
 
 
+def predict(trainer, windows):
+    """The logits for unlabelled windows, without a second round of scores."""
+    trainer.compute_metrics = None
+    return trainer.predict(windows).predictions
+
+
 def load_tokenizer(arguments):
     return ChineseBertTokenizer.from_pretrained(arguments.checkpoint, do_lower_case=True)
 

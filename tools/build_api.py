@@ -19,6 +19,8 @@ transformers classes that they extend. The models need the `train` extra.
 SECTIONS = {
     "Tokenizers": "Tokenizer|encode_dataset",
     "Collators": "DataCollator|Field",
+    "Spans": "code_entities|encode_questions|decode_answers",
+    "Spelling": "SpellingCorrector",
     "Configurations": "Config",
     "Models": "Model|ChineseBertFor",
 }

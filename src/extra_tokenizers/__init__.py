@@ -11,6 +11,8 @@ from extra_tokenizers.dallebart.config import DalleBartConfig
 from extra_tokenizers.dallebart.tokenizer import DalleBartTokenizer
 from extra_tokenizers.dataset import encode_dataset
 from extra_tokenizers.fields import Field
+from extra_tokenizers.spans.answers import decode_answers, encode_questions
+from extra_tokenizers.spans.entities import decode_entities, encode_entities
 from extra_tokenizers.version import __version__
 
 # The models are public too, but are left out so that `import *` works without torch.
@@ -23,7 +25,11 @@ __all__ = [
     "DataCollatorWithExtraFields",
     "Field",
     "__version__",
+    "decode_answers",
+    "decode_entities",
     "encode_dataset",
+    "encode_entities",
+    "encode_questions",
 ]
 
 if TYPE_CHECKING:

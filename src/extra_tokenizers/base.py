@@ -18,7 +18,7 @@ from extra_tokenizers.encoding import given, pad
 from extra_tokenizers.encoding.call import Call
 from extra_tokenizers.encoding.engine import EngineCache
 from extra_tokenizers.encoding.plan import UNDERSTOOD
-from extra_tokenizers.encoding.rows import PLACES
+from extra_tokenizers.encoding.rows import PLACES, Rows
 from extra_tokenizers.encoding.snapshot import Snapshot
 from extra_tokenizers.encoding.tokens import Annotator, Splitter
 from extra_tokenizers.inputs import Batch, check_column, check_same_length, read_batch
@@ -151,7 +151,22 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         self, columns: list[tuple[str, Any]], options: dict[str, Any], first_row: int = 0
     ) -> pa.Table:
         """`encode_columns` for one or two named columns, whose rows count from `first_row`."""
-        options, split = dict(options), options.get("is_split_into_words", False)
+        packed = (options := dict(options)).pop("packed", False)
+        with self._lock:
+            call = self._column_call(columns, options, first_row)
+            return call.to_table(self, self._extra_fields, packed)
+
+    def _encode_rows(
+        self, columns: list[tuple[str, Any]], options: dict[str, Any], first_row: int
+    ) -> Rows:
+        """The same as flat arrays."""
+        with self._lock:
+            return self._column_call(columns, dict(options), first_row).to_rows(self)
+
+    def _column_call(
+        self, columns: list[tuple[str, Any]], options: dict[str, Any], first_row: int
+    ) -> Call:
+        split = options.get("is_split_into_words", False)
         texts, *pairs = (
             check_column(column, self.max_text_chars, name, first_row, split)
             for name, column in columns
@@ -159,10 +174,8 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         check_same_length(texts, pairs[0] if pairs else texts)
         batch = Batch(texts, pairs[0] if pairs else None, False, first_row)
         more = tuple(name for name in PLACES if options.pop(f"return_{name}", False))
-        packed, limits = options.pop("packed", False), ("truncation", "max_length")
-        options |= compat.resolve_truncation(self, *(options.pop(key, None) for key in limits))
-        with self._lock:
-            return self._call(batch, options, more).to_table(self, self._extra_fields, packed)
+        limits = [options.pop(key, None) for key in ("truncation", "max_length")]
+        return self._call(batch, options | compat.resolve_truncation(self, *limits), more)
 
     def pad(self, encoded_inputs: Any, *args: Any, **kwargs: Any) -> BatchEncoding[Any]:
         """Pad as transformers does, this tokenizer's extra outputs included, packed or not."""

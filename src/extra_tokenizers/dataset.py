@@ -1,7 +1,8 @@
 """`encode_dataset`: Arrow columns for a batch of texts, through `datasets.map`."""
 
 import inspect
-from collections.abc import Callable, Sequence
+import reprlib
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -9,6 +10,7 @@ import pyarrow as pa
 
 from extra_tokenizers import compat
 from extra_tokenizers.base import ExtraTokenizer
+from extra_tokenizers.containers import as_list
 from extra_tokenizers.encoding import given
 from extra_tokenizers.encoding.outputs import OWNERS
 
@@ -18,7 +20,7 @@ if TYPE_CHECKING:
 Encode: TypeAlias = Callable[[dict[str, Any], int], pa.Table]
 """Takes a batch's columns by name and its first row's number, and gives the new columns."""
 
-_ENCODING_OPTIONS = [
+ENCODING_OPTIONS = [
     name
     for name, parameter in inspect.signature(ExtraTokenizer.encode_columns).parameters.items()
     if parameter.kind is parameter.KEYWORD_ONLY
@@ -53,7 +55,7 @@ def encode_dataset(
             f"{type(tokenizer).__name__}."
         )
     texts = [text] if text_pair is None else [text, text_pair]
-    encoding = {key: options.pop(key) for key in _ENCODING_OPTIONS if key in options}
+    encoding = {key: options.pop(key) for key in ENCODING_OPTIONS if key in options}
     readings = take_reading_columns(tokenizer, options)
     encode = partial(_encode_texts, tokenizer, texts, readings, encoding)
     return add_columns(dataset, encode, [*texts, *readings.values()], options)
@@ -91,7 +93,7 @@ def add_columns(dataset: Any, encode: Encode, needed: list[str], options: dict[s
     if isinstance(dataset, dict):
         return type(dataset)(
             {
-                split: add_columns(part, encode, needed, _options_for(split, dataset, options))
+                split: add_columns(part, encode, needed, options_for(split, dataset, options))
                 for split, part in dataset.items()
             }
         )
@@ -110,7 +112,7 @@ def add_columns(dataset: Any, encode: Encode, needed: list[str], options: dict[s
     return _map_table(dataset, added, removed, options)
 
 
-def _options_for(split: str, splits: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
+def options_for(split: str, splits: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
     """`map`'s options for one split. Those that name its result must not be shared with others."""
     for name in ("cache_file_name", "new_fingerprint"):
         if options.get(name) is not None and len(splits) > 1:
@@ -132,7 +134,7 @@ def _map_table(dataset: "Dataset", added: pa.Table, removed: list[str], options:
     options = {"batch_size": 4000, "desc": "Encoding"} | options
     encoded = dataset.with_format("arrow").map(_encode_table, **options)
     if len(dataset) == 0:  # `map` calls nothing then.
-        encoded = type(dataset)(_join(dataset.data.table.slice(0, 0), added, removed))
+        encoded = type(dataset)(join(dataset.data.table.slice(0, 0), added, removed))
     layout = dataset.format
     shown = [
         name for name in encoded.column_names if name in (*layout["columns"], *added.schema.names)
@@ -153,7 +155,7 @@ def _map_stream(
     if dataset.features is None:  # Arrow would have to guess the other columns' types.
         encoded = dataset.with_format(None).map(_encode_lists, remove_columns=removed, **options)
     else:
-        schema = _join(dataset.features.arrow_schema.empty_table(), added, removed).schema
+        schema = join(dataset.features.arrow_schema.empty_table(), added, removed).schema
         known = dataset.features | Features.from_arrow_schema(added.schema)
         options = {"features": Features({name: known[name] for name in schema.names})} | options
         encoded = dataset.with_format("arrow").map(_encode_table, **options)
@@ -164,7 +166,7 @@ def _encode_table(
     batch: pa.Table, indices: list[int], encode: Encode, needed: list[str], removed: list[str]
 ) -> pa.Table:
     added = encode({name: batch[name] for name in needed}, indices[0])
-    return _join(batch, added, removed, indices[0])
+    return join(batch, added, removed, indices[0])
 
 
 def _encode_lists(
@@ -177,13 +179,29 @@ def _encode_lists(
     return {name: [batch[name][row] for row in rows] for name in kept} | added  # type: ignore[no-any-return]
 
 
-def _join(batch: pa.Table, added: pa.Table, removed: list[str], first_row: int = 0) -> pa.Table:
+def join(batch: pa.Table, added: pa.Table, removed: list[str], first_row: int = 0) -> pa.Table:
+    """A batch's kept columns, repeated for each window if there are any, and the added ones."""
     dropped = {*removed, *added.column_names}
     kept = batch.select([name for name in batch.column_names if name not in dropped])
     if OWNERS in added.column_names and kept.num_columns:
         kept = kept.take(added[OWNERS].to_numpy() - first_row)
     schema = pa.schema([*kept.schema, *added.schema], kept.schema.metadata)
     return pa.Table.from_arrays([*kept.columns, *added.columns], schema=schema)
+
+
+def column_of(rows: Any, name: str) -> list[Any]:
+    """A column of a dataset, or of a list of rows."""
+    if isinstance(rows, Mapping | str):
+        raise TypeError(f"Expected one dataset or a list of rows, not a {type(rows).__name__}.")
+    if names := getattr(rows, "column_names", None):
+        _check_columns([name], names)
+        return as_list(rows.with_format(None)[name]) or []
+    values = []
+    for number, row in enumerate(rows):
+        if not isinstance(row, Mapping) or name not in row:
+            raise ValueError(f"Row {number} must be a dict with {name!r}, not {reprlib.repr(row)}.")
+        values.append(row[name])
+    return values
 
 
 def _check_columns(names: Sequence[str], present: list[str]) -> None:

@@ -42,6 +42,8 @@ def file(tmp_path):
         ("1,好\n,\n0,不好\n", COLUMNS),
         ("1;好\n0;不好\n", COLUMNS),
         ("Label\tText_A\n1\t好\n0\t不好\n", COLUMNS),
+        ("gold label\treview\n1\t好\n0\t不好\n", COLUMNS),
+        ('\ufeff\n"label","sentence1"\r\n1,好\r\n0,不好', COLUMNS),
     ],
 )
 def test_forms_of_a_table(file, content, columns):
@@ -68,6 +70,8 @@ def test_texts_stay_as_they_are(file, content, texts):
     [
         ("Reviews\n1\t好\n0\t不好\n", COLUMNS, "line 1: .*no text_a in 'Reviews'. Remove a title"),
         ("label\ttext_a\n1\t好\n\t不好\n", None, "line 3: .*no label"),
+        ("标签\t评论\n好\t猫\n好\t狗\n", COLUMNS, "line 1: this looks like a header"),
+        ("y\tx\npos\tfine\npos\tgood\n", COLUMNS, "line 1: this looks like a header"),
         ("label,text_a\n1,好,很好\n", None, "line 2: expected 2 columns.*found 3"),
         ("1\t好\n", None, "line 1: no header names the columns label, text_a"),
         ("label\ttext_a\tLabel\n1\t好\t0\n", None, "line 1: two columns are called label"),
@@ -79,6 +83,13 @@ def test_texts_stay_as_they_are(file, content, texts):
 def test_a_doubtful_table_is_refused(file, content, columns, message):
     with pytest.raises(SystemExit, match=f"data.txt, {message}"):
         reading.read_table(file(content), COLUMNS, columns=columns)
+
+
+@pytest.mark.parametrize("header", ["", "source\ttarget\n", "src\ttgt\n", "wrong\tcorrect\n"])
+def test_pairs_need_no_header_and_unequal_ones_are_counted(file, capsys, header):
+    path = file(f"{header}天汽,好\t天气,好\n很好\t很好啊\n猫\t猫\n")
+    assert reading.read_pairs(path) == [("天汽,好", "天气,好"), ("猫", "猫")]
+    assert "1 of 3 pairs differ in length" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("labels", [("1", "1.0"), ("1", "１"), ("good", "Good")])
@@ -131,7 +142,11 @@ def test_questions(file):
     qa = {"question": "在哪", "answers": [{"text": 2024, "answer_start": "1"}]}
     text = json.dumps({"data": [{"paragraphs": [{"context": "在2024", "qas": [qa]}]}]}, indent=1)
     assert reading.read_questions(file("\ufeff" + text.replace("\n", "\r\n"))) == [
-        {"question": "在哪", "context": "在2024", "answer": "2024", "start": 1}
+        {
+            "question": "在哪",
+            "context": "在2024",
+            "answers": {"text": ["2024"], "answer_start": [1]},
+        }
     ]
     with pytest.raises(SystemExit, match=r"data\.txt, line 3: this is not valid JSON"):
         reading.read_questions(file(text[:15]))

@@ -84,11 +84,18 @@ def test_a_few_steps(run, model_folder, tmp_path, task, start):
     assert "pinyin_ids" in AutoTokenizer.from_pretrained(tmp_path / "run")("猫")
 
 
-@pytest.mark.parametrize("task", ["ner", "questions"])
-def test_labels_line_up_so_that_a_tiny_set_is_learnt(run, bert_folder, task):
+@pytest.mark.parametrize(
+    ("task", "new", "printed"),
+    [
+        ("ner", ["我喜欢猫"], "'label': 'GPE', 'text': '我喜'"),
+        ("questions", ["--ask", "银行在", "".join(SENTENCES)], "'text': '重庆'"),
+    ],
+)
+def test_a_tiny_set_is_learnt_and_spans_are_printed(run, bert_folder, capsys, task, new, printed):
     script, _, metric, options = TASKS[task]
-    steps = "--from-scratch", "--max-steps", 60
-    assert run(script, bert_folder, own_data(task), *steps, *options.split())[f"eval_{metric}"] == 1
+    options = "--from-scratch", "--max-steps", 60, *options.split(), *new
+    assert run(script, bert_folder, own_data(task), *options)[f"eval_{metric}"] == 1
+    assert printed in capsys.readouterr().out
 
 
 def test_a_corrector_learns_a_tiny_set_and_corrects_a_sentence(run, bert_folder, tmp_path, capsys):

@@ -30,7 +30,7 @@ T = TypeVar("T")
 class Call:
     """Encodes a batch by a plan. Its result keeps it, to be asked about words and encodings.
 
-    Hold `lock` during `encode` and `to_table`.
+    Hold `lock` during `encode`, `to_table` and `to_rows`.
     """
 
     def __init__(self, engine: Engine, plan: Plan, batch: Batch, lock: Any) -> None:
@@ -60,6 +60,10 @@ class Call:
                 rows = rows._replace(owners=rows.owners + part.first_row)
             tables.append(outputs.to_table(rows, self._engine.annotators, fields, packed))
         return pa.concat_tables(tables)
+
+    def to_rows(self, tokenizer: Any) -> Rows:
+        """The same as flat arrays."""
+        return self._compact_rows(tokenizer, self._batch)
 
     # The three paths
 

@@ -1,0 +1,1 @@
+"""Entities and answers: from spans of text to labels, and from logits back to spans."""

@@ -1,0 +1,125 @@
+"""Cutting encoded texts into overlapping windows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from extra_tokenizers import dataset
+from extra_tokenizers.encoding import outputs, windows
+from extra_tokenizers.encoding.rows import PLACES, Rows
+from extra_tokenizers.ragged import Array, boundaries, spans
+from extra_tokenizers.spans.mapping import NOTE
+from extra_tokenizers.spans.texts import Texts
+
+PADDING_SIDE = "padding_side"
+"""A column that only a tokenizer which pads on the left gets, so that its logits can be read."""
+_LONGEST_DEFAULT = 512
+
+
+@dataclass(frozen=True)
+class Windower:
+    """A tokenizer with its options for windows."""
+
+    tokenizer: Any
+    max_length: int
+    stride: int
+    packed: bool
+    options: dict[str, Any]
+    readings: dict[str, str]
+    """The column that each option such as `pinyin` names."""
+
+    @classmethod
+    def take(
+        cls, tokenizer: Any, max_length: int | None, stride: int | None, options: dict[str, Any]
+    ) -> "Windower":
+        """Take what is meant for the tokenizer out of `options`, and leave `map`'s."""
+        if not getattr(tokenizer, "is_fast", False):
+            raise TypeError(f"Spans need a fast tokenizer, not a {type(tokenizer).__name__}.")
+        if max_length is None:
+            max_length = min(tokenizer.model_max_length, _LONGEST_DEFAULT)
+        stride = max_length // 4 if stride is None else stride
+        own = {key: options.pop(key) for key in dataset.ENCODING_OPTIONS if key in options}
+        if own.keys() & {"truncation", "return_overflowing_tokens"}:
+            raise TypeError("Long texts are always cut into windows. Set max_length and stride.")
+        readings, packed = (
+            dataset.take_reading_columns(tokenizer, options),
+            own.pop("packed", False),
+        )
+        if not getattr(tokenizer, "_annotators", None) and options.keys() & {
+            "pinyin",
+            "pinyin_pair",
+        }:
+            raise TypeError(f"A {type(tokenizer).__name__} takes no pinyin.")
+        return cls(tokenizer, max_length, stride, packed, own, readings)
+
+    def encode(self, batch: Any, names: list[str], first_row: int, is_split: bool = False) -> Texts:
+        """The whole texts of the named columns."""
+        options = self.options | {option: batch[name] for option, name in self.readings.items()}
+        options["is_split_into_words"] = is_split
+        options["return_word_ids"] = len(names) == 1 or options.get("return_word_ids", False)
+        return Texts(self.tokenizer, [(name, batch[name]) for name in names], options, first_row)
+
+    def cut(self, texts: Texts) -> tuple[Rows, Array, Array]:
+        """The windows, and the first and the count of the text's tokens in each.
+
+        A window is four spans of its row, which here has a question that is cut:
+
+            row      [CLS] q q q q [SEP] a b c d e [SEP]
+            window   [CLS] q q     [SEP]     c d   [SEP]
+        """
+        rows, counts = texts.rows, np.diff(texts.bounds)
+        bounds, asked = boundaries(rows.lengths), np.zeros_like(counts)
+        text_at = np.where(counts, np.append(texts.index, 0)[texts.bounds[:-1]], bounds[1:])
+        asked_end = text_at
+        if texts.side:
+            question = np.flatnonzero(rows.columns["sequence_ids"] == 0)
+            edges = question.searchsorted(bounds)
+            asked = np.diff(edges)
+            asked_end = np.where(asked, np.append(0, question + 1)[edges[1:]], text_at)
+        room = self.max_length - (rows.lengths - counts - asked)
+        least = int(room.min(initial=self.max_length))
+        if not 0 <= self.stride < least - texts.side:
+            raise ValueError(
+                f"max_length={self.max_length} leaves room for {max(least - texts.side, 0)} tokens "
+                f"of text, and stride={self.stride} must be from 0 to less than that."
+            )
+        # The question gives way before windows advance by less than a quarter of what they could.
+        needed = np.minimum(counts, self.stride + np.maximum((room - self.stride) // 4, 1))
+        lost = np.maximum(asked - (room - needed), 0)
+        truncation = windows.Truncation(self.max_length, self.stride, "longest_first", "right")
+        owners, (firsts,), (kept,) = windows.cut(
+            [counts], rows.lengths - counts - lost, truncation, True
+        )
+        at = text_at[owners]
+        starts = [bounds[owners], asked_end[owners], at + firsts, at + counts[owners]]
+        ends = [(asked_end - lost)[owners], at, at + firsts + kept, bounds[owners + 1]]
+        lengths = np.stack(ends, axis=1) - np.stack(starts, axis=1)
+        index = spans(np.stack(starts, axis=1).ravel(), lengths.ravel())
+        columns = {name: column.take(index, 0) for name, column in rows.columns.items()}
+        return Rows(lengths.sum(axis=1), columns, owners), firsts, kept
+
+    def to_table(
+        self, rows: Rows, first_row: int, more: Mapping[str, Array], notes: Mapping[str, Array]
+    ) -> pa.Table:
+        """The windows, with `more` columns. `notes` has a count for each text, by its warning."""
+        tokenizer, owners = self.tokenizer, rows.owners
+        assert owners is not None
+        unasked = [name for name in PLACES if not self.options.get(f"return_{name}")]
+        columns = {name: column for name, column in rows.columns.items() if name not in unasked}
+        extra = getattr(tokenizer, "_annotators", {}), getattr(tokenizer, "_extra_fields", {})
+        table = outputs.to_table(
+            Rows(rows.lengths, columns, owners + first_row), *extra, self.packed
+        )
+        is_first = np.diff(owners, prepend=-1) > 0
+        more = {
+            **more,
+            **{NOTE + note: counts[owners] * is_first for note, counts in notes.items()},
+        }
+        for name, values in more.items():
+            table = table.append_column(name, pa.array(values, pa.int64()))
+        if tokenizer.padding_side == "left":
+            table = table.append_column(PADDING_SIDE, pa.repeat("left", len(table)))
+        return table
