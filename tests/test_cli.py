@@ -10,7 +10,7 @@ from rich.cells import cell_len
 from extra_tokenizers import ChineseBertTokenizer, DalleBartTokenizer, __version__
 from tests.support import reference, samples
 from tests.support.command import refusal, run
-from tests.support.process import needs_torch, python
+from tests.support.process import full_disk, needs_torch, python
 
 
 def contents(folder):
@@ -102,6 +102,20 @@ def test_convert_a_tokenizer_alone(tokenizer_class, folder, texts, tmp_path):
     expected = tokenizer_class.from_pretrained(folder)(texts)
     shutil.rmtree(folder)
     assert transformers.AutoTokenizer.from_pretrained(tmp_path / "empty")(texts) == expected
+
+
+def test_convert_keeps_an_empty_folder(folder, tmp_path, monkeypatch):
+    (dest := tmp_path / "shared").mkdir()
+    dest.chmod(0o2770)
+    before = dest.stat()
+    monkeypatch.chdir(dest)
+    with full_disk(100):
+        assert run("convert", folder, ".").exit_code == 1
+    assert not [*dest.iterdir()]
+    assert run("convert", folder, ".").exit_code == 0
+    assert (dest.stat().st_ino, dest.stat().st_mode) == (before.st_ino, before.st_mode)
+    assert not [*dest.glob(".*")]
+    assert run("show", ".", "猫").exit_code == 0
 
 
 def test_convert_refuses_a_used_destination(folder, tmp_path):

@@ -1,6 +1,7 @@
 """The `extra-tokenizers` command."""
 
 import json
+import logging
 import signal
 import sys
 from collections.abc import Iterator
@@ -124,8 +125,13 @@ def _literal(value: object) -> Text:
 
 @contextmanager
 def _one_line_errors() -> Iterator[None]:
+    hub_log = logging.getLogger("huggingface_hub")
+    level = hub_log.level
+    hub_log.setLevel(logging.ERROR)  # It would report each of its retries.
     try:
         yield
     except (ImportError, OSError, TypeError, ValueError) as error:
         typer.echo(f"Error: {' '.join(str(error).split())}", err=True)
         raise typer.Exit(1) from None
+    finally:
+        hub_log.setLevel(level)

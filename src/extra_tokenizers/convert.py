@@ -8,7 +8,7 @@ from typing import Any
 
 from extra_tokenizers import registry
 from extra_tokenizers.checkpoint.files import write_json
-from extra_tokenizers.checkpoint.saving import os_errors
+from extra_tokenizers.checkpoint.saving import install, os_errors
 from extra_tokenizers.checkpoint.source import Job
 
 
@@ -46,12 +46,19 @@ def convert(
 
 @contextmanager
 def _appearing_whole(dest: Path) -> Iterator[Path]:
-    """A folder beside `dest` that takes its name once the block has ended well."""
+    """A hidden folder, whose content appears in `dest` once the block has ended well.
+
+    A `dest` that exists is kept, with its mode and owner: it may be a mount, or a shell's folder.
+    """
+    is_new = not dest.exists()
     dest.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=f".{dest.name}-", dir=dest.parent) as scratch:
+    with TemporaryDirectory(
+        prefix=f".{dest.name}-", dir=dest.parent if is_new else dest
+    ) as scratch:
         folder = Path(scratch, "converted")
         folder.mkdir()
         yield folder
-        if dest.exists():
-            dest.rmdir()
-        folder.rename(dest)
+        if is_new:
+            folder.rename(dest)
+        else:
+            install(folder, dest, "", ())

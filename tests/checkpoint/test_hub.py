@@ -3,12 +3,14 @@
 import pickle
 import warnings
 
+import huggingface_hub
 import pytest
 from huggingface_hub import hf_hub_download
 from transformers import AutoTokenizer
 
 from extra_tokenizers import ChineseBertTokenizer
 from tests.support import samples
+from tests.support.command import refusal, run
 from tests.support.process import WITHOUT_TORCH, python
 from tests.support.samples import update_json
 
@@ -142,3 +144,62 @@ for each in ChineseBertConfig(), ChineseBertTokenizer.from_pretrained({str(bert_
         pushed = hub.repositories[f"someone/{name}"]["main"][1]
         assert pushed == {path.name: path.read_bytes() for path in (tmp_path / name).iterdir()}
         assert "load_chinesebert.py" in pushed
+
+
+def needs_hub(name):
+    return pytest.mark.skipif(not hasattr(huggingface_hub, name), reason=f"needs the Hub's {name}")
+
+
+@needs_hub("resolve_revision")
+def test_a_resolved_revision_stays_pinned_offline(hub, tokenizer_class, folder):
+    hub.publish("someone/model", folder)
+    revision = huggingface_hub.resolve_revision("someone/model")
+    assert (
+        tokenizer_class.from_pretrained("someone/model", revision=revision).padding_side == "right"
+    )
+    update_json(folder / "tokenizer_config.json", padding_side="left")
+    hub.publish("someone/model", folder)
+    assert tokenizer_class.from_pretrained("someone/model").padding_side == "left"
+    pinned = tokenizer_class.from_pretrained(
+        "someone/model", revision=revision, local_files_only=True
+    )
+    assert pinned.padding_side == "right"
+
+
+@needs_hub("get_cached_repo_tree")
+@pytest.mark.filterwarnings("error:.*does not know")
+@pytest.mark.parametrize("with_backend", [False, True])
+def test_a_snapshot_knows_what_it_lacks(hub, tokenizer_class, folder, monkeypatch, with_backend):
+    (folder / "tokenizer_config.json").unlink(missing_ok=True)
+    expected = tokenizer_class.from_pretrained(folder)
+    if with_backend:
+        expected.backend_tokenizer.save(str(folder / "tokenizer.json"))
+    hub.publish("someone/model", folder)
+    huggingface_hub.snapshot_download("someone/model")
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    assert tokenizer_class.from_pretrained("someone/model")("a 猫") == expected("a 猫")
+    assert run("show", "someone/model", "猫").exit_code == 0
+    assert run("convert", "someone/model", folder.with_name("converted")).exit_code == 0
+
+
+def test_a_cache_under_the_home_folder(hub, tokenizer_class, folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    hub.publish("someone/model", folder)
+    online, offline = (
+        tokenizer_class.from_pretrained("someone/model", cache_dir="~/c", local_files_only=each)
+        for each in (False, True)
+    )
+    assert online("a 猫") == offline("a 猫")
+
+
+def test_a_broken_download_is_an_os_error(hub, tokenizer_class, folder):
+    hub.publish("someone/model", folder)
+    hub.cut_off = "config.json"
+    with pytest.raises(OSError, match=r"Could not get .*config\.json"):
+        tokenizer_class.from_pretrained("someone/model")
+    assert "Could not get" in refusal(run("show", "someone/model", "猫"))
+    hub.cut_off = None
+    tokenizer_class.from_pretrained("someone/model")
+    hub.failures = {"": 503}
+    with pytest.raises(OSError, match="unavailable"):
+        tokenizer_class.from_pretrained("someone/model", force_download=True)

@@ -34,12 +34,13 @@ def batches(bert):
     ]
 
 
-@pytest.mark.parametrize("method", ["LoRA", "prefix tuning"])
+@pytest.mark.parametrize("method", ["LoRA", "LoRA on conv", "prefix tuning"])
 def test_an_adapter_trains_and_reloads(
     peft, torch, model, model_folder, bert, batches, tmp_path, method
 ):
-    if method == "LoRA":
-        config = peft.LoraConfig(task_type="SEQ_CLS", target_modules=["query", "value"])
+    if method.startswith("LoRA"):
+        targets = ["query", "value"] if method == "LoRA" else ["conv"]
+        config = peft.LoraConfig(task_type="SEQ_CLS", target_modules=targets)
     else:
         config = peft.PrefixTuningConfig(task_type="SEQ_CLS", num_virtual_tokens=3)
     model = peft.get_peft_model(model, config)
@@ -58,8 +59,9 @@ def test_an_adapter_trains_and_reloads(
     base = ours.ChineseBertForSequenceClassification.from_pretrained(model_folder)
     again = peft.PeftModel.from_pretrained(base, tmp_path / "adapter")
     torch.testing.assert_close(again(**batch).logits, logits)
-    trap = peft.AutoPeftModelForSequenceClassification.from_pretrained(tmp_path / "adapter")
-    assert type(trap.get_base_model()) is transformers.BertForSequenceClassification
+    if method != "LoRA on conv":  # Plain BERT has none.
+        trap = peft.AutoPeftModelForSequenceClassification.from_pretrained(tmp_path / "adapter")
+        assert type(trap.get_base_model()) is transformers.BertForSequenceClassification
 
 
 def test_prompt_tuning_is_refused(peft, model, batches):

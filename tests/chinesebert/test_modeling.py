@@ -174,6 +174,7 @@ def test_leaked_pinyin_is_warned_of_once(model_folder, mask_token):
     tokenizer = ChineseBertTokenizer.from_pretrained(model_folder, mask_token=mask_token)
     rows = [tokenizer(text) for text in SENTENCES * 4]
     model = load("ChineseBertForMaskedLM", model_folder).train()
+    model.config.mask_token_id = tokenizer.mask_token_id
     for collator, expected in (
         (DataCollatorForPinyinMaskedLM(tokenizer, segmenter=list), 0),
         (DataCollatorForLanguageModeling(tokenizer), 1),
@@ -182,6 +183,25 @@ def test_leaked_pinyin_is_warned_of_once(model_folder, mask_token):
             for _ in range(5):
                 model(**collator(rows))
         assert sum("still carry pinyin" in str(each.message) for each in caught) == expected
+
+
+def test_leaked_pinyin_is_warned_of_without_labels(model_folder, bert):
+    model, batch = load("ChineseBertForMaskedLM", model_folder), bert("银行", return_tensors="pt")
+    with warnings.catch_warnings(action="error"):
+        model(**bert("银[MASK]", return_tensors="pt"))
+    batch["input_ids"][0, 1] = bert.mask_token_id
+    with pytest.warns(UserWarning, match="still carry pinyin"):
+        model(**batch)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_dummy_inputs_run_and_the_embeddings_are_called_once(model_folder, name):
+    model, calls = load(name, model_folder), []
+    embeddings = model.base_model.embeddings
+    embeddings.register_forward_pre_hook(lambda *_: calls.append("before"))
+    embeddings.map_fc.register_forward_hook(lambda *_: calls.append("fused"))
+    assert model(**model.dummy_inputs)[0].isfinite().all()
+    assert calls == ["before", "fused"]
 
 
 @pytest.mark.filterwarnings("ignore:.*deprecated")

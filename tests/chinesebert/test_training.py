@@ -161,8 +161,31 @@ def test_a_column_that_trainer_drops_is_blamed_on_it(make_trainer, model_folder)
     usual = make_trainer()
     model = Tagger.from_pretrained(model_folder)
     trainer = transformers.Trainer(model, usual.args, usual.data_collator, usual.train_dataset)
-    with pytest.raises(
-        ValueError, match=r"Trainer drops .* Tagger\.forward does not name"
-    ) as error:
+    with pytest.raises(ValueError, match=r"Trainer drops .* forward does not name"):
         trainer.train()
-    assert "Collator" not in str(error.value)
+
+
+@pytest.mark.slow
+def test_it_trains_under_fsdp(model_folder, bert, tmp_path):
+    from torch.distributed.device_mesh import init_device_mesh
+    from torch.distributed.fsdp import fully_shard
+
+    load = extra_tokenizers.ChineseBertForSequenceClassification.from_pretrained
+    plain, sharded = load(model_folder), load(model_folder)
+    batch = {**bert(SENTENCES[:2], padding=True, return_tensors="pt"), "labels": torch.arange(2)}
+    sharded.load_state_dict(plain.state_dict())
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GLOO_SOCKET_IFNAME", "lo")
+        store = (tmp_path / "store").as_uri()
+        torch.distributed.init_process_group("gloo", store, world_size=1, rank=0)
+    try:
+        mesh = init_device_mesh("cpu", (1,))
+        for module in [*sharded.modules()][::-1]:
+            if type(module).__name__ in sharded._no_split_modules or module is sharded:
+                fully_shard(module, mesh=mesh)
+        for model in (plain, sharded):
+            model(**batch).loss.backward()
+        ours, theirs = (each.bert.embeddings.map_fc.weight.grad for each in (plain, sharded))
+        torch.testing.assert_close(theirs.full_tensor(), ours)
+    finally:
+        torch.distributed.destroy_process_group()

@@ -105,3 +105,15 @@ def test_a_repositorys_own_list_is_never_replaced_by_the_default(hub, tmp_path):
             use(offline)
     online.save_pretrained(tmp_path / "saved")
     assert split(load(tmp_path / "saved")) == split(offline) == "now here"
+
+
+def test_a_repository_without_a_list_is_saved_offline(hub, tmp_path):
+    hub.publish("dalle-mini/dalle-mini", checkpoint(tmp_path / "default", "nowhere"))
+    hub.publish("someone/bare", checkpoint(tmp_path / "bare", None))
+    tokenizers = load("someone/bare"), load("someone/bare", local_files_only=True)
+    hub.failures = {"": 503}
+    for tokenizer in tokenizers:
+        with pytest.warns(UserWarning, match="The copy will fetch the list"):
+            tokenizer.save_pretrained(tmp_path / "saved")
+    hub.failures = {}
+    assert split(load(tmp_path / "saved")) == "nowhere"

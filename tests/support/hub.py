@@ -14,6 +14,7 @@ class Hub(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.repositories, self.tokens, self.requests = {}, {}, []
         self.failures = {}  # The status to answer with, by the end of the path.
+        self.cut_off = None  # The file whose download breaks off.
 
     def publish(self, name, folder, revision="main", token=None):
         paths = [path for path in folder.rglob("*") if path.is_file()]
@@ -87,7 +88,8 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header(name.replace("_", "-"), str(value))
         self.end_headers()
         if self.command != "HEAD":
-            self.wfile.write(content)
+            is_cut = self.server.cut_off and self.path.endswith(self.server.cut_off)
+            self.wfile.write(b"" if is_cut else content)
 
     def log_message(self, *arguments):
         pass

@@ -1,15 +1,17 @@
 """Finding a checkpoint's files, in a folder or on the Hub.
 
-Files are asked for one by one, and not by `snapshot_download`: only that leaves the cache's
-`.no_exist` markers, by which a file that is absent can be told offline from one never fetched.
+Offline, a file that is absent must be told from one that was never fetched. The cache knows that
+of a file that has been asked for by name, and of all of them after a `snapshot_download`.
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
+import huggingface_hub
 from huggingface_hub import HfApi, hf_hub_download, is_offline_mode, try_to_load_from_cache
 from huggingface_hub.errors import (
     EntryNotFoundError,
@@ -43,6 +45,13 @@ class Checkpoint:
     token: str | bool | None = field(default=None, repr=False)
     outage: str | None = field(default=None, init=False, repr=False)
     """Why the Hub has failed. It is not asked again, since each failure waits through retries."""
+    listing: list[str] | None = field(default=None, init=False, repr=False)
+    """The repository's files, once the Hub has listed them."""
+
+    def __post_init__(self) -> None:
+        # `hf_hub_download` does both by itself, but a look into the cache does neither.
+        self.revision = getattr(self.revision, "resolved", self.revision)
+        self.cache_dir = self.cache_dir and str(Path(self.cache_dir).expanduser())
 
     @classmethod
     def take(cls, name: FilePath, options: dict[str, Any]) -> Self:
@@ -85,17 +94,33 @@ class Checkpoint:
         """The files that match. If the Hub cannot say, those in the cache `beside` a known file."""
         if self.is_local:
             beside = Path(self.name, self._relative("*"))
-        elif not (self.is_offline or self.outage):
-            try:
-                info = HfApi().model_info(self.name, revision=self.revision, token=self.token)
-            except Exception:  # The HTTP library, and so its errors, differ between releases.
-                pass
-            else:
-                start, files = self._relative(""), [each.rfilename for each in info.siblings or ()]
-                inside = (name.removeprefix(start) for name in files if name.startswith(start))
-                return sorted(name for name in inside if Path("/", name).match(f"/{pattern}"))
+        elif (files := self._list()) is not None:
+            start = self._relative("")
+            inside = (name.removeprefix(start) for name in files if name.startswith(start))
+            return sorted(name for name in inside if Path("/", name).match(f"/{pattern}"))
         found = beside.parent.glob(pattern) if beside else ()
         return sorted(path.relative_to(beside.parent).as_posix() for path in found if beside)
+
+    def note_if_absent(self, filename: str) -> None:
+        """Let the cache learn that a file does not exist, without downloading one that does."""
+        files = None if self.is_local else self._list()
+        if files is not None and self._relative(filename) not in files:
+            with suppress(OSError):
+                self.find(filename)
+
+    def _list(self) -> list[str] | None:
+        """All the repository's files, if the Hub or the cache can say."""
+        if self.listing is None and not (self.is_offline or self.outage):
+            with suppress(Exception):  # The HTTP library, and so its errors, differ by release.
+                info = HfApi().model_info(self.name, revision=self.revision, token=self.token)
+                self.listing = [each.rfilename for each in info.siblings or ()]
+        if self.listing is None:
+            with suppress(Exception):  # No snapshot, or a huggingface_hub that keeps no lists.
+                where: Any = {"revision": self.revision, "cache_dir": self.cache_dir}
+                return [
+                    each.path for each in huggingface_hub.get_cached_repo_tree(self.name, **where)
+                ]
+        return self.listing
 
     def _relative(self, filename: str) -> str:
         return f"{self.subfolder}/{filename}" if self.subfolder else filename
@@ -111,7 +136,8 @@ class Checkpoint:
             )
             if ask:
                 options: Any = {"token": self.token, "force_download": self.force_download}
-                return self._pin(hf_hub_download(self.name, filename, **options, **where))
+                with download_errors(failed):
+                    return self._pin(hf_hub_download(self.name, filename, **options, **where))
         except LocalEntryNotFoundError as error:
             if (status := _status(error.__cause__)) == 404:
                 return None  # A mirror's plain 404 lacks the Hub's error header.
@@ -129,9 +155,15 @@ class Checkpoint:
                     "can read. A private one needs a token."
                 ) from error
             self.outage = _describe_outage(status)
+        except ValueError as error:  # With `force_download`, for any failure to reach the file.
+            if (status := _status(error.__cause__)) == 404:
+                return None
+            raise OSError(f"{failed}: {_describe_outage(status)}.") from error
 
         if cached := try_to_load_from_cache(self.name, filename, **where):
             return self._pin(cached) if isinstance(cached, str) else None
+        if filename not in (self._list() or [filename]):
+            return None
         cause = (
             self.outage or "it was not looked for on the Hub or in its cache before going offline"
         )
@@ -148,7 +180,8 @@ class Checkpoint:
         return Path(downloaded)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key not in ("token", "outage")}
+        passing = ("token", "outage", "listing")
+        return {key: value for key, value in vars(self).items() if key not in passing}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, token=_TOKENS.get(state["name"]))
@@ -166,6 +199,17 @@ class Job:
     labels: Sequence[str] = ()
     from_bert: bool = False
     fonts: Sequence[Path] = ()
+
+
+@contextmanager
+def download_errors(failed: str) -> Iterator[None]:
+    """Turn the HTTP library's own errors, as for a download that is cut off, into an `OSError`."""
+    try:
+        yield
+    except (EntryNotFoundError, ImportError, OSError, TypeError, ValueError):
+        raise
+    except Exception as error:
+        raise OSError(f"{failed}: {str(error) or type(error).__name__}") from error
 
 
 def _status(error: BaseException | None) -> int | None:

@@ -1,20 +1,20 @@
-"""Validating the ids that reach a model, with advice that fits the cause."""
-
-import inspect
-import sys
-import traceback
+"""Validating the ids that reach a model."""
 
 import torch
 from torch import Tensor
 
 from extra_tokenizers.pinyin.syllables import WIDTH
 
-_PUBLISHED_MASK_ID = 103
 _ADVICE = (
     "Build the batch with ChineseBertTokenizer, as in "
     "`model(**tokenizer(texts, padding=True, return_tensors='pt'))`, or collate its output with "
     "DataCollatorWithExtraFields."
 )
+_WHY_MISSING = {
+    "input_ids": "The glyphs are looked up by them, so inputs_embeds is not enough.",
+    "pinyin_ids": "Trainer drops the columns that a model's own forward does not name, and "
+    "**kwargs is not enough: name pinyin_ids there, or set remove_unused_columns=False.",
+}
 
 
 def check_ids(
@@ -35,41 +35,18 @@ def check_ids(
     return ids, pinyin.reshape(folded)
 
 
-def leaks(input_ids: Tensor, pinyin_ids: Tensor, labels: Tensor) -> bool:
-    """Whether a `[MASK]` has pinyin. The model knows no vocabulary, so it has to spot that id."""
-    if torch.compiler.is_compiling():
+def leaks(input_ids: Tensor, pinyin_ids: Tensor, mask_id: int | None) -> bool:
+    """Whether a `[MASK]` has pinyin. False where the values cannot be looked at."""
+    if mask_id is None or input_ids.is_meta or torch.compiler.is_compiling():
         return False
-    labels = labels.reshape(input_ids.shape).to(input_ids.device)
-    asked = labels >= 0
-    stand_ins, counts = torch.unique(input_ids[asked & (input_ids != labels)], return_counts=True)
-    # A random replacement, or a typo, is not drawn three times and for half of the changes.
-    clear = len(counts) and counts.max() >= 3 and 2 * counts.max() > counts.sum()
-    mask_id = stand_ins[counts.argmax()] if clear else _PUBLISHED_MASK_ID
-    return bool(pinyin_ids[asked & (input_ids == mask_id)].any())
+    is_traced = torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
+    return not is_traced and bool(pinyin_ids[input_ids == mask_id].any())
 
 
 def _as_ids(name: str, ids: object) -> Tensor:
     if ids is None:
-        raise ValueError(f"ChineseBERT needs {name}, and got none. {_why_missing(name)}")
+        raise ValueError(f"ChineseBERT needs {name}, and got none. {_ADVICE} {_WHY_MISSING[name]}")
     if not isinstance(ids, Tensor) or ids.is_floating_point() or ids.dtype == torch.bool:
         found = ids.dtype if isinstance(ids, Tensor) else type(ids).__name__
         raise ValueError(f"{name} must be a tensor of integers, not {found}. {_ADVICE}")
     return ids.long()
-
-
-def _why_missing(name: str) -> str:
-    """Blame `Trainer` if one is among the callers and has dropped the column."""
-    trainer_class = getattr(sys.modules.get("transformers.trainer"), "Trainer", ())
-    for frame, _ in traceback.walk_stack(None):
-        trainer = frame.f_locals.get("self")
-        if isinstance(trainer, trainer_class) and trainer.args.remove_unused_columns:
-            model = getattr(trainer.model, "get_base_model", lambda: trainer.model)()  # noqa: B023
-            if name not in inspect.signature(model.forward).parameters:
-                return (
-                    f"Trainer drops the columns that {type(model).__name__}.forward does not name, "
-                    f"and **kwargs is not enough. Add a {name} parameter there and pass it on, or "
-                    "set remove_unused_columns=False."
-                )
-    if name == "input_ids":
-        return f"The glyphs are looked up by them, so inputs_embeds is not enough. {_ADVICE}"
-    return _ADVICE

@@ -27,12 +27,14 @@ class ChineseBertConfig(UploadsLoader, BertConfig):
 
     Args:
         mlp: Token classification uses the authors' two-layer head.
+        mask_token_id: The masked LM warns if this id comes with pinyin. None turns that off.
     """
 
     model_type = "chinesebert"
 
     vocab_size: int = 23236
     mlp: bool = False
+    mask_token_id: int | None = 103
 
     @classmethod
     def get_config_dict(

@@ -30,6 +30,8 @@ def convert(job: Job, tokenizer: Any, folder: Path) -> dict[str, Any]:
         raise ValueError("--font goes with --from-bert: a trained ChineseBERT has its own glyphs.")
     job.report("Fetching the weights")
     config = job.checkpoint.json("config.json")
+    if config and tokenizer.mask_token_id != ChineseBertConfig().mask_token_id:
+        config["mask_token_id"] = tokenizer.mask_token_id
     paths = [job.weights] if job.weights else tensors.find_weights(job.checkpoint)
     if not paths:
         if job.from_bert or job.task or job.labels:

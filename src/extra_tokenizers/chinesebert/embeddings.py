@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -17,6 +17,18 @@ from extra_tokenizers.pinyin.syllables import ALPHABET
 _SYMBOL_SIZE = 128
 
 
+class Extras(NamedTuple):
+    """What BERT's `forward` has no argument for. It travels in the place of `token_type_ids`.
+
+    That goes straight to the embeddings, which so run once, through their hooks. FSDP and
+    offloading provide a module's weights only during such a call.
+    """
+
+    pinyin_ids: Tensor
+    token_type_ids: Tensor | None
+    inputs_embeds: Tensor | None
+
+
 class PinyinEmbeddings(nn.Module):
     """Embeds a token's eight symbols, convolves along them, and takes the maximum."""
 
@@ -28,7 +40,7 @@ class PinyinEmbeddings(nn.Module):
     def forward(self, pinyin_ids: Tensor) -> Tensor:
         symbols = self.embedding(pinyin_ids.flatten(0, -2)).transpose(1, 2)
         pooled: Tensor = self.conv(symbols).max(dim=-1).values
-        return pooled.view(*pinyin_ids.shape[:-1], self.conv.out_channels)
+        return pooled.view(*pinyin_ids.shape[:-1], pooled.shape[-1])
 
 
 class GlyphEmbeddings(nn.Module):
@@ -86,8 +98,10 @@ class ChineseBertEmbeddings(BertEmbeddings):
     ) -> Tensor:
         """The finished embeddings `[B, L, H]`. The arguments are the authors', in their order.
 
-        `inputs_embeds` with no ids at all is taken as fused already: BERT's encoder calls it so.
+        `inputs_embeds` with no ids at all is taken as fused already.
         """
+        if isinstance(token_type_ids, Extras):
+            pinyin_ids, token_type_ids, inputs_embeds = token_type_ids
         if not (input_ids is None and pinyin_ids is None and inputs_embeds is not None):
             inputs_embeds = self.fuse(*check_ids(input_ids, pinyin_ids), inputs_embeds)
         return super().forward(None, token_type_ids, position_ids, inputs_embeds, **kwargs)

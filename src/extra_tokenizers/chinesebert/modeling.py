@@ -13,7 +13,7 @@ from transformers.models.bert import modeling_bert as bert
 
 from extra_tokenizers.chinesebert.batches import check_ids, leaks
 from extra_tokenizers.chinesebert.config import ChineseBertConfig
-from extra_tokenizers.chinesebert.embeddings import ChineseBertEmbeddings
+from extra_tokenizers.chinesebert.embeddings import ChineseBertEmbeddings, Extras
 from extra_tokenizers.chinesebert.pretrained import (
     ChineseBertPreTrainedModel as ChineseBertPreTrainedModel,
 )
@@ -46,8 +46,9 @@ class ChineseBertModel(ChineseBertPreTrainedModel, bert.BertModel):
     ) -> Any:
         caches = {"cache": cache, "past_key_values": past_key_values}
         kwargs |= {name: value for name, value in caches.items() if value is not None}
-        fused = self.embeddings.fuse(*check_ids(input_ids, pinyin_ids), inputs_embeds)
-        return super().forward(None, attention_mask, token_type_ids, position_ids, fused, **kwargs)
+        input_ids, pinyin_ids = check_ids(input_ids, pinyin_ids)
+        extras: Any = Extras(pinyin_ids, token_type_ids, inputs_embeds)
+        return super().forward(input_ids, attention_mask, extras, position_ids, **kwargs)
 
 
 class _TaskModel(ChineseBertPreTrainedModel):
@@ -76,7 +77,7 @@ class _TaskModel(ChineseBertPreTrainedModel):
         past_key_values: Any = None,
         **kwargs: Any,
     ) -> Any:
-        input_ids, pinyin_ids = self._prepare(input_ids, pinyin_ids, labels)
+        input_ids, pinyin_ids = self._prepare(input_ids, pinyin_ids)
         shared = attention_mask, token_type_ids, position_ids, inputs_embeds
         total = kwargs.pop("num_items_in_batch", None)
         kwargs |= {"pinyin_ids": pinyin_ids, "cache": cache, "past_key_values": past_key_values}
@@ -84,7 +85,7 @@ class _TaskModel(ChineseBertPreTrainedModel):
         return output if total is None or labels is None else _share_loss(output, labels, total)
 
     def _prepare(
-        self, input_ids: Tensor | None, pinyin_ids: Tensor | None, labels: Tensor | None
+        self, input_ids: Tensor | None, pinyin_ids: Tensor | None
     ) -> tuple[Tensor, Tensor]:
         return check_ids(input_ids, pinyin_ids)
 
@@ -130,8 +131,13 @@ class ChineseBertForTokenClassification(_TokenTaskModel, bert.BertForTokenClassi
 class ChineseBertForMultipleChoice(_TaskModel, bert.BertForMultipleChoice):
     """Picks one of C choices. `input_ids` is `[B, C, L]` and `pinyin_ids` is `[B, C, L, 8]`."""
 
+    @property
+    def dummy_inputs(self) -> dict[str, Tensor]:
+        """One question's choices."""
+        return {name: ids[None] for name, ids in super().dummy_inputs.items()}
+
     def _prepare(
-        self, input_ids: Tensor | None, pinyin_ids: Tensor | None, labels: Tensor | None
+        self, input_ids: Tensor | None, pinyin_ids: Tensor | None
     ) -> tuple[Tensor, Tensor]:
         input_ids, pinyin_ids = check_ids(input_ids, pinyin_ids, dims=3)
         return input_ids, pinyin_ids.flatten(0, 1)
@@ -143,14 +149,15 @@ class ChineseBertForMaskedLM(_TokenTaskModel, bert.BertForMaskedLM):
     _warned_of_leak = False
 
     def _prepare(
-        self, input_ids: Tensor | None, pinyin_ids: Tensor | None, labels: Tensor | None
+        self, input_ids: Tensor | None, pinyin_ids: Tensor | None
     ) -> tuple[Tensor, Tensor]:
         input_ids, pinyin_ids = check_ids(input_ids, pinyin_ids)
-        if labels is not None and not self._warned_of_leak and leaks(input_ids, pinyin_ids, labels):
+        if not self._warned_of_leak and leaks(input_ids, pinyin_ids, self.config.mask_token_id):
             self._warned_of_leak = True
             warnings.warn(
-                "[MASK] tokens still carry pinyin, which gives the answer away. The stock "
-                "DataCollatorForLanguageModeling does that: use DataCollatorForPinyinMaskedLM.",
+                "[MASK] tokens still carry pinyin, which gives the answer away. Zero their "
+                "pinyin_ids, or in training use DataCollatorForPinyinMaskedLM in place of the "
+                "stock DataCollatorForLanguageModeling.",
                 stacklevel=2,
             )
         return input_ids, pinyin_ids

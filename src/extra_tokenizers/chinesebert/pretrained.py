@@ -4,13 +4,14 @@ import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from torch import nn
+from torch import Tensor, nn
 from transformers.models.bert.modeling_bert import BertForTokenClassification, BertPreTrainedModel
 
 from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.chinesebert import weights
 from extra_tokenizers.chinesebert.config import ChineseBertConfig
 from extra_tokenizers.chinesebert.embeddings import ChineseBertEmbeddings
+from extra_tokenizers.pinyin.syllables import WIDTH
 
 
 class _LoadAgain(Exception):
@@ -30,6 +31,12 @@ class ChineseBertPreTrainedModel(BertPreTrainedModel):
     accepts_loss_kwargs = False
     # The published weights hold a pooler and an MLM head, which most tasks have no use for.
     _keys_to_ignore_on_load_unexpected = ["position_ids", r"pooler\.", r"^cls\."]  # noqa: RUF012
+
+    @property
+    def dummy_inputs(self) -> dict[str, Tensor]:
+        """A small batch that the model accepts."""
+        input_ids = super().dummy_inputs["input_ids"]
+        return {"input_ids": input_ids, "pinyin_ids": input_ids.new_zeros(*input_ids.shape, WIDTH)}
 
     @classmethod
     def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:

@@ -1,6 +1,7 @@
 """The word list that hashtags are split by. It is 34 MB, so it is left alone until one comes."""
 
 import hashlib
+import warnings
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -41,6 +42,8 @@ class WordList:
             # A push deletes nothing, so a list that was not saved with the rest is an older one's.
             has_none = checkpoint.is_local or (saved is not None and not self._checksum)
             self._repositories = [default] if has_none else [checkpoint, default]
+            if files and not has_none:
+                checkpoint.note_if_absent(FILENAME)  # So that it can be saved offline.
         self._digest: str | None = None
         self._splitter: WordSplitter | None = None
 
@@ -62,7 +65,13 @@ class WordList:
         *own, default = self._repositories
         if own and own[0].name == REPOSITORY and not own[0].subfolder:
             return own[0].at_hand(FILENAME) or default.at_hand(FILENAME)
-        return self._search(own) or default.at_hand(FILENAME)
+        if (path := self._search(own) or default.at_hand(FILENAME)) is None and own:
+            warnings.warn(
+                f"{own[0].name} has no {FILENAME}, so none is saved. The copy will fetch the list "
+                f"from {REPOSITORY} when it meets its first hashtag.",
+                stacklevel=2,
+            )
+        return path
 
     def _fetch(self) -> Path:
         if self._path and self._path.is_file():
