@@ -1,7 +1,8 @@
 """Runs the manual's Python blocks, page by page, and compares the results that they show.
 
 A block after `<!-- needs: torch -->` runs where that library is installed.
-One that builds on torch follows the page's torch blocks.
+One that builds on torch follows the page's torch blocks. One that needs `download` runs alone,
+against the real Hub.
 """
 
 import doctest
@@ -30,6 +31,8 @@ def cases():
     for page in PAGES:
         for library in sorted({library for library, _ in BLOCK.findall(read(page))}):
             marks = [pytest.mark.tensorflow] * (library == "tensorflow")
+            marks += [pytest.mark.g2pm] * (library == "g2pM")
+            marks += [pytest.mark.downloads] * (library == "download")
             marks += [pytest.mark.integrations] * (library in ON_TORCH)
             yield pytest.param(page, library, marks=marks, id=f"{page.stem}-{library or 'plain'}")
 
@@ -45,11 +48,15 @@ def publish_stand_ins(hub, folder, with_weights):
 
 
 @pytest.mark.parametrize(("page", "library"), [*cases()])
-def test_the_python_blocks(page, library, hub, tmp_path, monkeypatch):
+def test_the_python_blocks(page, library, request, tmp_path, monkeypatch):
     if library:
-        pytest.importorskip(library)
+        pytest.importorskip("torch" if library == "download" else library)
     present = ("", library, "torch") if library in ON_TORCH else ("", library)
-    publish_stand_ins(hub, tmp_path / "published", with_weights="torch" in present)
+    if library == "download":
+        present = (library,)
+    else:
+        hub = request.getfixturevalue("hub")
+        publish_stand_ins(hub, tmp_path / "published", with_weights="torch" in present)
     monkeypatch.chdir(tmp_path)
     names = {"__name__": __name__}
     runner = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS)

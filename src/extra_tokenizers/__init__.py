@@ -13,6 +13,7 @@ from extra_tokenizers.dataset import encode_dataset
 from extra_tokenizers.fields import Field
 from extra_tokenizers.spans.answers import decode_answers, encode_questions
 from extra_tokenizers.spans.entities import decode_entities, encode_entities
+from extra_tokenizers.spelling.corrector import SpellingCorrector
 from extra_tokenizers.version import __version__
 
 # The models are public too, but are left out so that `import *` works without torch.
@@ -24,6 +25,7 @@ __all__ = [
     "DataCollatorForPinyinMaskedLM",
     "DataCollatorWithExtraFields",
     "Field",
+    "SpellingCorrector",
     "__version__",
     "decode_answers",
     "decode_entities",

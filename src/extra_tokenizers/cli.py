@@ -2,19 +2,23 @@
 
 import json
 import logging
+import re
 import signal
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from rich.console import Console
 from rich.table import Table
-from rich.text import Text
 
 from extra_tokenizers import convert as conversion, registry
+from extra_tokenizers.spelling.corrector import DEFAULT_MODEL, SpellingCorrector
+from extra_tokenizers.spelling.lines import correct_lines
+from extra_tokenizers.spelling.weights import THRESHOLD
+from extra_tokenizers.terminal import literal
 from extra_tokenizers.version import __version__
 
 app = typer.Typer(
@@ -38,7 +42,7 @@ def main(
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Convert and inspect ChineseBERT and DalleBart checkpoints."""
+    """Correct Chinese spelling. Convert and inspect ChineseBERT and DalleBart checkpoints."""
 
 
 @app.command(short_help="Write a folder that the plain Auto classes load.")
@@ -102,6 +106,34 @@ def show(
         _print_table(result)
 
 
+@app.command(short_help="Correct the spelling of Chinese text.")
+def correct(
+    file: Annotated[
+        typer.FileText,
+        typer.Argument(encoding="utf-8-sig", help="UTF-8 text. The default is standard input."),
+    ] = "-",  # type: ignore[assignment]
+    model: Annotated[
+        str, typer.Option(help="A Chinese masked language model: a folder or a Hub name.")
+    ] = DEFAULT_MODEL,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B,...", help="Words inside which nothing changes."),
+    ] = None,
+    threshold: Annotated[
+        float, typer.Option(min=0, max=1, help="The score that an edit must pass.")
+    ] = THRESHOLD,
+    device: Annotated[str | None, typer.Option(help="Such as cuda.")] = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print each line with its edits, as JSON.")
+    ] = False,
+) -> None:
+    """Print each line of a file, or of standard input, with its typos corrected."""
+    words = [word.strip() for each in keep or () for word in re.split("[,，、]", each)]
+    with _one_line_errors():
+        corrector = SpellingCorrector.from_pretrained(model, threshold=threshold, device=device)
+        correct_lines(partial(corrector, keep=words), file, as_json)
+
+
 def _print_table(result: dict[str, Any]) -> None:
     columns = {"token": result["tokens"], "id": result["input_ids"]}
     if "pinyin" in result:
@@ -110,17 +142,11 @@ def _print_table(result: dict[str, Any]) -> None:
     for heading in columns:
         table.add_column(heading, justify="right" if heading == "id" else "left", overflow="fold")
     for row in zip(*columns.values(), strict=True):
-        table.add_row(*map(_literal, row))
+        table.add_row(*map(literal, row))
     console = Console()
     if "normalized" in result:
-        console.print(_literal(f"normalized: {result['normalized']!r}"), soft_wrap=True)
+        console.print(literal(f"normalized: {result['normalized']!r}"), soft_wrap=True)
     console.print(table)
-
-
-def _literal(value: object) -> Text:
-    """Text that is never taken for markup, escaped where the terminal's encoding lacks it."""
-    encoding = sys.stdout.encoding or "utf-8"
-    return Text(str(value).encode(encoding, "backslashreplace").decode(encoding))
 
 
 @contextmanager
@@ -130,6 +156,8 @@ def _one_line_errors() -> Iterator[None]:
     hub_log.setLevel(logging.ERROR)  # It would report each of its retries.
     try:
         yield
+    except BrokenPipeError:
+        raise  # As under `| head`, which ends the command quietly.
     except (ImportError, OSError, TypeError, ValueError) as error:
         typer.echo(f"Error: {' '.join(str(error).split())}", err=True)
         raise typer.Exit(1) from None

@@ -15,6 +15,11 @@ def is_han(text: str) -> bool:
     return _RUN.fullmatch(text) is not None
 
 
+def is_common(char: str) -> bool:
+    """Whether it is among the 3,755 everyday characters that GB 2312 lists first."""
+    return b"\xb0" <= char.encode("gb2312", "ignore") < b"\xd8"
+
+
 def count_han(text: str) -> int:
     """How many of the characters are Han."""
     return sum(map(len, _RUN.findall(text)))

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from extra_tokenizers.pinyin.han import is_common
 from extra_tokenizers.pinyin.lexicon import CODE_POINTS
 from extra_tokenizers.pinyin.loose import loose_reader
 from extra_tokenizers.pinyin.transcriber import Transcriber
@@ -29,7 +30,7 @@ class Homophones:
         uses = Counter(zip(lexicon.phrase_chars.data, lexicon.phrase_readings.data, strict=True))
         self._by_sound: dict[str, list[tuple[int, int, int]]] = defaultdict(list)
         for char in sorted(set(chars)):
-            code, factor = ord(char), _COMMON if _is_common(char) else 1
+            code, factor = ord(char), _COMMON if is_common(char) else 1
             for reading in reader.all_readings(char):
                 weight = (uses[code, reading] + int(reading == reader.usual[code])) * factor
                 self._by_sound[self._sound(reading)].append((weight, code, reading))
@@ -92,8 +93,3 @@ class Homophones:
 
     def _sound(self, reading: int) -> str:
         return self._syllables[reading].rstrip("1234")
-
-
-def _is_common(char: str) -> bool:
-    """Whether it is among the 3,755 everyday characters that GB 2312 lists first."""
-    return b"\xb0" <= char.encode("gb2312", "ignore") < b"\xd8"

@@ -1,0 +1,136 @@
+"""How easily one Han character is written for another, and which must never be swapped."""
+
+import re
+from collections import Counter
+from enum import IntFlag, auto
+from functools import cache
+
+import numpy as np
+
+from extra_tokenizers.pinyin.han import is_common
+from extra_tokenizers.pinyin.loose import variants
+from extra_tokenizers.pinyin.reader import shipped_reader
+from extra_tokenizers.ragged import Array
+
+# No model can tell whom a pronoun means. The last two are regional spellings of one word.
+_INTERCHANGEABLE = ("他她它牠祂", "你妳", "着著", "什甚")
+
+
+class Likeness(IntFlag):
+    """What holds for a written character and a candidate, by the two commonest readings of each."""
+
+    SAME_SYLLABLE = auto()
+    """In any tone."""
+    NEAR_SYLLABLE = auto()
+    """The same but for zh/z, ch/c, sh/s, n/l, -ng/-n and ü/u, which the rest ignore too."""
+    ONE_LETTER_APART = auto()
+    SAME_INITIAL = auto()
+    SAME_FINAL = auto()
+    NEAR_BY_USUAL_READINGS = auto()
+    COMMON_CANDIDATE = auto()
+    COMMON_WRITTEN = auto()
+    TO_ADVERBIAL_DE = auto()
+    """地 or 得 for another of 的, 地 and 得. Models have seen 的 written for all three."""
+    TO_PLAIN_DE = auto()
+    FORBIDDEN = auto()
+
+
+class Confusions:
+    """The likenesses among a vocabulary's characters."""
+
+    def __init__(self, chars: list[str]) -> None:
+        reader, numbers = shipped_reader(), dict[str, int]()
+        spelled = [syllable.rstrip("1234") for syllable in reader.lexicon.syllables.tolist()]
+        readings = [(reader.all_readings(char) or [0])[:2] for char in chars]
+        pairs = [
+            [numbers.setdefault(spelled[own[at]], len(numbers)) for at in (0, -1)]
+            for own in readings
+        ]
+        self._usual, self._second = np.array(pairs).T
+        self._sounds = _compare([*numbers])
+
+        fold = _simplified() | {char: group[0] for group in _INTERCHANGEABLE for char in group}
+        self._forms = np.array([ord(fold.get(char, char)) for char in chars])
+        self._is_common = np.array([is_common(_simplified().get(char, char)) for char in chars])
+        self._scripts = np.array([_scripts().get(char, 0) for char in chars])
+        self._is_de, self._is_plain_de = (np.isin(chars, [*each]) for each in ("的地得", "的"))
+
+    def of(self, written: int, script: int) -> Array:
+        """The `Likeness` of each character to the one with this index, in a text of this script.
+
+        >>> found = Confusions([*"心新兴猫興"]).of(0, script_of("高兴"))
+        >>> [bool(each & Likeness.NEAR_SYLLABLE) for each in found.tolist()]
+        [True, True, True, False, True]
+        >>> [bool(each & Likeness.FORBIDDEN) for each in found.tolist()]
+        [True, False, False, False, True]
+        """
+        usual = self._sounds[self._usual[written]]
+        either = usual | self._sounds[self._second[written]]
+        found: Array = either.take(self._usual) | either.take(self._second)
+        for likeness, holds in (
+            (
+                Likeness.NEAR_BY_USUAL_READINGS,
+                (usual & Likeness.NEAR_SYLLABLE.value > 0)[self._usual],
+            ),
+            (Likeness.COMMON_CANDIDATE, self._is_common),
+            (Likeness.COMMON_WRITTEN, self._is_common[written]),
+            (Likeness.TO_ADVERBIAL_DE, self._is_de[written] & self._is_de & ~self._is_plain_de),
+            (Likeness.TO_PLAIN_DE, self._is_de[written] & self._is_plain_de),
+            (
+                Likeness.FORBIDDEN,
+                (self._forms == self._forms[written]) | (self._scripts == -script),
+            ),
+        ):
+            found |= holds * np.uint16(likeness)
+        return found
+
+
+def script_of(text: str) -> int:
+    """-1 if more of its characters are traditional than simplified, and otherwise 1.
+
+    >>> script_of("高興"), script_of("高兴"), script_of("高")
+    (-1, 1, 1)
+    """
+    scripts = _scripts()
+    return -1 if sum(scripts.get(char, 0) * n for char, n in Counter(text).items()) < 0 else 1
+
+
+@cache
+def _simplified() -> dict[str, str]:
+    table = variants()
+    return dict(zip(map(chr, table.traditional), map(chr, table.simplified), strict=True))
+
+
+@cache
+def _scripts() -> dict[str, int]:
+    """The script of each character that has one. Big5 starts with common traditional ones."""
+    table = variants()
+    simplified = (chr(code) for code in table.simplified[table.simplified != table.traditional])
+    only = [char for char in simplified if not b"\xa4" <= char.encode("big5", "ignore") < b"\xc7"]
+    return dict.fromkeys(only, 1) | dict.fromkeys(map(chr, table.traditional[~table.stays]), -1)
+
+
+def _compare(syllables: list[str]) -> Array:
+    """The likeness in sound of each syllable to each. The empty one is like no other.
+
+    >>> Likeness(_compare(["zhang", "zao"])[0, 1].item())
+    <Likeness.ONE_LETTER_APART|SAME_INITIAL: 12>
+    """
+    near = [re.sub("(?<=[zcs])h|(?<=n)g", "", each).replace("v", "u") for each in syllables]
+    near = [re.sub("^n(?=.)", "l", each) for each in near]
+    keys: dict[Likeness, list[set[str]]] = {
+        Likeness.SAME_SYLLABLE: [{each} for each in syllables],
+        Likeness.NEAR_SYLLABLE: [{each} for each in near],
+        # Each with a blank for one letter, or between two.
+        Likeness.ONE_LETTER_APART: [
+            {f"{each[:at]}_{each[at + gap :]}" for at in range(len(each) + 1) for gap in (0, 1)}
+            for each in near
+        ],
+        Likeness.SAME_INITIAL: [{each[:1]} for each in near],
+        Likeness.SAME_FINAL: [{re.sub("^[^aeiou]+", "", each)} for each in near],
+    }
+    table = np.zeros((len(syllables),) * 2, np.uint16)
+    for likeness, sets in keys.items():
+        table |= np.array([[not a.isdisjoint(b) for b in sets] for a in sets]) * np.uint16(likeness)
+    is_read = np.array([*map(bool, syllables)])
+    return table * (is_read & is_read[:, None])  # type: ignore[no-any-return]

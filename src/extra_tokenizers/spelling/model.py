@@ -1,0 +1,93 @@
+"""A masked language model, asked about Han characters."""
+
+from typing import Any
+
+import numpy as np
+import transformers
+
+from extra_tokenizers.checkpoint.files import FilePath
+from extra_tokenizers.checkpoint.source import download_errors
+from extra_tokenizers.chinesebert.pinyin_ids import PINYIN
+from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
+from extra_tokenizers.optional import require
+from extra_tokenizers.pinyin.han import is_han
+from extra_tokenizers.ragged import Array
+
+# English BERT has 500 Han characters, in under 2% of its tokens. Everyday Chinese needs 3,000.
+_ENOUGH_CHARS, _ENOUGH_SHARE = 3000, 0.05
+
+
+def load(name: FilePath, options: dict[str, Any]) -> tuple[Any, Any]:
+    """A checkpoint's model and tokenizer. The published ChineseBERT calls itself plain BERT."""
+    require("torch", "SpellingCorrector")
+    from extra_tokenizers.chinesebert.modeling import ChineseBertForMaskedLM
+
+    options, verbosity = (
+        {"trust_remote_code": False} | options,
+        transformers.logging.get_verbosity(),
+    )
+    transformers.logging.set_verbosity_error()  # Its report on the weights is read here instead.
+    try:
+        with download_errors(f"Could not load {name}"):
+            for kind in (transformers.AutoModelForMaskedLM, ChineseBertForMaskedLM):
+                model, report = kind.from_pretrained(name, output_loading_info=True, **options)
+                if not any("pinyin_embeddings" in key for key in report["unexpected_keys"]):
+                    break
+            if missing := sorted(report["missing_keys"]):
+                raise ValueError(
+                    f"{name} is no trained masked language model: its weights lack {missing[0]}."
+                )
+            has_pinyin = isinstance(model, ChineseBertForMaskedLM)
+            loader = ChineseBertTokenizer if has_pinyin else transformers.AutoTokenizer
+            where = {key: options[key] for key in options if key not in ("dtype", "device_map")}
+            return model, loader.from_pretrained(name, **where)
+    finally:
+        transformers.logging.set_verbosity(verbosity)
+
+
+class HanModel:
+    """A model and its tokenizer. A character is known by its index in `chars`."""
+
+    def __init__(self, model: Any, tokenizer: Any) -> None:
+        if getattr(model, "get_output_embeddings", lambda: None)() is None:
+            raise ValueError(f"A {type(model).__name__} has no masked language model's head.")
+        if not getattr(tokenizer, "is_fast", False) or tokenizer.mask_token_id is None:
+            raise ValueError("The tokenizer must be a fast one, and have a mask token.")
+        vocab = tokenizer.get_vocab()
+        self.chars = sorted(token for token in vocab if len(token) == 1 and is_han(token))
+        if len(self.chars) < min(_ENOUGH_CHARS, _ENOUGH_SHARE * len(vocab)):
+            raise ValueError(
+                f"This is no Chinese vocabulary: of its {len(vocab):,} tokens, only "
+                f"{len(self.chars):,} are Han characters."
+            )
+        if (size := max(vocab.values()) + 1) > model.config.vocab_size:
+            raise ValueError(
+                f"The tokenizer has {size} tokens, the model {model.config.vocab_size}."
+            )
+        self.model, self.tokenizer = model, tokenizer
+        self.ids = np.array([vocab[char] for char in self.chars])
+        self.index_of = np.full(size, -1)
+        """Each token id's index in `chars`, or -1."""
+        self.index_of[self.ids] = np.arange(len(self.ids))
+        # RoBERTa's positions start at 2.
+        positions = getattr(model.config, "max_position_embeddings", 512) - 2
+        self.max_length: int = min(tokenizer.model_max_length, positions)
+
+    def ask(self, inputs: dict[str, Array], rows: Array, columns: Array) -> Array:
+        """Each character's log-probability at each of these places. Other rows are not run."""
+        torch, device = require("torch", "SpellingCorrector"), self.model.device
+        used, rows = np.unique(rows, return_inverse=True)
+        width = inputs["attention_mask"][used].sum(axis=1).max()
+        batch = {
+            name: torch.from_numpy(each[used, :width]).to(device) for name, each in inputs.items()
+        }
+        with torch.inference_mode():
+            logits = self.model(**batch)[0][rows, columns].float()
+            return logits.log_softmax(-1)[:, self.ids].cpu().numpy()  # type: ignore[no-any-return]
+
+    def put(self, inputs: dict[str, Array], rows: Array, columns: Array, ids: Any) -> None:
+        """Write token ids at these places, with their own pinyin. A mask has none."""
+        inputs["input_ids"][rows, columns] = ids
+        if PINYIN in inputs:
+            read = self.tokenizer.convert_ids_to_pinyin_ids(inputs["input_ids"])
+            inputs[PINYIN][rows, columns] = read[rows, columns]

@@ -1,0 +1,146 @@
+import copy
+import sys
+
+import numpy as np
+import pytest
+import transformers
+from hypothesis import given, settings, strategies as st
+
+from extra_tokenizers import SpellingCorrector
+from extra_tokenizers.pinyin.han import han_positions, is_han
+from extra_tokenizers.spelling import pieces
+from extra_tokenizers.spelling.confusions import Confusions, Likeness, script_of
+from tests.support.process import needs_torch
+
+pytestmark = pytest.mark.filterwarnings("error:.*pinyin")
+
+
+def test_one_text_gives_one_result_and_a_list_a_list(corrector):
+    edit = {"start": 3, "old": "汽", "new": "气", "score": pytest.approx(0.75, abs=0.25)}
+    assert corrector("今天天汽很好") == {"text": "今天天气很好", "edits": [edit]}
+    results = corrector(np.array(["我很高心", "", "OK 🙂", "他在银行"]))
+    assert [each["text"] for each in results] == ["我很高兴", "", "OK 🙂", "他在银行"]
+    assert [len(each["edits"]) for each in results] == [1, 0, 0, 0]
+    assert corrector([]) == []
+
+
+def test_keep_and_threshold(corrector):
+    for keep in ("高心", ["", "猫", "很高心"], {"心"}):
+        assert corrector("我很高心", keep=keep)["edits"] == []
+    assert corrector("我很高心", keep=["心高", "很高"])["text"] == "我很高兴"
+    assert corrector("我很高心", threshold=1)["edits"] == []
+
+
+def test_pronouns_and_scripts_stay(corrector):
+    assert corrector("她在银行")["edits"] == corrector("我很高興")["edits"] == []
+    assert "气" not in corrector("今天天汽很好興", threshold=0)["text"]
+
+
+@pytest.mark.parametrize(
+    ("written", "candidate", "text", "is_forbidden"),
+    [
+        *[("他", "它", "", True), ("著", "着", "", True), ("後", "后", "", True)],
+        *[("汽", "氣", "这", True), ("汽", "氣", "這", False)],
+        *[("汽", "气", "这", False), ("汽", "气", "這", True)],
+        *[("理", "里", "這", False), ("理", "里", "这", False)],
+    ],
+)
+def test_which_swaps_are_forbidden(written, candidate, text, is_forbidden):
+    found = Confusions([written, candidate]).of(0, script_of(text))[1]
+    assert bool(found & Likeness.FORBIDDEN) == is_forbidden
+
+
+@pytest.mark.parametrize("pair", ["张脏", "吃次", "是四", "南兰", "心兴", "绿路", "行航"])
+def test_near_sounds(pair):
+    found = Confusions([*pair, "猫"]).of(0, 1) & Likeness.NEAR_SYLLABLE
+    assert found.astype(bool).tolist() == [True, True, False]
+
+
+TEXTS = st.lists(
+    st.sampled_from([*"天汽高心 A🙂鑫한\n\u200b\uf900", "[MASK]", "ｏｋ"]), max_size=60
+)
+
+
+@settings(max_examples=25)
+@given(st.lists(TEXTS.map("".join), max_size=3))
+def test_only_known_han_characters_change_in_any_batch(corrector, texts):
+    alone = copy.copy(corrector)
+    alone.batch_size = 1
+    results = corrector(texts, threshold=0.01)
+    for text, result in zip(texts, results, strict=True):
+        chars = list(text)
+        for edit in result["edits"]:
+            assert chars[edit["start"]] == edit["old"] != edit["new"]
+            assert edit["old"] in "天汽高心"
+            assert is_han(edit["new"])
+            chars[edit["start"]] = edit["new"]
+        assert result["text"] == "".join(chars)
+    assert [each["text"] for each in alone(texts, threshold=0.01)] == [x["text"] for x in results]
+
+
+@given(TEXTS.map("".join), st.integers(1, 20), st.sampled_from(["天", "天天", "汽高心"]))
+def test_pieces_open_each_character_once(text, size, word):
+    starts = [at for at in range(len(text)) if text.startswith(word, at)]
+    kept = {at + step for at in starts for step in range(len(word))}
+    found = [*pieces.cut([text], size, [word])]
+    assert all(each.text == text[each.start : each.start + size] for each in found)
+    opened = [each.start + at for each in found for at in sorted(each.places)]
+    assert opened == [at for at in han_positions(text) if at not in kept]
+
+
+def test_a_long_text_is_corrected_to_its_end_in_small_batches(corrector):
+    shapes = []
+    hook = corrector.model.get_input_embeddings().register_forward_pre_hook(
+        lambda _, arguments: shapes.append(arguments[0].shape)
+    )
+    result = corrector(("我很高心" + " " * 40) * 300)
+    hook.remove()
+    assert result["edits"][-1]["start"] > 44 * 295
+    assert np.max(shapes, axis=0).tolist() <= [corrector.batch_size, 24]
+
+
+def test_chinesebert_is_recognized_and_its_masks_have_no_pinyin(folders):
+    corrector, batches = SpellingCorrector.from_pretrained(folders / "chinesebert"), []
+    corrector.model.register_forward_pre_hook(
+        lambda *given: batches.append(copy.deepcopy(given[2])), with_kwargs=True
+    )
+    corrector("我很高心")
+    first, second, *_ = (
+        corrector.tokenizer.decode_pinyin(each["pinyin_ids"][0]) for each in batches
+    )
+    assert (first[4], second[4]) == ("xin1", None)
+
+
+def test_wrong_models_are_refused(folders, tmp_path):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folders / "bert")
+    model = transformers.AutoModelForMaskedLM.from_pretrained(folders / "bert")
+    for each in (model.bert, tokenizer):
+        each.save_pretrained(tmp_path)
+    with pytest.raises(ValueError, match="no trained masked language model"):
+        SpellingCorrector.from_pretrained(tmp_path)
+    with pytest.raises(ValueError, match="no masked language model's head"):
+        SpellingCorrector(model.bert, tokenizer)
+    english = {token: index for token, index in tokenizer.get_vocab().items() if token.isascii()}
+    with pytest.raises(ValueError, match="no Chinese vocabulary"):
+        SpellingCorrector(model, transformers.BertTokenizer(vocab=english))
+    for options in ({"threshold": 2}, {"batch_size": 0}, {"device": "abacus"}):
+        with pytest.raises(ValueError, match=next(iter(options))):
+            SpellingCorrector(model, tokenizer, **options)
+    with pytest.raises(TypeError, match="texts, row 1"):
+        SpellingCorrector(model, tokenizer)(["猫", None])
+
+
+def test_without_torch_the_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(ImportError, match="'train' extra"):
+        SpellingCorrector.from_pretrained("anything")
+
+
+@needs_torch
+@pytest.mark.downloads
+def test_the_default_model():
+    corrector = SpellingCorrector.from_pretrained()
+    right = ["我买了iPhone15，非常高兴。", "我們明天去公園玩。", "他在高新区工作。"]
+    wrong = ["我买了iPhone15，非常高心。", "我們明天去公圓玩。", right[2]]
+    assert [each["text"] for each in corrector(wrong, keep=["高新区"])] == right
+    assert corrector("".join(wrong[:1] * 40))["edits"] != []
