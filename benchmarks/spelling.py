@@ -9,14 +9,22 @@ import torch
 from extra_tokenizers import SpellingCorrector
 from extra_tokenizers.spelling.weights import THRESHOLD, Weights
 
-THRESHOLDS = sorted({0.2, 0.3, 0.4, 0.5, 0.7, 0.9, THRESHOLD})
+THRESHOLDS = sorted({0.1, 0.2, 0.3, 0.4, 0.5, 0.7, 0.9, THRESHOLD})
 
 
 class WithoutSound(SpellingCorrector):
     """Its constants come from the same fit, with every likeness in sound left out."""
 
-    _suspicion = Weights(0, (), ())
-    _confidence = Weights(0, (), ())
+    _suspicion = Weights(
+        bias=-1.74,
+        model=(0.84, -0.37),
+        likeness=(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.46, 0.36, 0.0, 0.0),
+    )
+    _confidence = Weights(
+        bias=-4.55,
+        model=(0.2, 0.47, -0.22),
+        likeness=(0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.07, 1.34, 0.0, 0.0),
+    )
 
 
 def at(threshold, texts, results):
@@ -70,7 +78,7 @@ def main():
     )
 
     in_prose = corrector(prose)
-    soundless = WithoutSound(corrector.model, corrector.tokenizer, threshold=0.1)(texts)
+    soundless = WithoutSound(corrector.model, corrector.tokenizer, threshold=THRESHOLDS[0])(texts)
     print(f"{len(pairs)} pairs, {len(prose)} sentences of prose. The default is {THRESHOLD}.")
     print("Threshold | precision | recall | F1 | correct changed | prose changed | without sound")
     for threshold in THRESHOLDS:

@@ -19,7 +19,9 @@ def contents(folder):
 
 def test_help_and_version():
     assert run("--version").stdout == f"extra-tokenizers {__version__}\n"
-    assert {"convert", "show"} <= set(run("--help").stdout.split())
+    for command in ("convert", "correct", "show"):
+        assert command in run("--help").stdout.split()
+        assert f"{command} [OPTIONS]" in run(command, "--help").stdout
 
 
 def test_show_pinyin(bert_folder):

@@ -59,11 +59,12 @@ def read(sighan, cmrc):
     return pairs[:2400], *([(each, each) for each in group] for group in right)
 
 
-def fit(rows, unused=()):
+def fit(rows, wrong, unused=()):
+    """The first `wrong` sentences have typos. The others count thrice, as most have none."""
     holds = rows[:, 3:4].astype(int) >> np.arange(FLAGS) & 1
     holds[:, [*unused]] = 0
     model = LogisticRegression(solver="newton-cholesky")
-    model.fit(np.hstack([holds, rows[:, 4:]]), rows[:, 2])
+    model.fit(np.hstack([holds, rows[:, 4:]]), rows[:, 2], np.where(rows[:, 0] < wrong, 1, 3))
     bias, *values = np.round([*model.intercept_, *model.coef_[0]], 2).tolist()
     return Weights(bias, tuple(values[FLAGS:]), tuple(values[:FLAGS]))
 
@@ -89,7 +90,8 @@ def main():
     groups = read(*sys.argv[1:])
     first, second = Recorder.from_pretrained().record([pair for each in groups for pair in each])
     for title, unused in (("With sound", ()), ("Without", OF_SOUND)):
-        print(title, fit(first, unused), confidence := fit(second, unused), sep="\n")
+        suspicion, confidence = (fit(rows, len(groups[0]), unused) for rows in (first, second))
+        print(title, suspicion, confidence, sep="\n")
         print_curve(confidence, second, groups)
 
 

@@ -146,11 +146,7 @@ for each in ChineseBertConfig(), ChineseBertTokenizer.from_pretrained({str(bert_
         assert "load_chinesebert.py" in pushed
 
 
-def needs_hub(name):
-    return pytest.mark.skipif(not hasattr(huggingface_hub, name), reason=f"needs the Hub's {name}")
-
-
-@needs_hub("resolve_revision")
+@pytest.mark.skipif(not hasattr(huggingface_hub, "resolve_revision"), reason="needs a newer Hub")
 def test_a_resolved_revision_stays_pinned_offline(hub, tokenizer_class, folder):
     hub.publish("someone/model", folder)
     revision = huggingface_hub.resolve_revision("someone/model")
@@ -166,7 +162,6 @@ def test_a_resolved_revision_stays_pinned_offline(hub, tokenizer_class, folder):
     assert pinned.padding_side == "right"
 
 
-@needs_hub("get_cached_repo_tree")
 @pytest.mark.filterwarnings("error:.*does not know")
 @pytest.mark.parametrize("with_backend", [False, True])
 def test_a_snapshot_knows_what_it_lacks(hub, tokenizer_class, folder, monkeypatch, with_backend):

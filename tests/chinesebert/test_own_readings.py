@@ -124,6 +124,7 @@ def test_phrases_in_pypinyins_layout_are_saved(bert, tmp_path):
     assert (tokenizer.phrases, tokenizer.transcribe("还钱")) == (phrases, ["huan2", "qian2"])
 
 
+@pytest.mark.g2pm
 def test_what_other_libraries_give(bert):
     text = "他还钱了，你好A働"
     sandhi = pypinyin.lazy_pinyin(text, pypinyin.Style.TONE3, errors=list, tone_sandhi=True)

@@ -11,9 +11,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
-import huggingface_hub
-from huggingface_hub import HfApi, hf_hub_download, is_offline_mode, try_to_load_from_cache
+from huggingface_hub import (
+    HfApi,
+    get_cached_repo_tree,
+    hf_hub_download,
+    is_offline_mode,
+    try_to_load_from_cache,
+)
 from huggingface_hub.errors import (
+    CachedRepoTreeNotFoundError,
     EntryNotFoundError,
     GatedRepoError,
     HfHubHTTPError,
@@ -115,11 +121,9 @@ class Checkpoint:
                 info = HfApi().model_info(self.name, revision=self.revision, token=self.token)
                 self.listing = [each.rfilename for each in info.siblings or ()]
         if self.listing is None:
-            with suppress(Exception):  # No snapshot, or a huggingface_hub that keeps no lists.
+            with suppress(CachedRepoTreeNotFoundError, HFValidationError):
                 where: Any = {"revision": self.revision, "cache_dir": self.cache_dir}
-                return [
-                    each.path for each in huggingface_hub.get_cached_repo_tree(self.name, **where)
-                ]
+                return [each.path for each in get_cached_repo_tree(self.name, **where)]
         return self.listing
 
     def _relative(self, filename: str) -> str:

@@ -20,7 +20,8 @@ DEFAULT_MODEL = "google-bert/bert-base-chinese"
 _PIECE_CHARS = 126
 _SORTED_BATCHES = 64
 """Pieces are sorted by length, so many batches at a time, for less padding."""
-_LEAST_SUSPICION = -5.0
+_LEAST_SUSPICION = -5.5
+"""The log-odds from which a character is a suspect. A sentence has about four."""
 _ROUNDS = 2
 """So many masked copies are run. Each masks as many suspects as it can, never two side by side."""
 

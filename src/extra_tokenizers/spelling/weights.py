@@ -41,12 +41,16 @@ class Weights:
 
 
 SUSPICION = Weights(
-    -6.42, (0.89, -0.48), (1.17, -0.35, 1.83, 0.99, 0.69, 2.27, 2.14, 1.08, 0.4, -2.1)
+    bias=-7.62,
+    model=(0.88, -0.42),
+    likeness=(0.92, -0.82, 1.47, 1.62, 0.92, 2.21, 2.48, 1.18, 0.97, -1.5),
 )
 """From the text as it is. The model's terms: the candidate, and anything but what is written."""
 CONFIDENCE = Weights(
-    -10.7, (0.19, 0.57, -0.32), (1.36, -1.15, 1.72, 1.78, 0.84, 2.5, 1.6, 1.9, 1.3, -1.3)
+    bias=-10.82,
+    model=(0.18, 0.6, -0.33),
+    likeness=(1.52, -0.98, 1.6, 1.65, 0.93, 2.35, 1.17, 2.22, 1.9, -1.38),
 )
 """The model's terms: the candidate as above, and under a mask the candidate and what is written."""
 THRESHOLD = 0.4
-"""The lowest at which under 5% of the correct training sentences change, with room to spare."""
+"""The lowest at which at most 4% of the correct training sentences change."""
