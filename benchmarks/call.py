@@ -63,12 +63,19 @@ def usual_calls(tokenizers, texts):
 
     title = "One sentence of 20 characters"
     sentences = [text[:20] for text in texts if len(text) >= 20][:5000]
-    jobs = {name: lambda each=each: all(map(each, sentences)) for name, each in tokenizers.items()}
+    jobs = {
+        name: common.in_batches(lambda some, each=each: all(map(each, some)), sentences, 500)
+        for name, each in tokenizers.items()
+    }
     panels[title] = common.compare(title, jobs, len(sentences), "text", 1.25)
 
-    title, dataset = "datasets.map, batched", as_dataset(texts)
-    jobs = {name: partial(mapped, dataset, tokenizers[name]) for name in ("stock", "ours")}
-    panels[title] = common.compare(title, jobs, len(texts), "text", 1, rounds=3)
+    title = "datasets.map, batched"
+    parts = [as_dataset(texts[at : at + 2400]) for at in range(0, len(texts), 2400)]
+    jobs = {
+        name: common.Job(partial(mapped, part, tokenizers[name]) for part in parts)
+        for name in ("stock", "ours")
+    }
+    panels[title] = common.compare(title, jobs, len(texts), "text", 1)
     return panels
 
 

@@ -6,12 +6,15 @@ With THREADS=2 in the environment, the process and the Rust tokenizers get two.
 import copy
 import gzip
 import json
+import math
 import os
 import platform
 import subprocess
 import sys
 import time
+from functools import partial
 from importlib import metadata
+from itertools import product
 from pathlib import Path
 
 THREADS = int(os.environ.get("THREADS", 1))
@@ -65,7 +68,7 @@ def questions():
 
 
 def mixed_texts():
-    """Reviews with an English caption in the middle of each: about 40% of the characters."""
+    """Reviews with an English caption in the middle of each."""
     pairs = zip(reviews(), captions(), strict=False)
     return [
         f"{text[: len(text) // 2]} {english} {text[len(text) // 2 :]}" for text, english in pairs
@@ -77,15 +80,24 @@ def captions():
         return [json.loads(line)["text"] for line in file]
 
 
+class Job(list):
+    """Steps that `race` times one by one."""
+
+    def __call__(self):
+        for step in self:
+            step()
+
+
 def in_batches(function, items, size=1000):
     """A job that calls `function` on each batch, and drops the result as `datasets.map` would."""
     batches = [items[start : start + size] for start in range(0, len(items), size)]
 
-    def job():
-        for batch in batches:
+    def step(some):
+        for batch in some:
             function(batch)
 
-    return job
+    each = -(-len(batches) // 10)
+    return Job(partial(step, batches[at : at + each]) for at in range(0, len(batches), each))
 
 
 def first_passes(tokenizer, job_for, rounds=5):
@@ -99,7 +111,8 @@ def first_passes(tokenizer, job_for, rounds=5):
         if hasattr(new, "transcribe"):  # Copies would share the reader, and so its cache.
             new._use_readings(Reader(Lexicon.shipped()), {}, "exact")
         jobs.append(job_for(new))
-    return lambda: jobs.pop()()
+    rounds = [iter(steps) for steps in zip(*jobs, strict=True)]
+    return Job(lambda steps=steps: next(steps)() for steps in rounds)
 
 
 def compare(title, jobs, count, unit, floor=None, rounds=5):
@@ -117,14 +130,16 @@ def compare(title, jobs, count, unit, floor=None, rounds=5):
 
 
 def race(jobs, rounds=5):
-    """Each job's best time in seconds. They take turns, so that noise hits all alike."""
-    times = {name: [] for name in jobs}
-    for _ in range(rounds):
-        for name, job in jobs.items():
-            start = time.perf_counter()
-            job()
-            times[name].append(time.perf_counter() - start)
-    return {name: min(seconds) for name, seconds in times.items()}
+    """Each job's seconds: its steps' best times, added up. Jobs take turns, and so share noise."""
+    jobs = {name: job if isinstance(job, Job) else [job] for name, job in jobs.items()}
+    best = {name: [math.inf] * len(steps) for name, steps in jobs.items()}
+    for _, at in product(range(rounds), range(max(map(len, jobs.values())))):
+        for name, steps in jobs.items():
+            if at < len(steps):
+                start = time.perf_counter()
+                steps[at]()
+                best[name][at] = min(best[name][at], time.perf_counter() - start)
+    return {name: sum(seconds) for name, seconds in best.items()}
 
 
 def memory(field="VmHWM"):

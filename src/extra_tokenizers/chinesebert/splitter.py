@@ -21,7 +21,7 @@ from tokenizers import models, normalizers, pre_tokenizers
 
 from extra_tokenizers.caching import WordCache
 from extra_tokenizers.encoding.snapshot import Snapshot
-from extra_tokenizers.encoding.tokens import Offsets, Tokens
+from extra_tokenizers.encoding.tokens import ONE_EACH, Offsets, Tokens
 from extra_tokenizers.pinyin.lexicon import CODE_POINTS
 from extra_tokenizers.ragged import Array, Lines, flatten, lengths_of, spans, where
 
@@ -31,7 +31,6 @@ _NO_TOKEN, _IN_WORD, _FOR_BACKEND, _UNSEEN = -1, -2, -3, -4
 _CONTINUES, _LENGTH_SHIFT, _LONGEST = 1 << 20, 21, 1024
 _ID = _CONTINUES - 1
 _WORD = re.compile(b"\x01+")
-_ONE_EACH = [(at, at + 1) for at in range(256)]
 _NEAR = 8
 """Passages for the backend with fewer characters between them are quicker as one."""
 
@@ -111,8 +110,8 @@ class CharSplitter:
             with self._snapshot.configured(split_special_tokens) as backend:
                 encoding = backend.encode(text, add_special_tokens=False)
             return encoding.ids, encoding.offsets
-        if lowest >= 0 and len(text) <= len(_ONE_EACH):
-            return entries, _ONE_EACH[: len(text)]
+        if lowest >= 0 and len(text) <= len(ONE_EACH):
+            return entries, ONE_EACH[: len(text)]
         return [entry & _ID for entry in entries if entry >= 0], [
             (at, at + 1 + (entry >> _LENGTH_SHIFT))
             for at, entry in enumerate(entries)

@@ -57,7 +57,7 @@ def _encode_row(engine: Engine, batch: Batch, plan: Plan, index: int) -> Row:
         texts.append(columns)
         for name in engine.annotators:
             numbers = place_one(read(engine, name, batch, side, index, text), offsets)
-            columns[name] = or_by_id(engine, name, numbers, ids)
+            columns[name] = or_by_id(engine, name, numbers, ids) if engine.by_id else numbers
         length += len(ids)
 
     if plan.truncation and length > plan.truncation.max_length:

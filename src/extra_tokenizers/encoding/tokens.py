@@ -1,6 +1,5 @@
 """Texts as flat token arrays, and what a tokenizer supplies to get there."""
 
-from collections.abc import Iterable
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from extra_tokenizers.ragged import Array, Lines
@@ -74,10 +73,16 @@ class Annotator(Protocol):
         """The row numbers that a caller has chosen for a text. `place` starts an error message."""
 
 
-def place_one(numbers: list[int], offsets: Iterable[tuple[int, int]]) -> list[int]:
+ONE_EACH = [(at, at + 1) for at in range(256)]
+"""The offsets of a text in which every character is a token."""
+
+
+def place_one(numbers: list[int], offsets: list[tuple[int, int]]) -> list[int]:
     """Each token's row number, from its characters'.
 
     >>> place_one([7, 8, 9], [(0, 1), (1, 3)])
     [7, 0]
     """
+    if offsets == ONE_EACH[: len(numbers)] and len(numbers) <= len(ONE_EACH):
+        return numbers
     return [numbers[start] if end - start == 1 else 0 for start, end in offsets]

@@ -161,6 +161,8 @@ class Reader:
         usual, node_of = tables.usual, tables.node_of
         readings = [usual[code] for code in map(ord, text)]
         pairs = [*map(add, text, text[1:])]
+        if tables.changing.isdisjoint(pairs):
+            return readings
         size, position = len(text), 0
         for wanted in compress(count(), map(tables.changing.__contains__, pairs)):
             # As in `_relevant_starts`, go back only to neighbours that no phrase holds.
