@@ -88,6 +88,10 @@ class Job(list):
             step()
 
 
+def _steps(job):
+    return job if isinstance(job, Job) else [job]
+
+
 def in_batches(function, items, size=1000):
     """A job that calls `function` on each batch, and drops the result as `datasets.map` would."""
     batches = [items[start : start + size] for start in range(0, len(items), size)]
@@ -110,7 +114,7 @@ def first_passes(tokenizer, job_for, rounds=5):
         new = copy.deepcopy(tokenizer)
         if hasattr(new, "transcribe"):  # Copies would share the reader, and so its cache.
             new._use_readings(Reader(Lexicon.shipped()), {}, "exact")
-        jobs.append(job_for(new))
+        jobs.append(_steps(job_for(new)))
     rounds = [iter(steps) for steps in zip(*jobs, strict=True)]
     return Job(lambda steps=steps: next(steps)() for steps in rounds)
 
@@ -131,7 +135,7 @@ def compare(title, jobs, count, unit, floor=None, rounds=5):
 
 def race(jobs, rounds=5):
     """Each job's seconds: its steps' best times, added up. Jobs take turns, and so share noise."""
-    jobs = {name: job if isinstance(job, Job) else [job] for name, job in jobs.items()}
+    jobs = {name: _steps(job) for name, job in jobs.items()}
     best = {name: [math.inf] * len(steps) for name, steps in jobs.items()}
     for _, at in product(range(rounds), range(max(map(len, jobs.values())))):
         for name, steps in jobs.items():
