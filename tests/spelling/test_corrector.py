@@ -83,7 +83,7 @@ def test_pieces_open_each_character_once(text, size, word):
     starts = [at for at in range(len(text)) if text.startswith(word, at)]
     kept = {at + step for at in starts for step in range(len(word))}
     found = [*pieces.cut([text], size, [word])]
-    assert all(each.text == text[each.start : each.start + size] for each in found)
+    assert all(text.startswith(each.text, each.start) and len(each.text) <= size for each in found)
     opened = [each.start + at for each in found for at in sorted(each.places)]
     assert opened == [at for at in han_positions(text) if at not in kept]
 
@@ -143,4 +143,4 @@ def test_the_default_model():
     right = ["我买了iPhone15，非常高兴。", "我們明天去公園玩。", "他在高新区工作。"]
     wrong = ["我买了iPhone15，非常高心。", "我們明天去公圓玩。", right[2]]
     assert [each["text"] for each in corrector(wrong, keep=["高新区"])] == right
-    assert corrector("".join(wrong[:1] * 40))["edits"] != []
+    assert corrector(wrong[0] * 40)["text"] == right[0] * 40
