@@ -116,9 +116,12 @@ def test_a_new_pickle_names_only_public_classes(tokenizer):
     assert named_in_pickle(tokenizer) == {type(tokenizer).__name__}
 
 
-@pytest.mark.parametrize("kind", [DataCollatorWithExtraFields, DataCollatorForPinyinMaskedLM])
-def test_so_does_that_of_a_used_collator(bert, kind):
-    collator = kind(bert, return_tensors="np", fields={"weights": Field("input_ids")})
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [(DataCollatorWithExtraFields, {}), (DataCollatorForPinyinMaskedLM, {"segmenter": list})],
+)
+def test_so_does_that_of_a_used_collator(bert, kind, options):
+    collator = kind(bert, return_tensors="np", fields={"weights": Field("input_ids")}, **options)
     rows = [bert(text) for text in samples.SENTENCES]
     collator([{**row, "weights": row["input_ids"], "tags": row["input_ids"]} for row in rows])
     assert named_in_pickle(collator) == {kind.__name__, "ChineseBertTokenizer", "Field"}
