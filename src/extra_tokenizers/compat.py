@@ -19,13 +19,17 @@ class LazyEncoding(BatchEncoding):
 
     @classmethod
     def of(cls, data: dict[str, Any], call: Any) -> BatchEncoding[Any]:
-        result = cls.__new__(cls)  # `__init__` would set `_encodings`, and hide the property.
-        result.data, result._call, result._n_sequences = data, call, call.n_sequences
+        result = cls.__new__(cls)  # `__init__` would set what the properties below give.
+        result.data, result._call = data, call
         return result
 
     @cached_property
     def _encodings(self) -> list[Any]:  # type: ignore[override]
         return self._call.encodings  # type: ignore[no-any-return]
+
+    @cached_property
+    def _n_sequences(self) -> int:  # type: ignore[override]
+        return self._call.n_sequences  # type: ignore[no-any-return]
 
     def tokens(self, batch_index: int = 0) -> list[str]:
         return self._call.tokens(batch_index) if self._call else super().tokens(batch_index)

@@ -117,7 +117,9 @@ def check_same_length(texts: list[Any], pairs: list[Any]) -> None:
 
 def read_batch(text: Any, text_pair: Any, split: bool, limit: int) -> Batch:
     """Check the arguments of a call, telling one example from a batch as transformers does."""
-    items = None if type(text) is str else as_list(text)
+    if type(text) is str and text_pair is None and not split:
+        return Batch([check_text(text, limit)], None, True)
+    items = as_list(text)
     if items is None or (split and not _holds_lists(items)):
         first = _check_side(text if items is None else items, limit, 0, "text", split)
         if text_pair is None:

@@ -12,8 +12,7 @@ From pypinyin 0.55 on, a prefix that starts with a shorter phrase counts as that
 from array import array
 from collections.abc import Callable
 from functools import cache, cached_property
-from itertools import compress, count
-from operator import add
+from itertools import compress, count, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,8 +31,8 @@ _FEW_CHARS = 2000
 class _PlainTables(NamedTuple):
     """The reader's tables in forms that plain Python looks up quickly."""
 
-    changing: set[str]
-    """The first two characters of the phrases that change a reading."""
+    changing: set[tuple[int, int]]
+    """The first two code points of the phrases that change a reading."""
     node_of: Callable[[str], int | None]
     pairs: memoryview
     usual: memoryview
@@ -79,7 +78,7 @@ class Reader:
         self._pairs[np.delete(hashes, boundaries(lexicon.phrase_lengths)[1:] - 1)] = _IN_PHRASE
         self._pairs[hashes[trie.offset[self._changes]]] = _STARTS_CHANGE
         self._stretches = WordCache(
-            lambda texts: (array("H", self._scan(t)).tobytes() for t in texts)
+            lambda texts: (array("H", self.read_short(t, goes_on=True)).tobytes() for t in texts)
         )
 
     def read(self, codes: Array, text: str | None = None) -> Array:
@@ -151,31 +150,24 @@ class Reader:
             readings[spans(starts, ends - starts)] = np.frombuffer(found, np.uint16)
         return readings
 
-    def read_short(self, text: str) -> list[int]:
-        """What `read` gives, in plain Python, which is quicker for a sentence or two."""
-        return self._scan(text + "\n")[:-1]
+    def read_short(self, text: str, goes_on: bool = False) -> list[int]:
+        """What `read` gives, one position after another, which is quicker for a sentence or two.
 
-    def _scan(self, text: str) -> list[int]:
-        """The rules, one position after another. A run at the text's end is taken to go on."""
+        With `goes_on`, a run of Han characters does not end with the text.
+        """
         tables = self._plain
         usual, node_of = tables.usual, tables.node_of
-        readings = [usual[code] for code in map(ord, text)]
-        pairs = [*map(add, text, text[1:])]
-        if tables.changing.isdisjoint(pairs):
-            return readings
-        size, position = len(text), 0
-        for wanted in compress(count(), map(tables.changing.__contains__, pairs)):
+        codes, size, position = [*map(ord, text)], len(text), 0
+        readings = [usual[code] for code in codes]
+        for wanted in compress(count(), map(tables.changing.__contains__, pairwise(codes))):
             # As in `_relevant_starts`, go back only to neighbours that no phrase holds.
             start = wanted
-            while (
-                start > position
-                and tables.pairs[_pair_hash(ord(text[start - 1]), ord(text[start]))]
-            ):
+            while start > position and tables.pairs[_pair_hash(codes[start - 1], codes[start])]:
                 start -= 1
             position = max(position, start)
             while position <= wanted:
                 start, position = position, position + 1
-                if not (node := node_of(pairs[start])):
+                if not (node := node_of(text[start : start + 2])):
                     continue
                 end = start + 2
                 while end < size and (longer := node_of(text[start : end + 1])):
@@ -183,7 +175,7 @@ class Reader:
                 if phrase := tables.phrase[node]:
                     position, source = start + tables.depth[phrase], tables.offset[phrase]
                     readings[start:position] = tables.readings[source : source + position - start]
-                elif end < size and not tables.in_range[ord(text[end])]:
+                elif not (tables.in_range[codes[end]] if end < size else goes_on):
                     position = end
         return readings
 
@@ -209,7 +201,7 @@ class Reader:
         arrays += (self.lexicon.phrase_readings,)
         prefixes = trie.prefixes()
         return _PlainTables(
-            {prefix[:2] for prefix in compress(prefixes, self._changes.data)},
+            {(ord(each[0]), ord(each[1])) for each in compress(prefixes, self._changes.data)},
             prefixes.get,
             *(each.data for each in arrays),
         )
