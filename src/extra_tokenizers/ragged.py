@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 
 _LONG_ROW = 200
-"""Rows of this many numbers are copied sooner one by one than through an array of indices."""
+"""Rows of this many numbers are copied sooner one by one than through a mask."""
 
 
 def lengths_of(rows: Sequence[Sized]) -> Array:
@@ -79,32 +79,23 @@ def as_rows(values: Array, lengths: Array) -> Array:
     return np.fromiter(np.split(values, boundaries(lengths)[1:-1]), object, len(lengths))
 
 
-def place(lengths: Array, widths: Array, side: str) -> tuple[Array, Array]:
-    """The boundaries of rows that are padded to `widths`, and where each one's own entries start.
+def pad(values: Array, lengths: Array, width: int, fill: Any, side: str) -> Array:
+    """The flat rows stacked, each padded to the width.
 
-    >>> [each.tolist() for each in place(np.array([1, 3]), np.array([3, 3]), "left")]
-    [[0, 3, 6], [2, 3]]
+    >>> pad(np.array([1, 2, 3]), np.array([1, 2]), 3, 0, "left").tolist()
+    [[0, 0, 1], [0, 2, 3]]
     """
-    bounds = boundaries(widths)
-    return bounds, bounds[1:] - lengths if side == "left" else bounds[:-1]
-
-
-def pad(values: Array, lengths: Array, widths: Array, fill: Any, side: str) -> Array:
-    """The flat rows, each padded to its width.
-
-    >>> pad(np.array([1, 2, 3]), np.array([1, 2]), np.array([3, 3]), 0, "left").tolist()
-    [0, 0, 1, 0, 2, 3]
-    """
-    bounds, starts = place(lengths, widths, side)
-    padded = np.zeros((bounds[-1], *values.shape[1:]), values.dtype)
+    padded = np.zeros((len(lengths), width, *values.shape[1:]), values.dtype)
     if type(fill) is not int or fill:
         padded[...] = fill
     if values.size < _LONG_ROW * len(lengths):
-        padded[spans(starts, lengths)] = values
+        places = np.arange(width)
+        padded[(places[::-1] if side == "left" else places) < lengths[:, None]] = values
         return padded
     source = 0
-    for start, length in zip(starts.tolist(), lengths.tolist(), strict=True):
-        padded[start : start + length] = values[source : source + length]
+    for row, length in enumerate(lengths.tolist()):
+        start = width - length if side == "left" else 0
+        padded[row, start : start + length] = values[source : source + length]
         source += length
     return padded
 

@@ -48,6 +48,12 @@ class Column:
             return np.arange(len(self.values))
         return self.outer.owners(depth).repeat(self.outer.lengths)
 
+    def lengths_in(self, leader: "Column") -> Array:
+        """For each value, the length of the leader's value that it lies in, or beside."""
+        if self.depth == leader.depth:
+            return leader.lengths
+        return leader.lengths[self.owners(leader.depth)]
+
     @property
     def is_numeric(self) -> bool:
         """Whether the values are sequences, and the first thing in them is a number."""
@@ -70,7 +76,7 @@ class Column:
         True
         """
         own = self._beside(ids)
-        return own is not None and np.array_equal(own.lengths, ids.lengths * size)
+        return own is not None and own.lengths.data == (ids.lengths * size).data
 
     def follows_inside(self, ids: "Column") -> bool:
         """Whether the second axis has the lengths of the ids.

@@ -44,9 +44,7 @@ def pad(column: Column, field: Field, widths: Widths) -> Array:
         values = np.where(values < 0, values, values + shifts).astype(values.dtype)
     for level, width in reversed(axes):
         if widths.pads:
-            padded = np.full(len(level.values), width)
-            values = ragged.pad(values, level.lengths, padded, field.fill, side)
-            values = values.reshape(len(padded), width, *values.shape[1:])
+            values = ragged.pad(values, level.lengths, width, field.fill, side)
         else:
             values = ragged.as_rows(values, level.lengths)
     return values
@@ -100,10 +98,10 @@ def _check_lengths(column: Column, leader: Column | None, widths: Widths) -> Non
     if leader is None and column.has_sequences:
         return
     lengths, wanted = column.lengths, "it is declared to have a sequence"
-    expected = leader.lengths[column.owners(leader.depth)] if leader else np.maximum(lengths, 0)
-    if not (wrong := lengths != expected).any():
+    expected = column.lengths_in(leader) if leader else np.maximum(lengths, 0)
+    if lengths.data == expected.data:
         return
-    at = wrong.argmax()
+    at = (lengths != expected).argmax()
     found = f"the value {column.values[at]!r}" if lengths[at] < 0 else f"{lengths[at]} entries"
     if leader:
         ids = widths.table.ids.get(leader.name)
@@ -119,8 +117,7 @@ def _folded(column: Column, leader: Column) -> Column:
     field = DECLARED.get(names.kind(column.name) or "")
     if field is None or not column.has_sequences:
         return column
-    lengths = leader.lengths[column.owners(leader.depth)]
-    if np.array_equal(column.lengths, lengths):
+    if column.lengths.data == (lengths := column.lengths_in(leader)).data:
         return column
     return Column(column.name, [*map(field.fold, column.values, lengths.tolist())], column.outer)
 

@@ -36,12 +36,12 @@ def pad(
     padded = stock_pad({name: _listed(each) for name, each in inputs.items() if name not in extra})
     ids = padded["input_ids"]
     widths = ragged.lengths_of(rows(ids))
+    bounds = ragged.boundaries(widths)
+    starts = bounds[1:] - lengths if side == "left" else bounds[:-1]
     for name in extra:
-        entries = _concatenate(name, fields[name], rows(inputs[name]), lengths)
-        entries = ragged.pad(entries, lengths, widths, fields[name].fill, side)
+        entries = _place(name, fields[name], rows(inputs[name]), lengths, starts, bounds[-1])
         if isinstance(ids, list | tuple):
-            bounds = pairwise(ragged.boundaries(widths).tolist())
-            value = [entries[start:end].tolist() for start, end in bounds]
+            value = [entries[start:end].tolist() for start, end in pairwise(bounds)]
         else:
             kind = "np" if isinstance(ids, np.ndarray) else "pt" if is_torch_tensor(ids) else "mlx"
             value = to_tensors({name: ragged.as_rows(entries, widths)}, kind)[name]
@@ -54,11 +54,14 @@ def _listed(value: Any) -> Any:
     return list(value) if isinstance(value, np.ndarray) and value.dtype == object else value
 
 
-def _concatenate(name: str, field: TokenField, rows: Any, lengths: Array) -> Array:
+def _place(
+    name: str, field: TokenField, rows: Any, lengths: Array, starts: Array, size: int
+) -> Array:
+    """`size` entries: each row's from its start, and padding between them."""
     if len(rows) != len(lengths):
         raise ValueError(f"{name} has {len(rows)} rows, but input_ids has {len(lengths)}.")
-    parts = []
-    for row, length in zip(rows, lengths.tolist(), strict=True):
+    entries = np.full((size, field.size), field.fill, np.int64)
+    for row, length, start in zip(rows, lengths.tolist(), starts.tolist(), strict=True):
         row = field.unpack(name, row)
         if not isinstance(row, np.ndarray) or row.dtype == object:
             row = np.asarray(to_py_obj(row.tolist() if hasattr(row, "tolist") else row))
@@ -67,5 +70,5 @@ def _concatenate(name: str, field: TokenField, rows: Any, lengths: Array) -> Arr
                 f"{name} has the shape {list(row.shape)}, but {length} input_ids need "
                 f"[{length}, {field.size}]."
             )
-        parts.append(row.reshape(length, field.size))
-    return np.concatenate(parts).astype(np.int64, copy=False)
+        entries[start : start + length] = row.reshape(length, field.size)
+    return entries
