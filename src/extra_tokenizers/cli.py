@@ -4,12 +4,14 @@ import json
 import logging
 import re
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
+import transformers
 import typer
 from rich.console import Console
 from rich.table import Table
@@ -129,6 +131,8 @@ def correct(
 ) -> None:
     """Print each line of a file, or of standard input, with its typos corrected."""
     words = [word.strip() for each in keep or () for word in re.split("[,，、]", each)]
+    if not sys.stderr.isatty():
+        transformers.logging.disable_progress_bar()
     with _one_line_errors():
         corrector = SpellingCorrector.from_pretrained(model, threshold=threshold, device=device)
         correct_lines(partial(corrector, keep=words), file, as_json)

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+import transformers
 from typer.testing import CliRunner
 
 from extra_tokenizers.cli import app
@@ -27,6 +28,11 @@ def test_a_file_or_standard_input(correct, tmp_path, saved):
     (tmp_path / "text").write_bytes(saved.encode())
     piped = CliRunner().invoke(app, correct, saved.encode())
     assert run(*correct, tmp_path / "text").stdout_bytes == piped.stdout_bytes == RIGHT.encode()
+
+
+def test_a_log_gets_no_progress_bars(correct):
+    transformers.logging.enable_progress_bar()
+    assert CliRunner().invoke(app, correct, WRONG).output == RIGHT
 
 
 def test_json_and_keep(correct, tmp_path):
