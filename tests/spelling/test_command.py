@@ -32,7 +32,8 @@ def test_a_file_or_standard_input(correct, tmp_path, saved):
 
 def test_a_log_gets_no_progress_bars(correct):
     transformers.logging.enable_progress_bar()
-    assert CliRunner().invoke(app, correct, WRONG).output == RIGHT
+    # Older releases of rich print an empty line to standard error for a bar that is off.
+    assert CliRunner().invoke(app, correct, WRONG).output in (RIGHT, RIGHT + "\n")
 
 
 def test_json_and_keep(correct, tmp_path):
