@@ -71,6 +71,12 @@ def test_installed_readings_of_colliding_phrases(installed):
     assert len(read(shipped_reader(), text)) == len(text)
 
 
+def test_installed_phrases_of_one_character(monkeypatch):
+    for char, reading in (("行", "háng"), ("の", "de")):
+        monkeypatch.setitem(pypinyin.constants.PHRASES_DICT, char, [[reading]])
+    assert read(Reader(Lexicon.from_pypinyin()), "行の") == ["hang2", ""]
+
+
 def test_installed_readings_of_real_text(installed):
     text = "\n".join(reference.reviews("dev")["text"])
     assert read(installed, text) == by_pypinyin(text)

@@ -31,7 +31,7 @@ _FEW_CHARS = 2000
 class _PlainTables(NamedTuple):
     """The reader's tables in forms that plain Python looks up quickly."""
 
-    changing: set[tuple[int, int]]
+    changing: set[tuple[int, ...]]
     """The first two code points of the phrases that change a reading."""
     node_of: Callable[[str], int | None]
     pairs: memoryview
@@ -201,7 +201,7 @@ class Reader:
         arrays += (self.lexicon.phrase_readings,)
         prefixes = trie.prefixes()
         return _PlainTables(
-            {(ord(each[0]), ord(each[1])) for each in compress(prefixes, self._changes.data)},
+            {tuple(map(ord, each[:2])) for each in compress(prefixes, self._changes.data)},
             prefixes.get,
             *(each.data for each in arrays),
         )
