@@ -10,7 +10,7 @@ import pytest
 from hypothesis import assume, given, settings, strategies as st
 
 from extra_tokenizers import ChineseBertTokenizer
-from tests.support import samples
+from tests.support import reference_encoder, samples
 from tests.support.strategies import ANY_TEXT, CAPTION, CHINESE
 
 pytestmark = pytest.mark.originals
@@ -31,20 +31,23 @@ def chinese(tmp_path_factory):
 
 
 def assert_read_as_by_pypinyin(tokenizer, texts):
-    """The authors' recipe: a token of one character gets the first of pypinyin's readings."""
-    fast, slow = tokenizer(texts), tokenizer(texts, return_offsets_mapping=True)
-    for text, offsets, *ours in zip(
-        texts, slow["offset_mapping"], fast["pinyin_ids"], slow["pinyin_ids"], strict=True
+    """The authors' recipe: a token of one character gets the first of pypinyin's readings.
+
+    A large batch is read through the trie, and one text in plain Python.
+    """
+    batch = tokenizer(texts, return_offsets_mapping=True)
+    for text, offsets, in_batch in zip(
+        texts, batch["offset_mapping"], batch["pinyin_ids"], strict=True
     ):
-        readings = pypinyin.pinyin(
+        choices = pypinyin.pinyin(
             text, pypinyin.Style.TONE3, heteronym=True, errors=lambda chars: [[""] for _ in chars]
         )
-        assert len(readings) == len(text), text
-        theirs = [readings[start][0] if end - start == 1 else "" for start, end in offsets]
-        for pinyin_ids in ours:
-            # Which neutral syllables get a 5 is up to the checkpoint's tables, not to pypinyin.
-            syllables = [(each or "").rstrip("5") for each in tokenizer.decode_pinyin(pinyin_ids)]
-            assert syllables == theirs, text
+        readings = [first for first, *_ in choices]
+        assert reference_encoder.read(text) == readings, text
+        assert tokenizer(text)["pinyin_ids"] == in_batch, text
+        # Which neutral syllables get a 5 is up to the checkpoint's tables, not to pypinyin.
+        ours = [(each or "").rstrip("5") for each in tokenizer.decode_pinyin(in_batch)]
+        assert ours == [readings[start] if end - start == 1 else "" for start, end in offsets], text
 
 
 def test_every_character(chinese):

@@ -4,11 +4,12 @@ from unittest import mock
 import pypinyin
 import pytest
 from hypothesis import given
+from transformers import BertTokenizer
 
 from extra_tokenizers.pinyin.lexicon import Lexicon
 from extra_tokenizers.pinyin.reader import Reader, shipped_reader
 from extra_tokenizers.ragged import code_points
-from tests.support import reference
+from tests.support import reference, reference_encoder
 from tests.support.strategies import ANY_TEXT, CHINESE
 
 
@@ -54,8 +55,8 @@ def test_shipped_dictionaries_are_whole():
 
 
 @given(CHINESE | ANY_TEXT)
-def test_one_reading_for_each_character(text):
-    assert len(read(shipped_reader(), text)) == len(text)
+def test_any_text_is_read_as_by_the_reference_encoder(text):
+    assert read(shipped_reader(), text) == reference_encoder.read(text)
 
 
 def test_installed_readings_of_every_character(installed):
@@ -68,7 +69,7 @@ def test_installed_readings_of_colliding_phrases(installed):
     parts = [phrase[: generator.randint(1, 8)] for phrase in generator.sample(phrases, 20_000)]
     text = "".join(part + generator.choice(["", "", "", "0"]) for part in parts)
     assert read(installed, text) == by_pypinyin(text)
-    assert len(read(shipped_reader(), text)) == len(text)
+    assert read(shipped_reader(), text) == reference_encoder.read(text)
 
 
 def test_installed_phrases_of_one_character(monkeypatch):
@@ -80,3 +81,10 @@ def test_installed_phrases_of_one_character(monkeypatch):
 def test_installed_readings_of_real_text(installed):
     text = "\n".join(reference.reviews("dev")["text"])
     assert read(installed, text) == by_pypinyin(text)
+
+
+def test_the_reference_encoder_gives_the_authors_own_outputs():
+    stock = BertTokenizer.from_pretrained(reference.path("chinesebert-tokenizer"))
+    for record in reference.corpus("chinesebert")[::-5]:
+        encoding = stock(record["text"], verbose=False)[0]
+        assert reference_encoder.pinyin_ids(encoding, [record["text"]]) == record["pinyin_ids"]

@@ -1,4 +1,4 @@
-"""What a call must give: the stock tokenizer's result, and a short rule for the pinyin."""
+"""What a call must give: the stock tokenizer's result, with the reference encoder's pinyin."""
 
 import copy
 from importlib.util import find_spec
@@ -7,7 +7,7 @@ import numpy as np
 from transformers import BertTokenizer, RobertaTokenizer
 
 from extra_tokenizers import ChineseBertTokenizer
-from extra_tokenizers.pinyin.reader import shipped_reader
+from tests.support import reference_encoder
 
 TENSORS = [None, "np", *["pt"] * bool(find_spec("torch"))]
 _SETTINGS = ("padding_side", "truncation_side", "model_max_length", "split_special_tokens")
@@ -25,22 +25,13 @@ def stock_for(tokenizer):
     return stock
 
 
-def char_rows(tokenizer, text):
-    """The eight ids of each character. Other tests hold the reader equal to pypinyin."""
-    if tokenizer.context != "exact" or tokenizer.phrases:
-        return tokenizer.encode_pinyin(tokenizer.transcribe(text))
-    reader = shipped_reader()
-    return tokenizer.encode_pinyin(reader.lexicon.syllables[reader.read_short(text)].tolist())
-
-
 def pinyin_of(tokenizer, encoding, example):
-    """A token that spans one character has its reading. Pre-split words are read as one text."""
-    read, rows = [char_rows(tokenizer, "".join(text)) for text in example], []
-    places = zip(encoding.offsets, encoding.sequence_ids, encoding.word_ids, strict=True)
-    for (start, end), side, word in places:
-        words = example[side][:word] if end > start and isinstance(example[side], list) else []
-        rows.append(read[side][len("".join(words)) + start] if end - start == 1 else [0] * 8)
-    return rows
+    """The reference encoder knows only the default options. For others, it just places readings."""
+    if tokenizer.context == "exact" and not tokenizer.phrases:
+        return reference_encoder.pinyin_ids(encoding, example)
+    return reference_encoder.pinyin_ids(
+        encoding, example, lambda text: [each or "" for each in tokenizer.transcribe(text)]
+    )
 
 
 def expected(tokenizer, *texts, **options):

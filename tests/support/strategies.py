@@ -3,6 +3,7 @@
 from hypothesis import strategies as st
 from tokenizers import AddedToken
 
+from tests.support import reference_encoder
 from tests.support.samples import SENTENCES
 
 ANY_TEXT = st.text(st.characters(codec="utf-8"), max_size=30)
@@ -12,7 +13,24 @@ _PARTS = [
     *("OK", "a", "abc12", "Café", "playing", "한", "İ", "e\u0301", "\u0301", "Σ", "……", "😀"),
     *(" ", "  ", "\n", "\t", "\u3000", "\u2028", "\u200b", "\0", "\ufffd", "[MASK]", "[SEP]", "#"),
 ]
-CHINESE = st.lists(st.sampled_from(_PARTS), max_size=14).map("".join)
+
+
+def _overlapping_phrases():
+    """Phrases that start inside another phrase, or share its start, and so need all three rules."""
+    first_reading, phrases, *_ = reference_encoder.dictionaries()
+    unusual = {each for each in phrases if phrases[each] != [*map(first_reading.get, each)]}
+    return sorted(
+        phrase[:end]
+        for phrase in phrases
+        for end in range(3, len(phrase) + 1)
+        if phrase[:2] in unusual or phrase[end - 2 : end] in unusual
+    )
+
+
+_PART = st.sampled_from(_PARTS)
+_PHRASE = st.deferred(lambda: st.sampled_from(_overlapping_phrases()))
+CHINESE = st.lists(_PART, max_size=14).map("".join)
+CHINESE |= st.lists(_PART | _PHRASE, max_size=4).map("".join)
 _CAPTION_PARTS = [
     *(
         "red",
