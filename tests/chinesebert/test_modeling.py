@@ -73,15 +73,19 @@ def test_the_large_configuration_has_the_published_weights():
     assert {name: list(weight.shape) for name, weight in weights.items()} == expected
 
 
+def test_the_real_weights_are_skipped_only_if_the_hub_lacks_them(hub, model_folder):
+    with pytest.raises(pytest.skip.Exception):
+        test_the_published_outputs_of_the_real_weights()
+    hub.publish("ShannonAI/ChineseBERT-base", model_folder)
+    hub.failures["pytorch_model.bin"] = 500
+    with pytest.raises((OSError, pytest.skip.Exception)) as error:
+        test_the_published_outputs_of_the_real_weights()
+    assert error.errisinstance(OSError)
+
+
 @pytest.mark.downloads
 def test_the_published_outputs_of_the_real_weights():
-    from huggingface_hub import hf_hub_download
-
-    name = "ShannonAI/ChineseBERT-base"
-    try:
-        hf_hub_download(name, "pytorch_model.bin")
-    except OSError as error:
-        pytest.skip(f"{name} cannot be downloaded here ({type(error).__name__})")
+    name = reference.repository("ShannonAI/ChineseBERT-base")
     tokenizer = ChineseBertTokenizer.from_pretrained(name)
     states = load("ChineseBertModel", name)(**tokenizer("我喜欢猫", return_tensors="pt"))
     close(states.last_hidden_state[0, 0, :3], [0.0287, -0.0126, 0.0389], 2e-4)

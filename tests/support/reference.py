@@ -6,6 +6,8 @@ import os
 from pathlib import Path
 
 import pytest
+from huggingface_hub import hf_hub_download
+from huggingface_hub.errors import LocalEntryNotFoundError, RepositoryNotFoundError
 
 VARIABLE = "EXTRA_TOKENIZERS_TEST_DATA"
 
@@ -22,6 +24,15 @@ def path(name):
     if not found.exists():
         pytest.fail(f"{found} is missing, although {VARIABLE} is set")
     return found
+
+
+def repository(name):
+    """Skips the test only if the Hub cannot be reached, or does not serve the repository."""
+    try:
+        hf_hub_download(name, "config.json")
+    except (LocalEntryNotFoundError, RepositoryNotFoundError) as error:
+        pytest.skip(f"the Hub cannot supply {name} ({type(error).__name__})")
+    return name
 
 
 def records(*names):
