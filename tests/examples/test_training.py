@@ -1,11 +1,13 @@
-"""The training examples, for a few steps each."""
+"""The training examples: each learns a tiny task, and each option has its effect."""
 
 import json
+import math
 import runpy
 import sys
 
 import pytest
-from transformers import AutoTokenizer
+from safetensors.numpy import load_file
+from transformers import AutoConfig, AutoTokenizer
 
 from tests.support import reference, samples
 from tests.support.process import ROOT, needs_torch
@@ -54,58 +56,92 @@ def run(monkeypatch, tmp_path):
 
 
 TASKS = {
-    "sentences": ("classify.py", "chnsenticorp-dev.tsv", "accuracy", ""),
-    "pairs": ("classify.py", "xnli-zh-dev.tsv", "accuracy", "--columns text_a text_b label"),
-    "ner": ("ner.py", "weibo-ner-dev.conll", "f1", ""),
-    "questions": (
-        "question_answering.py",
-        "cmrc2018-trial.json",
-        "exact_match",
-        "--max-length 96 --stride 16",
-    ),
-    "typos": ("classify.py", "chnsenticorp-dev.tsv", "typos_accuracy", "--typos .2 --dev-typos .6"),
-    "spelling": ("correct_spelling.py", "sighan15-test.tsv", "f1", ""),
-    "pretraining": ("pretrain.py", "chnsenticorp-dev.tsv", "loss", ""),
+    "sentences": ("classify.py", "accuracy", ""),
+    "pairs": ("classify.py", "accuracy", "--columns text_a text_b label"),
+    "ner": ("ner.py", "f1", ""),
+    "questions": ("question_answering.py", "exact_match", "--max-length 96 --stride 16"),
+    "spelling": ("correct_spelling.py", "f1", ""),
+    "pretraining": ("pretrain.py", "loss", ""),
 }
+NEW_INPUT = {
+    "ner": (["我喜欢猫"], "'label': 'GPE', 'text': '我喜'"),
+    "questions": (["--ask", "银行在", "".join(SENTENCES)], "'text': '重庆'"),
+    "spelling": (["这首音乐很店听，OK！"], "-> 这首音乐很好听，OK！"),
+}
+UNTRAINED = "--max-steps", 1, "--learning-rate", 1e-12
+
+
+def has_learnt(scores, metric):
+    if metric == "loss":  # Knowing only which tokens occur would leave a loss of about 3.6.
+        return scores["eval_loss"] < math.log(20)
+    return scores[f"eval_{metric}"] == 1
+
+
+def saved_weights(tmp_path):
+    return load_file(tmp_path / "run/model.safetensors")
 
 
 @pytest.mark.parametrize("task", TASKS)
-@pytest.mark.parametrize("start", ["an original checkpoint", "scratch, on real data"])
-def test_a_few_steps(run, model_folder, tmp_path, task, start):
-    script, corpus, metric, options = TASKS[task]
-    if start == "an original checkpoint":
-        arguments = model_folder, own_data(task)
-    else:
-        vocabulary = reference.path("chinesebert-tokenizer")
-        arguments = vocabulary, start_of_real_data(corpus), "--from-scratch"
-    scores = run(script, *arguments, "--max-steps", 3, *options.split())
-    assert 0 < scores["eval_loss"] < 20
-    assert scores[f"eval_{metric}"] >= 0
+def test_a_tiny_task_is_learnt_that_the_untrained_model_fails(run, bert_folder, capsys, task):
+    script, metric, options = TASKS[task]
+    arguments = script, bert_folder, own_data(task), "--from-scratch", *options.split()
+    assert not has_learnt(run(*arguments, *UNTRAINED), metric)
+    new, printed = NEW_INPUT.get(task, ([], "eval_loss"))
+    steps = 150 if task in ("spelling", "pretraining") else 40
+    capsys.readouterr()
+    assert has_learnt(run(*arguments, "--max-steps", steps, "--learning-rate", 3e-3, *new), metric)
+    assert printed in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("task", [task for task in TASKS if task != "pairs"])
+def test_training_starts_from_an_original_checkpoint(run, model_folder, tmp_path, task):
+    import torch
+
+    script, _, options = TASKS[task]
+    run(script, model_folder, own_data(task), *UNTRAINED, *options.split())
+    name = "bert.embeddings.map_fc.weight"
+    original = torch.load(model_folder / "pytorch_model.bin")[name]
+    assert saved_weights(tmp_path)[name] == pytest.approx(original.numpy(), abs=1e-6)
     assert "pinyin_ids" in AutoTokenizer.from_pretrained(tmp_path / "run")("猫")
 
 
 @pytest.mark.parametrize(
-    ("task", "new", "printed"),
+    ("task", "corpus", "label"),
     [
-        ("ner", ["我喜欢猫"], "'label': 'GPE', 'text': '我喜'"),
-        ("questions", ["--ask", "银行在", "".join(SENTENCES)], "'text': '重庆'"),
+        ("sentences", "chnsenticorp-dev.tsv", "1"),
+        ("pairs", "xnli-zh-dev.tsv", "entailment"),
+        ("ner", "weibo-ner-dev.conll", "B-PER.NAM"),
+        ("questions", "cmrc2018-trial.json", None),
+        ("spelling", "sighan15-test.tsv", None),
     ],
 )
-def test_a_tiny_set_is_learnt_and_spans_are_printed(run, bert_folder, capsys, task, new, printed):
-    script, _, metric, options = TASKS[task]
-    options = "--from-scratch", "--max-steps", 60, *options.split(), *new
-    assert run(script, bert_folder, own_data(task), *options)[f"eval_{metric}"] == 1
-    assert printed in capsys.readouterr().out
+def test_a_real_file_gives_the_labels(run, bert_folder, tmp_path, task, corpus, label):
+    """The loss of an untrained model is near the logarithm of its number of choices."""
+    script, _, options = TASKS[task]
+    data = start_of_real_data(corpus)
+    scores = run(script, bert_folder, data, "--from-scratch", *UNTRAINED, *options.split())
+    config = AutoConfig.from_pretrained(tmp_path / "run")
+    assert label is None or label in config.id2label.values()
+    choices = {"questions": 96, "spelling": config.vocab_size}.get(task, config.num_labels)
+    assert scores["eval_loss"] == pytest.approx(math.log(choices), rel=0.2)
 
 
-def test_a_corrector_learns_a_tiny_set_and_corrects_a_sentence(run, bert_folder, tmp_path, capsys):
-    samples.write_lines(plain := tmp_path / "plain.txt", SENTENCES)
-    steps = "--from-scratch", "--max-steps", 150, "--learning-rate", 3e-3, "--plain-text", plain
-    scores = run(
-        "correct_spelling.py", bert_folder, own_data("spelling"), *steps, "这首音乐很店听，OK！"
-    )
-    assert scores["eval_precision"] == scores["eval_recall"] == scores["eval_f1"] == 1
-    assert "-> 这首音乐很好听，OK！" in capsys.readouterr().out
+@pytest.mark.parametrize(
+    ("task", "option"),
+    [("sentences", "--typos 1"), ("spelling", "--no-pinyin"), ("spelling", "--plain-text PLAIN")],
+)
+def test_an_option_changes_what_is_learnt(run, model_folder, tmp_path, task, option):
+    samples.write_lines(plain := tmp_path / "plain.txt", ["我在北京"] * 9)
+    weights = []
+    for options in ([], [], [plain if each == "PLAIN" else each for each in option.split()]):
+        run(TASKS[task][0], model_folder, own_data(task), "--max-steps", 2, *options)
+        weights.append(saved_weights(tmp_path)["bert.embeddings.map_fc.weight"].tolist())
+    assert weights[0] == weights[1] != weights[2]
+
+
+def test_dev_typos_score_other_texts(run, model_folder):
+    scores = run("classify.py", model_folder, own_data("sentences"), *UNTRAINED, "--dev-typos", 1)
+    assert scores["eval_typos_loss"] != scores["eval_loss"]
 
 
 def test_resume(run, model_folder, tmp_path):
