@@ -46,6 +46,8 @@ def unpickle(request):
 def test_a_released_call_still_fits(release, name):
     released, now = SIGNATURES[release][name], parameters(attrgetter(name)(extra_tokenizers))
     positional = [each for each in released if each[1] == "POSITIONAL_OR_KEYWORD"]
+    required_before = [each for each in released if len(each) == 2]
+    now = [each[:2] if each[:2] in required_before else each for each in now]  # May be optional.
     assert now[: len(positional)] == positional
     # With False as the default, `max_length` alone was ignored, unlike in the call.
     corrected = [["truncation", "KEYWORD_ONLY", "False"]] * name.endswith("encode_columns")

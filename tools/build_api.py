@@ -19,7 +19,7 @@ transformers classes that they extend. The models need the `train` extra.
 SECTIONS = {
     "Tokenizers": "Tokenizer|encode_dataset",
     "Collators": "DataCollator|Field",
-    "Spans": "code_entities|encode_questions|decode_answers",
+    "Spans": "_entities|_questions|_answers",
     "Spelling": "SpellingCorrector",
     "Configurations": "Config",
     "Models": "Model|ChineseBertFor",

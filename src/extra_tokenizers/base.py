@@ -154,12 +154,17 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         packed = (options := dict(options)).pop("packed", False)
         with self._lock:
             call = self._column_call(columns, options, first_row)
-            return call.to_table(self, self._extra_fields, packed)
+            return call.to_table(self, packed)
 
     def _encode_rows(
         self, columns: list[tuple[str, Any]], options: dict[str, Any], first_row: int
     ) -> Rows:
-        """The same as flat arrays."""
+        """The same as flat arrays, for spans. Offsets must refer to the texts as they are given."""
+        if self._normalize and len(columns[0][1]) and not options.get("is_split_into_words"):
+            raise ValueError(
+                "This tokenizer's offsets count in the normalized text, so they cannot place "
+                "spans. Give the texts as lists of words."
+            )
         with self._lock:
             return self._column_call(columns, dict(options), first_row).to_rows(self)
 

@@ -90,7 +90,7 @@ def add_columns(dataset: Any, encode: Encode, needed: list[str], options: dict[s
     """
     from datasets import Dataset, IterableDataset  # Slow to import, and needed only here.
 
-    if isinstance(dataset, dict):
+    if isinstance(dataset, dict) and all(hasattr(part, "features") for part in dataset.values()):
         return type(dataset)(
             {
                 split: add_columns(part, encode, needed, options_for(split, dataset, options))
@@ -101,7 +101,7 @@ def add_columns(dataset: Any, encode: Encode, needed: list[str], options: dict[s
         raise TypeError(f"Expected a dataset from `datasets`, but got a {type(dataset).__name__}.")
 
     if dataset.column_names is not None:
-        _check_columns(needed, dataset.column_names)
+        check_columns(needed, dataset.column_names)
     added, options = encode({name: [] for name in needed}, 0), dict(options)
     removed = options.pop("remove_columns", None) or []
     removed = [removed] if isinstance(removed, str) else list(removed)
@@ -130,7 +130,7 @@ def options_for(split: str, splits: dict[str, Any], options: dict[str, Any]) -> 
 
 
 def _map_table(dataset: "Dataset", added: pa.Table, removed: list[str], options: Any) -> Any:
-    _check_columns(removed, dataset.column_names)
+    check_columns(removed, dataset.column_names)
     options = {"batch_size": 4000, "desc": "Encoding"} | options
     encoded = dataset.with_format("arrow").map(_encode_table, **options)
     if len(dataset) == 0:  # `map` calls nothing then.
@@ -172,7 +172,7 @@ def _encode_table(
 def _encode_lists(
     batch: dict[str, Any], indices: list[int], encode: Encode, needed: list[str], removed: list[str]
 ) -> dict[str, Any]:
-    _check_columns(needed, [*batch])
+    check_columns(needed, [*batch])
     added = encode(batch, indices[0]).to_pydict()
     rows = [row - indices[0] for row in added.get(OWNERS, indices)]
     kept = [name for name in batch if name not in removed]
@@ -189,22 +189,31 @@ def join(batch: pa.Table, added: pa.Table, removed: list[str], first_row: int = 
     return pa.Table.from_arrays([*kept.columns, *added.columns], schema=schema)
 
 
-def column_of(rows: Any, name: str) -> list[Any]:
-    """A column of a dataset, or of a list of rows."""
+def check_not_one_row(rows: Any) -> None:
+    """Refuse one row or one text where many are expected."""
     if isinstance(rows, Mapping | str):
-        raise TypeError(f"Expected one dataset or a list of rows, not a {type(rows).__name__}.")
+        raise TypeError(
+            f"Expected one dataset or a list of rows, not a {type(rows).__name__}. For one row, "
+            "pass a list: [row]."
+        )
+
+
+def column_of(rows: Any, name: str, first_row: int = 0) -> list[Any]:
+    """A column of a dataset, or of a list of rows, which count from `first_row`."""
+    check_not_one_row(rows)
     if names := getattr(rows, "column_names", None):
-        _check_columns([name], names)
+        check_columns([name], names)
         return as_list(rows.with_format(None)[name]) or []
     values = []
-    for number, row in enumerate(rows):
+    for number, row in enumerate(rows, first_row):
         if not isinstance(row, Mapping) or name not in row:
             raise ValueError(f"Row {number} must be a dict with {name!r}, not {reprlib.repr(row)}.")
         values.append(row[name])
     return values
 
 
-def _check_columns(names: Sequence[str], present: list[str]) -> None:
+def check_columns(names: Sequence[str], present: list[str]) -> None:
+    """Refuse a dataset that lacks one of the named columns."""
     for name in names:
         if name not in present:
             raise ValueError(f"The dataset has no column {name!r}, only {present}.")

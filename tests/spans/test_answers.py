@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from datasets import Dataset
@@ -67,6 +69,35 @@ def test_a_wrong_start_is_moved_to_the_nearest_place(bert):
     rows = [row("猫", start, context="猫在北京的猫") for start in (0, 2, 3, -1, 99)]
     with pytest.warns(UserWarning, match="nearest place: 4, the first in row 1"):
         assert [start for start, _ in round_trip(rows, bert)] == [0, 0, 5, 0, 5]
+
+
+def test_an_occurrence_on_token_boundaries_wins(any_tokenizer, pieces):
+    context = "12点开门，2点关门"
+    with pytest.warns(UserWarning, match="nearest place: 1"):
+        assert round_trip([row("2点", -1, context=context)], any_tokenizer)[0][0] == 6
+    with pytest.warns(UserWarning, match="nearest place: 1"):  # 银行 is one token.
+        assert round_trip([row("行", 0, context="银行很行")], pieces) == [(3, "行")]
+
+
+@settings(max_examples=30)
+@given(st.integers(0, 2**32), st.integers(1, 40), st.booleans())
+def test_top_k_gives_the_best_distinct_spans(any_tokenizer, seed, top_k, allow_no_answer):
+    rows = [{"question": "猫", "context": "北京是中国的首都"}]
+    windows = encode_questions(rows, any_tokenizer, answers=None, max_length=11, stride=3)
+    logits = np.random.default_rng(seed).normal(size=(2, len(windows), 11))
+    best, nulls = {}, []
+    for window, starts, ends in zip(windows, *logits, strict=True):
+        tokens = [(at, span) for at, span in enumerate(window["offset_mapping"]) if span[1]]
+        for (first, (start, _)), (last, (_, end)) in product(tokens, tokens):
+            if 0 <= last - first < 4:
+                best[start, end] = max(best.get((start, end), -99), starts[first] + ends[last])
+        nulls += [starts[0] + ends[0]] * window["special_tokens_mask"][0]
+    best |= {(0, 0): min(nulls, default=-99)} if allow_no_answer else {}
+    options = {"max_answer_length": 4, "allow_no_answer": allow_no_answer}
+    (found,) = decode_answers(rows, windows, *logits, top_k=top_k, **options)
+    expected = sorted(best, key=best.get, reverse=True)[:top_k]
+    assert [(each["start"], each["end"]) for each in found] == expected
+    assert decode_answers(rows, windows, *logits, **options) == found[:1]
 
 
 def test_an_answer_that_fits_no_window_is_counted(bert):

@@ -1,9 +1,11 @@
+import copy
 import warnings
 
 import numpy as np
 import pytest
 from datasets import ClassLabel, Dataset, DatasetDict, List
 from hypothesis import given, settings, strategies as st
+from transformers import PreTrainedTokenizerFast
 
 from extra_tokenizers import DataCollatorWithExtraFields, decode_entities, encode_entities
 from tests.support import samples
@@ -201,10 +203,21 @@ def test_bad_arguments(any_tokenizer):
 
 
 def test_normalized_offsets_are_refused(dalle):
-    with pytest.raises(ValueError, match="normalize_text=False"):
+    with pytest.raises(ValueError, match="as lists of words"):
         encode_entities([row("A Fox")], dalle, BIO)
     rows = [{"text": ["A", "Fox"], "entities": ["O", "B-LOC"]}]
-    assert spans_of(round_trip(rows, dalle)) == [[(1, 2, "LOC")]]
+    for data in (rows, Dataset.from_list(rows)):
+        assert spans_of(round_trip(data, dalle)) == [[(1, 2, "LOC")]]
+
+
+def test_a_character_that_bpe_skips_is_refused(dalle):
+    raw = copy.copy(dalle)
+    raw.normalize_text = False
+    generic = PreTrainedTokenizerFast(tokenizer_object=dalle.backend_tokenizer)
+    for tokenizer in (raw, generic):
+        assert round_trip([row("in paris", (3, 8, "LOC"))], tokenizer)[0][0]["text"] == "paris"
+        with pytest.raises(ValueError, match=r"text, row 1: .* no token for 'P'"):
+            encode_entities([row("in"), row("in Paris", (3, 8, "LOC"))], tokenizer, BIO)
 
 
 @pytest.mark.parametrize("form", ["list", "dataset", "numpy", "stream", "unknown stream"])
@@ -253,7 +266,8 @@ def test_logits_or_data_that_do_not_fit_are_refused(bert):
         (rows, logits[:1], "2 windows, but 1 rows"),
         (rows, logits[:, :5], r"Window 0 needs logits of the shape \[6, 5\]"),
         (rows, logits[..., :4], "Window 0 needs"),
-        (rows, logits.argmax(-1), "Window 0 needs"),
+        (rows, logits[..., 0], "Window 0 needs"),
+        (rows, logits.argmax(-1) + 5, "ids must be from 0 to 4"),
         (rows, logits * np.nan, "NaN"),
         (rows[:1], logits, "data has 1 rows"),
         (rows[::-1], logits, "Row 0 has a text of length 1"),

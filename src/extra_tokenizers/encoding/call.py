@@ -1,7 +1,7 @@
 """One call, from checked input to its result."""
 
 import gc
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -17,7 +17,6 @@ from extra_tokenizers.encoding.engine import Engine, blocks
 from extra_tokenizers.encoding.outputs import COMPACT, OWNERS
 from extra_tokenizers.encoding.plan import Plan
 from extra_tokenizers.encoding.rows import OFFSETS, PLACES, Rows, Template
-from extra_tokenizers.fields import TokenField
 from extra_tokenizers.inputs import Batch
 
 # The fixed cost of NumPy's calls is about that of plain Python on this many characters, where
@@ -51,14 +50,14 @@ class Call:
         data = self._by_arrays(tokenizer) if self._plan.template else self._by_stock(tokenizer)
         return compat.LazyEncoding.of(data, self)
 
-    def to_table(self, tokenizer: Any, fields: Mapping[str, TokenField], packed: bool) -> pa.Table:
+    def to_table(self, tokenizer: Any, packed: bool) -> pa.Table:
         """What `encode_columns` returns."""
         tables = []
         for part in blocks(self._batch):
             rows = self._compact_rows(tokenizer, part)
             if rows.owners is not None:
                 rows = rows._replace(owners=rows.owners + part.first_row)
-            tables.append(outputs.to_table(rows, self._engine.annotators, fields, packed))
+            tables.append(outputs.to_table(rows, packed))
         return pa.concat_tables(tables)
 
     def to_rows(self, tokenizer: Any) -> Rows:
@@ -111,6 +110,12 @@ class Call:
         return encoded.data
 
     def _compact_rows(self, tokenizer: Any, batch: Batch) -> Rows:
+        rows = self._numbered_rows(tokenizer, batch)
+        for name, annotator in self._engine.annotators.items():
+            rows.columns[name] = annotator.compact_table.take(rows.columns[name], axis=0)
+        return rows
+
+    def _numbered_rows(self, tokenizer: Any, batch: Batch) -> Rows:
         engine, plan = self._engine, self._plan
         dtypes = COMPACT | dict.fromkeys(engine.annotators, np.uint16)
         if not batch.firsts:

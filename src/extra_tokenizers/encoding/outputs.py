@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from extra_tokenizers.encoding.rows import NONE, OFFSETS, PLACES, Rows
 from extra_tokenizers.encoding.tokens import Annotator
-from extra_tokenizers.fields import TokenField
+from extra_tokenizers.fields import DECLARED
 from extra_tokenizers.ragged import Array, as_rows, boundaries, flatten, lengths_of, where
 
 OWNERS = "overflow_to_sample_mapping"
@@ -74,21 +74,18 @@ def stack(lists: Mapping[str, Any], annotators: Mapping[str, Annotator]) -> dict
     return arrays
 
 
-def to_table(
-    rows: Rows, annotators: Mapping[str, Annotator], fields: Mapping[str, TokenField], packed: bool
-) -> pa.Table:
-    """Each output as a compact column. The standard ones are not copied."""
+def to_table(rows: Rows, packed: bool) -> pa.Table:
+    """Each output as a compact column. An extra output must hold its entries, not their numbers."""
     bounds, columns = boundaries(rows.lengths), {}
     for name, column in rows.columns.items():
-        if name not in annotators:
+        if name not in DECLARED:
             values = pa.array(column.ravel(), mask=column == NONE if name in PLACES else None)
             values = pa.FixedSizeListArray.from_arrays(values, 2) if name == OFFSETS else values
             columns[name] = pa.ListArray.from_arrays(pa.array(bounds, pa.int32()), values)
     if rows.owners is not None:
         columns[OWNERS] = pa.array(rows.owners, pa.int64())
-    for name, annotator in annotators.items():
-        entries = annotator.compact_table.take(rows.columns[name], axis=0)
-        columns[name] = fields[name].to_arrow(entries, bounds, packed)
+    for name in filter(DECLARED.__contains__, rows.columns):
+        columns[name] = DECLARED[name].to_arrow(rows.columns[name], bounds, packed)
     return pa.table(columns)
 
 

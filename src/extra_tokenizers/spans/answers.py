@@ -1,26 +1,24 @@
 """Answers as a start and an end token in each window, and back."""
 
 import reprlib
-from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 from numpy.lib.stride_tricks import sliding_window_view
 
 from extra_tokenizers.containers import as_list
 from extra_tokenizers.dataset import column_of
 from extra_tokenizers.encoding.rows import NONE, OFFSETS
 from extra_tokenizers.ragged import Array, boundaries, where
-from extra_tokenizers.spans.logits import Windows, softmax
+from extra_tokenizers.spans import annotations
+from extra_tokenizers.spans.locating import locate
+from extra_tokenizers.spans.logits import POSITIONS, StoredWindows, Window, softmax
 from extra_tokenizers.spans.mapping import encode_all
 from extra_tokenizers.spans.texts import Texts
-from extra_tokenizers.spans.windows import Windower
-
-_MOVED = "Answers that answer_start does not point at, and that are moved to their nearest place"
-_LOST = "Answers that no window holds whole, unless stride or max_length is raised"
+from extra_tokenizers.spans.windows import Encoded, Windower
 
 
 class _Answer(NamedTuple):
@@ -56,21 +54,22 @@ def encode_questions(
         **options: Those of `encode_dataset`, such as `packed` and `num_proc`.
     """
     windower = Windower.take(tokenizer, max_length, stride, options)
-    encode = partial(_encode, windower, [question, context], answers)
-    used = [question, context, *([] if answers is None else [answers]), *windower.readings.values()]
-    return encode_all(data, lambda features: encode, used, options)
+    encode = partial(encode_batch, windower, [question, context], answers)
+    used = [question, context] if answers is None else [question, context, answers]
+    return encode_all(data, windower, lambda features: encode, used, options)
 
 
 def decode_answers(
     data: Any,
     windows: Any,
     start_logits: Any,
-    end_logits: Any,
+    end_logits: Any = None,
     *,
     context: str = "context",
     max_answer_length: int = 128,
     allow_no_answer: bool = False,
-) -> list[dict[str, Any]]:
+    top_k: int | None = None,
+) -> list[Any]:
     """Each row's answer, as `{"start", "end", "text", "score"}`.
 
     It is the span of the context, in any of the row's windows, whose two logits have the highest
@@ -78,53 +77,40 @@ def decode_answers(
 
     Args:
         windows: What `encode_questions` has made of `data`.
-        start_logits: One padded array, or a list with an array for each window. So is `end_logits`.
+        start_logits: One padded array, or a list with an array for each window or batch. So is
+            `end_logits`. In place of both, pass the whole result of `Trainer.predict`, or what
+            `compute_metrics` gets. Its `label_ids` are then checked against the windows.
         max_answer_length: The most tokens in an answer.
         allow_no_answer: Give the empty span at 0 if, in every window, the first special token
             scores higher than that best span.
+        top_k: Give each row a list of up to this many distinct spans, the highest sum first.
     """
-    if max_answer_length < 1:
-        raise ValueError(f"max_answer_length must be at least 1, not {max_answer_length}.")
-    texts = column_of(data, context)
-    read = Windows(windows, texts)
-    logits = read.unpad(start_logits, "start_logits"), read.unpad(end_logits, "end_logits")
-    results = []
-    for row, text in enumerate(texts):
-        spans: list[_Answer] = []
-        nulls: list[_Answer] = []
-        for number in read.by_text[row]:
-            both = np.stack([each[number] for each in logits]).astype(float)
-            window = read.offsets[number], read.is_special[number]
-            span, null = _best_span(both, *window, max_answer_length)
-            spans, nulls = spans + span, nulls + null
-        best, none = max(spans, default=None), min(nulls, default=_Answer(-np.inf, 0.0, 0, 0))
-        _, score, start, end = (
-            none if not best or (allow_no_answer and none.sum > best.sum) else best
-        )
-        results.append({"start": start, "end": end, "text": text[start:end], "score": score})
-    return results
+    decoder, texts = Decoder(max_answer_length, allow_no_answer, top_k), column_of(data, context)
+    by_text = StoredWindows(windows, texts).with_position_logits(start_logits, end_logits)
+    return [*map(decoder.decode_text, texts, by_text)]
 
 
-def _encode(
+def encode_batch(
     windower: Windower, names: list[str], answers: str | None, batch: Any, first_row: int
-) -> pa.Table:
+) -> Encoded:
+    """The windows of a batch, which is given by column. With `answers` they have positions."""
     texts = windower.encode(batch, names, first_row)
     offsets = texts.rows.columns[OFFSETS] = np.zeros_like(texts.rows.columns[OFFSETS])
     offsets[texts.index, 0], offsets[texts.index, 1] = texts.starts, texts.ends
     rows, firsts, counts = windower.cut(texts)
     if answers is None:
-        return windower.to_table(rows, first_row, {}, {})
+        return Encoded(rows, {}, {})
     tokens, moved = _find_answers(as_list(batch[answers]) or [], answers, texts)
     inside = tokens[rows.owners] - firsts[:, None]
     is_whole = (inside[:, 0] >= 0) & (inside[:, 1] < counts)
     text_at, null = (
         _first(rows.columns["sequence_ids"] == each, rows.lengths) for each in (1, NONE)
     )
-    starts, ends = np.where(is_whole[:, None], inside + text_at[:, None], null[:, None]).T
+    positions = np.where(is_whole[:, None], inside + text_at[:, None], null[:, None]).T
     lost = tokens[:, 0] != NONE
     lost[np.asarray(rows.owners)[is_whole]] = False
-    positions = {"start_positions": starts, "end_positions": ends}
-    return windower.to_table(rows, first_row, positions, {_MOVED: moved, _LOST: lost})
+    notes = {"answer_moved": moved, "answer_lost": lost}
+    return Encoded(rows, dict(zip(POSITIONS, positions, strict=True)), notes)
 
 
 def _first(mask: Array, lengths: Array) -> Array:
@@ -141,47 +127,62 @@ def _first(mask: Array, lengths: Array) -> Array:
 def _find_answers(entries: list[Any], name: str, texts: Texts) -> tuple[Array, Array]:
     """The first and the last token of each context's answer, or -1, and whether it was moved."""
     tokens, moved = np.full((len(entries), 2), NONE), np.zeros(len(entries), bool)
-    for row, (entry, text) in enumerate(zip(entries, texts.texts, strict=True)):
-        place = f"{name}, row {texts.first_row + row}"
-        if (answer := _first_answer(entry, place)) is None:
-            continue
-        wanted, given = answer[0].strip(), answer[1] + len(answer[0]) - len(answer[0].lstrip())
-        around = max(given, 0)
-        found = {text.find(wanted, around), text.rfind(wanted, 0, around + len(wanted))} - {-1}
-        if not found:
-            raise ValueError(f"{place}: the answer {reprlib.repr(wanted)} is not in the context.")
-        start = min(found, key=lambda at: (abs(at - given), at))
-        part = slice(*texts.bounds[row : row + 2])
-        first = texts.ends[part].searchsorted(start, "right")
-        last = texts.starts[part].searchsorted(start + len(wanted)) - 1
-        if first > last:
-            raise ValueError(f"{place}: the tokenizer drops all of the answer {wanted!r}.")
-        tokens[row], moved[row] = (first, last), start != given
+    for row, entry in enumerate(entries):
+        with annotations.naming(name, texts.first_row + row):
+            for answer in annotations.read_answers(entry, needs_start=True)[:1]:
+                tokens[row], moved[row] = _find_answer(*answer, texts, row)
     return tokens, moved
 
 
-def _first_answer(entry: Any, place: str) -> tuple[str, int] | None:
-    """The text and the start, from the layout of the `squad` dataset or of SQuAD's JSON."""
-    first = entry
-    if (items := as_list(entry)) is not None:
-        first = items[0] if items else {"text": [], "answer_start": []}
-    if isinstance(first, Mapping) and first.keys() >= {"text", "answer_start"}:
-        values = [first[key] for key in ("text", "answer_start")]
-        texts, starts = ([each] if as_list(each) is None else as_list(each) for each in values)
-        if not texts or (isinstance(texts[0], str) and not texts[0].strip()):
-            return None
-        if starts and isinstance(texts[0], str) and isinstance(starts[0], Integral):
-            return texts[0], int(starts[0])
-    raise ValueError(
-        f"{place}: expected {{'text': ['重庆'], 'answer_start': [5]}}, with empty lists for no "
-        f"answer, but found {reprlib.repr(entry)}."
-    )
+def _find_answer(answer: str, given: int, texts: Texts, row: int) -> tuple[tuple[int, int], bool]:
+    wanted, given = answer.strip(), given + len(answer) - len(answer.lstrip())
+    start = locate(texts.texts[row], wanted, given, partial(texts.cuts_token, row))
+    if start is None:
+        raise ValueError(f"the answer {reprlib.repr(wanted)} is not in the context.")
+    own = slice(*texts.bounds[row : row + 2])
+    first = texts.ends[own].searchsorted(start, "right")
+    last = texts.starts[own].searchsorted(start + len(wanted)) - 1
+    if first > last:
+        raise ValueError(f"the tokenizer drops all of the answer {wanted!r}.")
+    return (first, last), start != given
 
 
-def _best_span(
-    logits: Array, offsets: Array, is_special: Array, longest: int
-) -> tuple[list[_Answer], list[_Answer]]:
-    """A window's best span, and its "no answer", if it has them.
+@dataclass(frozen=True)
+class Decoder:
+    """The options of `decode_answers`."""
+
+    max_answer_length: int
+    allow_no_answer: bool
+    top_k: int | None
+
+    def __post_init__(self) -> None:
+        if self.max_answer_length < 1:
+            raise ValueError(f"max_answer_length must be at least 1, not {self.max_answer_length}.")
+        if not (self.top_k is None or (isinstance(self.top_k, Integral) and self.top_k >= 1)):
+            raise ValueError(f"top_k must be a positive integer or None, not {self.top_k!r}.")
+
+    def decode_text(self, text: str, windows: list[Window]) -> Any:
+        """One context's answer, or with `top_k` a list of them."""
+        spans: list[_Answer] = []
+        nulls: list[_Answer] = []
+        for window in windows:
+            best, null = _best_spans(window, self.max_answer_length, self.top_k or 1)
+            spans += best
+            nulls += null
+        spans.sort(reverse=True)
+        if self.allow_no_answer or not spans:
+            spans.append(min(nulls, default=_Answer(-np.inf, 0.0, 0, 0)))
+            spans.sort(key=lambda each: -each.sum)  # "No answer" loses a tie.
+        distinct: dict[tuple[int, int], dict[str, Any]] = {}
+        for _, score, start, end in spans:
+            answer = {"start": start, "end": end, "text": text[start:end], "score": score}
+            distinct.setdefault((start, end), answer)
+        answers = [*distinct.values()]
+        return answers[0] if self.top_k is None else answers[: self.top_k]
+
+
+def _best_spans(window: Window, longest: int, count: int) -> tuple[list[_Answer], list[_Answer]]:
+    """Up to `count` of a window's best distinct spans, and its "no answer" if it has one.
 
     Each start is paired with the ends in reach. With `longest=2`:
 
@@ -189,10 +190,12 @@ def _best_span(
         end logits     2  0  3
         sums           [1+2, 1+0], [5+0, 5+3], [0+3, -inf]
     """
+    offsets, is_special, logits = window
     at, special = where(offsets[:, 1] > 0), where(is_special)[:1]
     if not len(kept := np.append(at, special)):
         return [], []
-    (starts, ends), (p_start, p_end) = logits[:, kept], softmax(logits[:, kept])
+    starts, ends = logits = logits[kept].T.astype(float)
+    p_start, p_end = softmax(logits)
     null = [_Answer(starts[-1] + ends[-1], float(p_start[-1] * p_end[-1]), 0, 0)] * len(special)
     is_blank = offsets[at, 0] == offsets[at, 1]
     if is_blank.all():
@@ -200,8 +203,14 @@ def _best_span(
     ends, reach = np.where(is_blank, -np.inf, ends[: len(at)]), min(longest, len(at))
     in_reach = sliding_window_view(np.append(ends, np.full(reach - 1, -np.inf)), reach)
     sums = starts[: len(at), None] + in_reach
-    first, step = np.unravel_index(sums.argmax(), sums.shape)
-    start, end = int(offsets[at[first], 0]), int(offsets[at[first + step], 1])
-    return [
-        _Answer(sums[first, step], float(p_start[first] * p_end[first + step]), start, end)
-    ], null
+    # The tokens of one character's bytes share its offsets, so two pairs can be the same span.
+    found: dict[tuple[int, int], _Answer] = {}
+    while len(found) < count:
+        first, step = np.unravel_index(sums.argmax(), sums.shape)
+        if found and sums[first, step] == -np.inf:
+            break
+        span = int(offsets[at[first], 0]), int(offsets[at[first + step], 1])
+        score = float(p_start[first] * p_end[first + step])
+        found.setdefault(span, _Answer(sums[first, step], score, *span))
+        sums[first, step] = -np.inf
+    return [*found.values()], null

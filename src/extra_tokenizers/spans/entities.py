@@ -1,30 +1,35 @@
 """Entities as a label for each token, and back."""
 
-import reprlib
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping
+from collections import Counter
 from functools import partial
-from itertools import pairwise
-from numbers import Integral
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from extra_tokenizers.collators.names import IGNORE
 from extra_tokenizers.containers import as_list
-from extra_tokenizers.dataset import Encode, column_of
+from extra_tokenizers.dataset import column_of
 from extra_tokenizers.encoding.rows import OFFSETS
 from extra_tokenizers.pinyin import han
-from extra_tokenizers.ragged import Array, where
-from extra_tokenizers.spans import tags
-from extra_tokenizers.spans.logits import Windows, softmax
-from extra_tokenizers.spans.mapping import encode_all
+from extra_tokenizers.ragged import where
+from extra_tokenizers.spans import annotations, tags
+from extra_tokenizers.spans.annotations import EntityReader
+from extra_tokenizers.spans.logits import StoredWindows, Window, softmax
+from extra_tokenizers.spans.mapping import Encode, encode_all
 from extra_tokenizers.spans.tags import Scheme, Span
-from extra_tokenizers.spans.windows import Windower
+from extra_tokenizers.spans.windows import Encoded, Windower
 
-_WIDENED = "Entities that cut a token or a word, and are widened to it"
-_LOST = "Entities that have no token of their own, and are left out"
+_NOTES = ("moved", "not_found", "overlapping", "widened", "narrowed", "lost", "merged")
+
+
+class _Gold(NamedTuple):
+    """The column of entities, and how to turn it into labels."""
+
+    column: str
+    reader: EntityReader
+    scheme: Scheme
+    overlaps: str
 
 
 def encode_entities(
@@ -36,6 +41,7 @@ def encode_entities(
     entities: str | None = "entities",
     max_length: int | None = None,
     stride: int | None = None,
+    overlaps: Literal["error", "longest"] = "error",
     **options: Any,
 ) -> Any:
     """A dataset with a row for each window of each text, and `labels` for token classification.
@@ -48,20 +54,25 @@ def encode_entities(
         labels: The tags, as a list or as a model's `id2label`. Their scheme is followed.
         text: The column of texts, or of lists of words.
         entities: The column of lists of `{"start", "end", "label"}`, or of a tag for each
-            character or word. None for unlabelled text.
+            character or word. None for unlabelled text. A span that also has a `text` is moved to
+            it, with a warning, if its offsets are off.
         max_length: The most tokens in a window. The default is the tokenizer's limit, up to 512.
         stride: The tokens that neighbouring windows share. The default is a quarter of that.
+        overlaps: `"longest"` keeps the longest of entities that overlap, with a warning.
         **options: Those of `encode_dataset`, such as `packed` and `num_proc`.
     """
+    if overlaps not in ("error", "longest"):
+        raise ValueError(f"overlaps must be 'error' or 'longest', not {overlaps!r}.")
     windower, scheme = Windower.take(tokenizer, max_length, stride, options), Scheme(labels)
 
-    def encoder(features: Any) -> Encode:
-        # A column of `ClassLabel` has its own order of tags.
-        own = getattr(getattr(features.get(entities), "feature", None), "names", scheme.names)
-        return partial(_encode, windower, scheme, own, text, entities)
+    def encoder_for(features: Any) -> Encode:
+        class_names = annotations.class_names_of(features.get(entities))
+        reader = EntityReader(scheme.by_name, scheme.names, class_names)
+        gold = None if entities is None else _Gold(entities, reader, scheme, overlaps)
+        return partial(encode_batch, windower, text, gold)
 
-    used = [text, *([] if entities is None else [entities]), *windower.readings.values()]
-    return encode_all(data, encoder, used, options)
+    used = [text] if entities is None else [text, entities]
+    return encode_all(data, windower, encoder_for, used, options)
 
 
 def decode_entities(
@@ -74,113 +85,70 @@ def decode_entities(
 
     Args:
         windows: What `encode_entities` has made of `data`.
-        logits: One padded array, or a list with an array for each window.
+        logits: The whole result of `Trainer.predict`, or what `compute_metrics` gets. Its
+            `label_ids` are checked against the windows. Or one padded array, or a list with an
+            array for each window or batch. Argmax ids work too, and give a `score` of None.
     """
     scheme, texts = Scheme(labels), column_of(data, text)
-    read = Windows(windows, texts)
-    rows = read.unpad(logits, "logits", (len(scheme.names),))
-    return [_decode(each, read.by_text[row], read, rows, scheme) for row, each in enumerate(texts)]
+    by_text = StoredWindows(windows, texts).with_tag_logits(logits, len(scheme.names))
+    return [*map(partial(decode_text, scheme), texts, by_text)]
 
 
-def _encode(
-    windower: Windower,
-    scheme: Scheme,
-    names: list[str],
-    text: str,
-    entities: str | None,
-    batch: dict[str, Any],
-    first_row: int,
-) -> pa.Table:
+def encode_batch(
+    windower: Windower, text: str, gold: _Gold | None, batch: dict[str, Any], first_row: int
+) -> Encoded:
+    """The windows of a batch, which is given by column. With `gold` they have labels."""
     column = as_list(batch[text]) or []
     is_split = as_list(next((each for each in column if each is not None), None)) is not None
     texts = windower.encode({**batch, text: column}, [text], first_row, is_split)
     firsts, starts, ends = texts.words()
     columns, at, owners = texts.rows.columns, texts.index[firsts], texts.owners[firsts]
-    # The Han characters of one given word share its span, and the first speaks for it.
-    is_new = (np.diff(starts, prepend=-1) != 0) | (np.diff(owners, prepend=-1) != 0)
+    # The Han characters of one given word share its span. Only the first is decoded.
+    is_new = np.ones(len(starts), bool)
+    is_new[1:] = (starts[1:] != starts[:-1]) | (owners[1:] != owners[:-1])
     columns[OFFSETS][:] = 0
     columns[OFFSETS][at[is_new]] = np.stack([starts, ends], axis=1)[is_new]
+    if gold is None:
+        return Encoded(windower.cut(texts)[0], {}, {})
 
-    notes = {}
-    if entities is not None:
-        cuts, words = firsts.searchsorted(texts.bounds), (starts.tolist(), ends.tolist())
-        ids, counts = [], np.zeros((len(column), 2), np.int64)
-        for row, entry in enumerate(as_list(batch[entities]) or []):
-            own = [each[cuts[row] : cuts[row + 1]] for each in words]
-            try:
-                spans = _read_spans(entry, len(column[row]), scheme, names)
-                ids += _label(spans, own[0], own[1], scheme, counts[row])
-            except ValueError as error:
-                raise ValueError(f"{entities}, row {first_row + row}: {error}") from None
-        columns["labels"] = np.full(len(columns["input_ids"]), IGNORE, np.int32)
-        columns["labels"][at] = ids
-        notes = {_WIDENED: counts[:, 0], _LOST: counts[:, 1]}
-    return windower.to_table(windower.cut(texts)[0], first_row, {}, notes)
-
-
-def _read_spans(entry: Any, length: int, scheme: Scheme, names: list[str]) -> list[Span]:
-    """One row's entities in order, from spans or from tags. `names` are those of integer tags."""
-    if isinstance(entry, Mapping) and all(as_list(each) is not None for each in entry.values()):
-        entry = [dict(zip(entry, each, strict=True)) for each in zip(*entry.values(), strict=True)]
-    if (items := as_list(entry)) is None:
-        raise ValueError(f"expected a list of spans or of tags, but found {reprlib.repr(entry)}.")
-    if items and isinstance(items[0], str | Integral):
-        if len(items) != length:
-            raise ValueError(f"there are {len(items)} tags, but the text's length is {length}.")
-        known = {tag: _split_tag(tag, names) for tag in {*items}}
-        spans = tags.to_spans(map(known.__getitem__, items))
-    else:
-        spans = sorted(map(_read_span, items))
-    for start, end, label in spans:
-        if label not in scheme.types:
-            raise ValueError(f"the label {label!r} is none of {sorted(scheme.types)}.")
-        if not 0 <= start < end <= length:
-            raise ValueError(f"the span {start} to {end} is empty, or outside a text of {length}.")
-    for one, other in pairwise(spans):
-        if other.start < one.end:
-            raise ValueError(f"the spans {tuple(one)} and {tuple(other)} overlap.")
-    return spans
-
-
-def _split_tag(tag: Any, names: list[str]) -> tuple[str, str]:
-    if not (isinstance(tag, str) or (isinstance(tag, Integral) and 0 <= int(tag) < len(names))):
-        raise ValueError(
-            f"the tag {tag!r} is no name, nor the id of one of the {len(names)} labels."
-        )
-    return tags.split(tag if isinstance(tag, str) else names[tag])
-
-
-def _read_span(item: Any) -> Span:
-    values: list[Any]
-    values = [*map(item.get, Span._fields)] if isinstance(item, Mapping) else as_list(item) or []
-    if len(values) != 3 or not all(map(isinstance, values, (Integral, Integral, str))):
-        raise ValueError(
-            f"expected a span like {{'start': 0, 'end': 2, 'label': 'LOC'}}, but found {item!r}."
-        )
-    return Span(int(values[0]), int(values[1]), values[2])
+    cuts, ids = firsts.searchsorted(texts.bounds), []
+    notes = {key: np.zeros(len(column), np.int64) for key in _NOTES}
+    for row, entry in enumerate(as_list(batch[gold.column]) or []):
+        own, counts = slice(*cuts[row : row + 2]), Counter[str]()
+        with annotations.naming(gold.column, first_row + row):
+            spans = gold.reader.read(
+                entry, texts.texts[row], counts, partial(texts.cuts_token, row)
+            )
+            spans = annotations.without_overlaps(spans, gold.overlaps, counts)
+            ids += _label(spans, starts[own].tolist(), ends[own].tolist(), gold.scheme, counts)
+        for key, count in counts.items():
+            notes[key][row] = count
+    columns["labels"] = np.full(len(columns["input_ids"]), IGNORE, np.int32)
+    columns["labels"][at] = ids
+    return Encoded(windower.cut(texts)[0], {}, notes)
 
 
 def _label(
-    spans: list[Span], starts: list[int], ends: list[int], scheme: Scheme, counts: Array
+    spans: list[Span], starts: list[int], ends: list[int], scheme: Scheme, notes: Counter[str]
 ) -> list[int]:
-    """The label of each word of one text. Adds the widened and the lost spans to `counts`."""
+    """The label of each word of one text. `notes` counts the spans that will not come back."""
     ids, taken = [scheme.outside] * len(starts), 0
     for start, end, label in spans:
+        if label not in scheme.types:
+            raise ValueError(f"the label {label!r} is none of {sorted(scheme.types)}.")
         first, last = max(bisect_right(ends, start), taken), bisect_left(starts, end)
         if first >= last:
-            counts[1] += 1
+            notes["lost"] += 1
             continue
-        counts[0] += starts[first] < start or ends[last - 1] > end
-        try:
-            ids[first:last], taken = scheme.ids(label, last - first), last
-        except KeyError as error:
-            raise ValueError(f"labels lacks the tag {'-'.join(error.args[0])!r}.") from None
+        ids[first:last], taken = scheme.ids(label, last - first), last
+        notes["widened"] += starts[first] < start or ends[last - 1] > end
+        notes["narrowed"] += starts[first] > start or ends[last - 1] < end
+        if first:
+            notes["merged"] += tags.continues(scheme.tags[ids[first - 1]], scheme.tags[ids[first]])
     return ids
 
 
-def _decode(
-    text: Any, numbers: list[int], windows: Windows, logits: list[Array], scheme: Scheme
-) -> list[dict[str, Any]]:
+def decode_text(scheme: Scheme, text: Any, windows: list[Window]) -> list[dict[str, Any]]:
     """One text's entities. Its windows' words are sorted by start, the most context first.
 
     start     0  1  1  2  2  3        two windows, which share the words at 1 and 2
@@ -188,31 +156,23 @@ def _decode(
     taken     x  x     x     x
     """
     parts = []
-    for number in numbers:
-        inside, offsets = where(~windows.is_special[number]), windows.offsets[number]
-        at = where(offsets[:, 1] > 0)
+    for offsets, is_special, logits in windows:
+        inside, at = where(~is_special), where(offsets[:, 1] > 0)
         # Of two windows with as much on the nearer side, the longer has more.
         context = np.minimum(at - inside[:1], inside[-1:] - at) + len(inside) / (len(inside) + 1)
-        parts.append((offsets[at], context, logits[number][at]))
-    offsets, context, scores = map(np.concatenate, zip(*parts, strict=True))
+        parts.append((offsets[at], context, logits[at]))
+    offsets, context, logits = map(np.concatenate, zip(*parts, strict=True))
     order = np.lexsort((-context, offsets[:, 0]))
     taken = order[np.diff(offsets[order, 0], prepend=-1) != 0]
-    probabilities = softmax(scores[taken])
-    best, (starts, ends) = probabilities.max(axis=-1), offsets[taken].T.tolist()
-    found = tags.to_spans(scheme.tags[index] for index in probabilities.argmax(axis=-1).tolist())
-    return [
-        {
-            "start": starts[first],
-            "end": ends[last - 1],
-            "label": label,
-            "text": _joined(text, starts[first], ends[last - 1]),
-            "score": float(best[first:last].mean()),
-        }
-        for first, last, label in found
-    ]
-
-
-def _joined(text: Any, start: int, end: int) -> str:
-    if isinstance(text, str) or all(len(word) <= 1 for word in text):
-        return "".join(text[start:end])
-    return han.join(" ".join(text[start:end]))
+    ids, best = logits[taken], None
+    if logits.ndim == 2:
+        ids, best = ids.argmax(axis=-1), softmax(ids).max(axis=-1)
+    starts, ends = offsets[taken].T.tolist()
+    has_words = not isinstance(text, str) and any(len(word) > 1 for word in text)
+    entities = []
+    for first, last, label in tags.to_spans(map(scheme.tags.__getitem__, ids.tolist())):
+        start, end = starts[first], ends[last - 1]
+        own = han.join(" ".join(text[start:end])) if has_words else "".join(text[start:end])
+        score = None if best is None else float(best[first:last].mean())
+        entities.append({"start": start, "end": end, "label": label, "text": own, "score": score})
+    return entities

@@ -1,74 +1,149 @@
-"""Pairing each window with its logits, and with the text that it came from."""
+"""Pairing stored windows with a model's outputs, and checking that they belong together."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from extra_tokenizers.collators.names import IGNORE
 from extra_tokenizers.containers import from_tensor
 from extra_tokenizers.encoding.outputs import OWNERS
 from extra_tokenizers.encoding.rows import OFFSETS
-from extra_tokenizers.ragged import Array, boundaries, lengths_of
-from extra_tokenizers.spans.windows import PADDING_SIDE
+from extra_tokenizers.ragged import Array, boundaries
+from extra_tokenizers.spans.mapping import PADDING_SIDE, WINDOW_COUNT, WINDOW_NUMBER
 
-_SPECIAL, _TRAINER_FILL = "special_tokens_mask", -100
+POSITIONS = ("start_positions", "end_positions")
+SPECIAL = "special_tokens_mask"
+_OPTIONAL = (PADDING_SIDE, WINDOW_NUMBER, WINDOW_COUNT, "labels", *POSITIONS)
+_IF_SHUFFLED = (
+    'Trainer shuffles the rows under train_sampling_strategy="group_by_length", also in predict '
+    "and evaluate. Turn that off there, or use predict_entities or predict_answers."
+)
 
 
-class Windows:
-    """What an encoder has written about the windows of `texts`."""
+class Window(NamedTuple):
+    """What decoding needs of one window. Each array has an entry for each token."""
+
+    offsets: Array
+    is_special: Array
+    logits: Array
+    """One for each label, or one for the start and one for the end. Or the label's id alone."""
+
+
+class StoredWindows:
+    """The windows that an encoder has made of `texts`."""
 
     def __init__(self, windows: Any, texts: Sequence[Any]) -> None:
-        table = _read(windows, [OWNERS, OFFSETS, _SPECIAL])
-        self._pads_left = PADDING_SIDE in table.column_names
+        self._table = table = _read(windows)
         owners = table[OWNERS].to_pylist()
         if {*owners} != {*range(len(texts))}:
             raise ValueError(
                 f"data has {len(texts)} rows, but the windows come from {len({*owners})}, up to "
                 f"row {max(owners, default=0)}. Pass the encoded data, and all of its windows."
             )
-        self.offsets: list[Array] = []
-        self.is_special: list[Array] = []
+        self._offsets: list[Array] = []
+        self._is_special: list[Array] = []
         if owners:
-            offsets, special = (table[name].combine_chunks() for name in (OFFSETS, _SPECIAL))
+            offsets, special = (table[name].combine_chunks() for name in (OFFSETS, SPECIAL))
             cuts = boundaries(special.value_lengths().to_numpy())[1:-1]
-            self.offsets = np.split(offsets.flatten().flatten().to_numpy().reshape(-1, 2), cuts)
-            self.is_special = np.split(special.flatten().to_numpy() != 0, cuts)
-        self.by_text: list[list[int]] = [[] for _ in texts]
-        """The numbers of each text's windows."""
+            self._offsets = np.split(offsets.flatten().flatten().to_numpy().reshape(-1, 2), cuts)
+            self._is_special = np.split(special.flatten().to_numpy() != 0, cuts)
+        self._by_text: list[list[int]] = [[] for _ in texts]
         for number, row in enumerate(owners):
-            self.by_text[row].append(number)
-            if (end := self.offsets[number].max(initial=0)) > len(texts[row]):
+            self._by_text[row].append(number)
+            if (end := self._offsets[number].max(initial=0)) > len(texts[row]):
                 raise ValueError(
                     f"Row {row} has a text of length {len(texts[row])}, but its windows reach "
                     f"{end}. Pass the data that was encoded, in the same order."
                 )
+        if {WINDOW_NUMBER, WINDOW_COUNT} <= {*table.column_names}:
+            self._check_complete(table[WINDOW_NUMBER].to_pylist(), table[WINDOW_COUNT].to_pylist())
 
-    def unpad(self, logits: Any, name: str, shape: tuple[int, ...] = ()) -> list[Array]:
-        """Each window's logits without the padding. `shape` is that of one token's."""
-        logits = from_tensor(logits)
-        if len(logits) != len(self.offsets):
-            raise ValueError(
-                f"There are {len(self.offsets)} windows, but {len(logits)} rows of {name}."
-            )
-        rows = []
-        for number, (row, length) in enumerate(zip(logits, lengths_of(self.offsets), strict=True)):
-            row = np.asarray(from_tensor(row))
-            if row.ndim == len(shape) + 2 and len(row) == 1:
-                row = row[0]  # What a model gives for one window.
-            if row.ndim != len(shape) + 1 or row.shape[1:] != shape or len(row) < length:
+    def with_tag_logits(self, given: Any, label_count: int) -> list[list[Window]]:
+        """Each text's windows, with their rows of a token classifier's logits or argmax ids."""
+        (logits,) = _pick_outputs(getattr(given, "predictions", given), ["logits"])
+        are_ids = _are_ids(logits, label_count, len(self._offsets))
+        rows, places = self._unpad(logits, "logits", () if are_ids else (label_count,))
+        if are_ids and not all(((row >= 0) & (row < label_count)).all() for row in rows):
+            raise ValueError(f"Predicted ids must be from 0 to {label_count - 1}, as labels' are.")
+        label_ids = getattr(given, "label_ids", None)
+        if label_ids is not None and "labels" in self._table.column_names:
+            padded = zip(self._rows(label_ids, "label_ids", 1), places, strict=True)
+            _check_labels([row[at].tolist() for row, at in padded], self._table["labels"])
+        return self._group(rows)
+
+    def with_position_logits(self, given: Any, end_logits: Any) -> list[list[Window]]:
+        """Each text's windows, with their rows of start and end logits."""
+        names, both = ["start_logits", "end_logits"], [given, end_logits]
+        if end_logits is None:
+            both = _pick_outputs(getattr(given, "predictions", given), names)
+        (starts, places), (ends, _) = map(self._unpad, both, names)
+        label_ids = getattr(given, "label_ids", None)
+        if label_ids is not None and {*POSITIONS} <= {*self._table.column_names}:
+            for name, values in zip(POSITIONS, _pick_outputs(label_ids, POSITIONS), strict=True):
+                padded = zip(self._rows(values, "label_ids", 0), places, strict=True)
+                _check_labels([int(value) - at.start for value, at in padded], self._table[name])
+        return self._group([np.stack(pair, axis=1) for pair in zip(starts, ends, strict=True)])
+
+    def _group(self, logits: list[Array]) -> list[list[Window]]:
+        windows = [*map(Window, self._offsets, self._is_special, logits)]
+        return [[windows[number] for number in numbers] for numbers in self._by_text]
+
+    def _check_complete(self, numbers: list[int], counts: list[int]) -> None:
+        for row, own in enumerate(self._by_text):
+            if (present := len({numbers[each] for each in own})) < counts[own[0]]:
                 raise ValueError(
-                    f"Window {number} needs {name} of the shape {[int(length), *shape]}, or with "
-                    f"more tokens if padded, but got {list(row.shape)}."
+                    f"Row {row} was cut into {counts[own[0]]} windows, but only {present} of them "
+                    "are here. Pass all of its windows."
                 )
-            end = length
-            if self._pads_left:  # `Trainer` then fills narrower batches up on the right.
-                is_real = (row != _TRAINER_FILL).any(axis=tuple(range(1, row.ndim)))
-                end = max(length, np.flatnonzero(is_real).max(initial=-1) + 1)
-            rows.append(row[end - length : end])
-            if np.isnan(rows[-1]).any():
-                raise ValueError(f"The {name} of window {number} hold NaN.")
+
+    def _rows(self, values: Any, name: str, ndim: int) -> list[Array]:
+        """A row of `ndim` axes for each window, from one array, or a list of rows or of batches."""
+        rows: list[Array] = []
+        for item in from_tensor(values):
+            item = np.asarray(from_tensor(item))
+            # A tuple of batches is not accepted: it may be one batch's start and end logits.
+            is_batch = item.ndim == ndim + 1 and (isinstance(values, list) or len(item) == 1)
+            rows += [*item] if is_batch else [item]
+        if len(rows) != len(self._offsets):
+            raise ValueError(
+                f"There are {len(self._offsets)} windows, but {len(rows)} rows of {name}."
+            )
         return rows
+
+    def _unpad(
+        self, logits: Any, name: str, shape: tuple[int, ...] = ()
+    ) -> tuple[list[Array], list[slice]]:
+        """Each window's logits, and where they lie in its padded row. `shape` is one token's."""
+        rows, places, pads_left = [], [], PADDING_SIDE in self._table.column_names
+        for number, row in enumerate(self._rows(logits, name, len(shape) + 1)):
+            length = len(self._offsets[number])
+            if row.ndim != len(shape) + 1 or row.shape[1:] != shape or len(row) < length:
+                is_only_short = row.ndim == len(shape) + 1 and row.shape[1:] == shape
+                advice = f" {_IF_SHUFFLED}" if is_only_short else ""
+                raise ValueError(
+                    f"Window {number} needs {name} of the shape {[length, *shape]}, or with more "
+                    f"tokens if padded, but got {list(row.shape)}.{advice}"
+                )
+            # To join batches, `Trainer` fills the narrower ones up on the right with -100.
+            is_real = (row != IGNORE).any(axis=tuple(range(1, row.ndim)))
+            end = max(length, np.flatnonzero(is_real).max(initial=-1) + 1) if pads_left else length
+            places.append(slice(end - length, end))
+            if not is_real[places[-1]].all():
+                raise ValueError(
+                    f"The {name} of window {number} hold Trainer's fill of -100, so they belong to "
+                    f"a shorter window. {_IF_SHUFFLED}"
+                )
+            rows.append(check_finite(row[places[-1]], f"The {name} of window {number}"))
+        return rows, places
+
+
+def check_finite(logits: Array, what: str) -> Array:
+    """Return logits that hold no NaN, which argmax would silently choose."""
+    if np.isnan(logits).any():
+        raise ValueError(f"{what} hold NaN.")
+    return logits
 
 
 def softmax(logits: Array) -> Array:
@@ -81,16 +156,59 @@ def softmax(logits: Array) -> Array:
     return odds / odds.sum(axis=-1, keepdims=True)  # type: ignore[no-any-return]
 
 
-def _read(windows: Any, names: list[str]) -> pa.Table:
+def _pick_outputs(value: Any, names: Sequence[str]) -> list[Any]:
+    """The named outputs, which a model gives first. Hidden states and attentions may follow.
+
+    `Trainer` gives a tuple of outputs, or a list with such a tuple for each batch.
+
+    >>> _pick_outputs([("start 0", "end 0"), ("start 1", "end 1")], ["start", "end"])
+    [['start 0', 'start 1'], ['end 0', 'end 1']]
+    """
+
+    def has_outputs(each: Any) -> bool:
+        if not (isinstance(each, tuple) and len(each) > 1):
+            return isinstance(each, Mapping) and all(name in each for name in names)
+        return len(names) > 1 or (isinstance(each[-1], tuple) and not isinstance(each[0], tuple))
+
+    if isinstance(value, list) and value and all(map(has_outputs, value)):
+        batches = [_pick_outputs(batch, names) for batch in value]
+        return [*map(list, zip(*batches, strict=True))]
+    if has_outputs(value):
+        return [value[key] for key in (names if isinstance(value, Mapping) else range(len(names)))]
+    if len(names) > 1:
+        raise TypeError(f"Pass both {' and '.join(names)}, or the whole result of Trainer.predict.")
+    return [value]
+
+
+def _are_ids(logits: Any, label_count: int, window_count: int) -> bool:
+    """Whether these are argmax ids. Logits may be integers too, but have an axis of labels."""
+    if not len(logits) or (first := np.asarray(from_tensor(logits[0]))).dtype.kind not in "iu":
+        return False
+    has_labels = first.shape[1:] == (label_count,) and len(logits) == window_count
+    return first.ndim == 1 or (first.ndim == 2 and not (has_labels and len(first) > 1))
+
+
+def _check_labels(given: list[Any], stored: pa.ChunkedArray) -> None:
+    for number, (found, expected) in enumerate(zip(given, stored.to_pylist(), strict=True)):
+        if found != expected:
+            raise ValueError(
+                f"The label_ids of row {number} are not those of window {number}, so neither are "
+                "its logits. Either the tokenizer's padding_side has changed since encoding, or "
+                f"the rows are in another order. {_IF_SHUFFLED}"
+            )
+
+
+def _read(windows: Any) -> pa.Table:
     from datasets import Dataset  # Slow to import, and needed only here.
 
+    needed = OWNERS, OFFSETS, SPECIAL
     if not isinstance(windows, Dataset):
         rows = list(windows)
-        present = [name for name in (*names, PADDING_SIDE) if not rows or name in rows[0]]
+        present = [name for name in (*needed, *_OPTIONAL) if not rows or name in rows[0]]
         windows = Dataset.from_dict({name: [row[name] for row in rows] for name in present})
-    if absent := [name for name in names if name not in windows.column_names]:
+    if absent := [name for name in needed if name not in windows.column_names]:
         raise ValueError(
             f"The windows have no column {absent[0]!r}. Pass them as they were encoded."
         )
-    present = [name for name in (*names, PADDING_SIDE) if name in windows.column_names]
+    present = [name for name in (*needed, *_OPTIONAL) if name in windows.column_names]
     return windows.select_columns(present).with_format("arrow")[:]

@@ -1,51 +1,79 @@
-"""Running a span encoder over a dataset, a stream or a list, and warning of what it has mended."""
+"""The `Dataset` layer of the encoders: running one over a dataset, a stream or a list of rows."""
 
 import inspect
-import warnings
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, TypeAlias
 
+import numpy as np
 import pyarrow as pa
 
 from extra_tokenizers import dataset
 from extra_tokenizers.encoding import outputs
+from extra_tokenizers.encoding.outputs import OWNERS
+from extra_tokenizers.encoding.rows import PLACES, Rows
+from extra_tokenizers.ragged import spans
+from extra_tokenizers.spans.notes import SENTENCES, Notes
+from extra_tokenizers.spans.windows import Encoded, Windower
 
-NOTE = "note: "
-"""Starts the name of a column of counts. The rest of the name is the warning about them."""
+Encode: TypeAlias = Callable[[dict[str, Any], int], Encoded]
+"""Takes a batch's columns by name, and the number of its first row."""
+
+WINDOW_NUMBER, WINDOW_COUNT = "window_number", "window_count"
+"""Columns by which a decoder detects a missing window. 0.3.0 did not store them."""
+PADDING_SIDE = "padding_side"
+"""A column that is added only for a tokenizer that pads on the left, to read its logits by."""
+# Counts travel as temporary columns, so that they pass through `map`'s processes and cache.
+_NOTE_COLUMNS = {key: f"_note_{key}" for key in SENTENCES}
 _BATCH_SIZE = 1000
 
 
 def encode_all(
-    data: Any, encoder: Callable[[Any], dataset.Encode], used: list[str], options: dict[str, Any]
+    data: Any,
+    windower: Windower,
+    encoder_for: Callable[[Any], Encode],
+    used: list[str],
+    options: dict[str, Any],
 ) -> Any:
     """The windows of a dataset, each split or a list, in place of the `used` columns.
 
-    `encoder` takes a dataset's features, if it has any, and gives what encodes its batches.
+    `encoder_for` takes a dataset's features, if it has any. `options` are `map`'s.
     """
+    used = [*used, *windower.readings.values()]
     removed = options.pop("remove_columns", None) or []
     removed = [*dict.fromkeys([*used, *([removed] if isinstance(removed, str) else removed)])]
-    options, notes = options | {"remove_columns": removed}, _Notes()
-    if isinstance(data, dict):
+    options, notes = options | {"remove_columns": removed}, Notes()
+
+    def encode_split(part: Any, options: dict[str, Any], split: str = "") -> Any:
+        encode = partial(_to_table, windower, encoder_for(getattr(part, "features", None) or {}))
+        return _encode_split(part, encode, used, options, notes, split)
+
+    if isinstance(data, dict) and all(map(_holds_rows, data.values())):
         result = type(data)(
             {
-                split: _encode_split(
-                    part, encoder, used, dataset.options_for(split, data, options), notes, split
-                )
+                split: encode_split(part, dataset.options_for(split, data, options), split)
                 for split, part in data.items()
             }
         )
     else:
-        result = _encode_split(data, encoder, used, options, notes)
-    notes.warn()
+        dataset.check_not_one_row(data)
+        result = encode_split(data, options)
+    notes.warn(stacklevel=3)
     return result
 
 
+def _holds_rows(value: Any) -> bool:
+    """Whether a dict's value is a split, and not one field of a single row."""
+    if isinstance(value, list):
+        return not value or isinstance(value[0], Mapping)
+    return hasattr(value, "column_names")
+
+
 def _encode_split(
-    data: Any, encoder: Any, used: list[str], options: Any, notes: "_Notes", split: str = ""
+    data: Any, encode: dataset.Encode, used: list[str], options: Any, notes: Notes, split: str
 ) -> Any:
     from datasets import Dataset, IterableDataset  # Slow to import, and needed only here.
 
-    encode = encoder(getattr(data, "features", None) or {})
     if isinstance(data, IterableDataset):
         return dataset.add_columns(data, _StreamEncoder(encode), used, options)
     if isinstance(data, list):
@@ -53,7 +81,7 @@ def _encode_split(
         result = Dataset(_encode_list(data, encode, used, options["remove_columns"]))
     else:
         result = dataset.add_columns(data, encode, used, {"batch_size": _BATCH_SIZE} | options)
-    return result.remove_columns(notes.add(result.data.table, split))
+    return result.remove_columns(_count_notes(result.data.table, notes, split))
 
 
 def _encode_list(rows: list[Any], encode: Any, used: list[str], removed: list[str]) -> pa.Table:
@@ -68,31 +96,31 @@ def _encode_list(rows: list[Any], encode: Any, used: list[str], removed: list[st
     return dataset.join(kept, pa.concat_tables(added), [])
 
 
-class _Notes:
-    """Counts of what was mended. They travel as columns, through `map`'s processes and cache."""
+def _to_table(windower: Windower, encode: Encode, batch: Any, first_row: int) -> pa.Table:
+    """A batch's windows as Arrow columns. A text's notes are stored with its first window."""
+    (lengths, columns, owners), labels, notes = encode(batch, first_row)
+    assert owners is not None
+    unasked = [name for name in PLACES if not windower.options.get(f"return_{name}")]
+    columns = {name: column for name, column in columns.items() if name not in unasked}
+    table = outputs.to_table(Rows(lengths, columns, owners + first_row), windower.packed)
+    counts = np.bincount(owners)
+    numbers = spans(np.zeros_like(counts), counts)
+    more = {**labels, WINDOW_NUMBER: numbers, WINDOW_COUNT: counts[owners]}
+    more |= {_NOTE_COLUMNS[key]: each[owners] * (numbers == 0) for key, each in notes.items()}
+    for name, values in more.items():
+        table = table.append_column(name, pa.array(values, pa.int64()))
+    if windower.tokenizer.padding_side == "left":
+        table = table.append_column(PADDING_SIDE, pa.repeat("left", len(table)))
+    return table
 
-    def __init__(self) -> None:
-        self._found: dict[str, tuple[int, str]] = {}
 
-    def add(self, table: pa.Table, split: str = "") -> list[str]:
-        """Count a table's notes, and return their columns."""
-        names = [name for name in table.column_names if name.startswith(NOTE)]
-        for name in names:
-            if (counts := table[name].to_numpy()).any():
-                row = table[outputs.OWNERS][int((counts > 0).argmax())]
-                place = f"row {row} of {split}" if split else f"row {row}"
-                total, place = self._found.get(name, (0, place))
-                self._found[name] = total + int(counts.sum()), place
-        return names
-
-    def warn(self, scope: str = "") -> bool:
-        lines = [
-            f"{name.removeprefix(NOTE)}: {total:,}{scope}, the first in {place}."
-            for name, (total, place) in self._found.items()
-        ]
-        if lines:
-            warnings.warn(" ".join(lines), stacklevel=4)
-        return bool(lines)
+def _count_notes(table: pa.Table, notes: Notes, split: str = "") -> list[str]:
+    """Add a table's counts to `notes`, and return the names of their columns."""
+    names = {key: name for key, name in _NOTE_COLUMNS.items() if name in table.column_names}
+    for key, name in names.items():
+        if (counts := table[name].to_numpy()).any():
+            notes.add({key: int(counts.sum())}, table[OWNERS][int((counts > 0).argmax())], split)
+    return [*names.values()]
 
 
 class _StreamEncoder:
@@ -102,7 +130,7 @@ class _StreamEncoder:
         self._encode, self._warned = encode, False
 
     def __call__(self, batch: dict[str, Any], first_row: int) -> pa.Table:
-        table, notes = self._encode(batch, first_row), _Notes()
-        names = notes.add(table)
-        self._warned = self._warned or notes.warn(" so far")
+        table, notes = self._encode(batch, first_row), Notes()
+        names = _count_notes(table, notes)
+        self._warned = self._warned or notes.warn(stacklevel=2, scope=" so far")
         return table.drop_columns(names)

@@ -9,13 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from extra_tokenizers.base import ExtraTokenizer
-from extra_tokenizers.encoding import outputs
-from extra_tokenizers.encoding.call import places
-from extra_tokenizers.encoding.rows import OFFSETS, PLACES, Rows
+from extra_tokenizers.encoding.rows import OFFSETS
 from extra_tokenizers.inputs import check_column
 from extra_tokenizers.pinyin.han import is_han
 from extra_tokenizers.ragged import Array, boundaries, join_lines, lengths_of, where
+from extra_tokenizers.spans.tokenizing import encode_whole
 
 
 class Texts:
@@ -40,7 +38,7 @@ class Texts:
             for name, column in columns
         ]
         self.texts: list[Any] = columns[-1][1]
-        self.rows = _encode(tokenizer, columns, options, first_row)
+        self.rows = encode_whole(tokenizer, columns, options, first_row)
         self.index = where(self.rows.columns["sequence_ids"] == self.side)
         self.bounds = self.index.searchsorted(boundaries(self.rows.lengths))
         self.owners = np.arange(len(self.texts)).repeat(np.diff(self.bounds))
@@ -81,6 +79,12 @@ class Texts:
             ends[at] += 1
             at = at[is_accent[bases[at] + ends[at]]]
 
+    def cuts_token(self, text: int, at: int) -> bool:
+        """Whether a position in the text with this index lies inside one of its tokens."""
+        own = slice(*self.bounds[text : text + 2])
+        before = self.starts[own].searchsorted(at)
+        return bool(before and at < self.ends[own][before - 1])
+
     def words(self) -> tuple[Array, Array, Array]:
         """Each word's first token, and where the word starts and ends in its text or list of words.
 
@@ -116,21 +120,3 @@ def _classes() -> tuple[Array, Array]:
 def _cuts(char: str, is_split: bool) -> bool:
     is_mark = char.isspace() or char in string.punctuation or unicodedata.category(char)[0] == "P"
     return is_han(char) or (is_mark and not is_split)
-
-
-def _encode(tokenizer: Any, columns: list[tuple[str, Any]], options: Any, first_row: int) -> Rows:
-    needed = ("offsets_mapping", "special_tokens_mask", "sequence_ids")
-    options = options | {f"return_{name}": True for name in needed} | {"verbose": False}
-    if isinstance(tokenizer, ExtraTokenizer):
-        if tokenizer._normalize and not options.get("is_split_into_words"):
-            raise ValueError(
-                "This tokenizer's offsets count in the normalized text. Give the texts as lists "
-                "of words, or load it with normalize_text=False."
-            )
-        return tokenizer._encode_rows(columns, options, first_row)
-    wanted = [name for name in PLACES if options.pop(f"return_{name}", False)]
-    count, blank = len(columns[0][1]), [""] if options.get("is_split_into_words") else ""
-    # The stock tokenizer fails on an empty batch, whose columns a blank row shows as well.
-    encoded = tokenizer(*(texts or [blank] for _, texts in columns), **options)
-    lists = encoded.data | places(encoded, wanted)
-    return outputs.from_lists({name: rows[:count] for name, rows in lists.items()}, outputs.COMPACT)

@@ -2,21 +2,28 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from extra_tokenizers import dataset
-from extra_tokenizers.encoding import outputs, windows
-from extra_tokenizers.encoding.rows import PLACES, Rows
+from extra_tokenizers.encoding import windows
+from extra_tokenizers.encoding.rows import Rows
 from extra_tokenizers.ragged import Array, boundaries, spans
-from extra_tokenizers.spans.mapping import NOTE
 from extra_tokenizers.spans.texts import Texts
+from extra_tokenizers.version import __version__
 
-PADDING_SIDE = "padding_side"
-"""A column that only a tokenizer which pads on the left gets, so that its logits can be read."""
-_LONGEST_DEFAULT = 512
+LONGEST_DEFAULT = 512
+
+
+class Encoded(NamedTuple):
+    """A batch of texts as windows."""
+
+    windows: Rows
+    labels: Mapping[str, Array]
+    """Columns with one number for each window."""
+    notes: Mapping[str, Array]
+    """By a key of `notes.SENTENCES`, a count for each text."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,8 @@ class Windower:
     options: dict[str, Any]
     readings: dict[str, str]
     """The column that each option such as `pinyin` names."""
+    version: str = __version__
+    """Part of a dataset's fingerprint, so that an upgrade does not reuse cached windows."""
 
     @classmethod
     def take(
@@ -39,21 +48,13 @@ class Windower:
         if not getattr(tokenizer, "is_fast", False):
             raise TypeError(f"Spans need a fast tokenizer, not a {type(tokenizer).__name__}.")
         if max_length is None:
-            max_length = min(tokenizer.model_max_length, _LONGEST_DEFAULT)
+            max_length = min(tokenizer.model_max_length, LONGEST_DEFAULT)
         stride = max_length // 4 if stride is None else stride
         own = {key: options.pop(key) for key in dataset.ENCODING_OPTIONS if key in options}
         if own.keys() & {"truncation", "return_overflowing_tokens"}:
             raise TypeError("Long texts are always cut into windows. Set max_length and stride.")
-        readings, packed = (
-            dataset.take_reading_columns(tokenizer, options),
-            own.pop("packed", False),
-        )
-        if not getattr(tokenizer, "_annotators", None) and options.keys() & {
-            "pinyin",
-            "pinyin_pair",
-        }:
-            raise TypeError(f"A {type(tokenizer).__name__} takes no pinyin.")
-        return cls(tokenizer, max_length, stride, packed, own, readings)
+        readings = dataset.take_reading_columns(tokenizer, options)
+        return cls(tokenizer, max_length, stride, own.pop("packed", False), own, readings)
 
     def encode(self, batch: Any, names: list[str], first_row: int, is_split: bool = False) -> Texts:
         """The whole texts of the named columns."""
@@ -100,26 +101,3 @@ class Windower:
         index = spans(np.stack(starts, axis=1).ravel(), lengths.ravel())
         columns = {name: column.take(index, 0) for name, column in rows.columns.items()}
         return Rows(lengths.sum(axis=1), columns, owners), firsts, kept
-
-    def to_table(
-        self, rows: Rows, first_row: int, more: Mapping[str, Array], notes: Mapping[str, Array]
-    ) -> pa.Table:
-        """The windows, with `more` columns. `notes` has a count for each text, by its warning."""
-        tokenizer, owners = self.tokenizer, rows.owners
-        assert owners is not None
-        unasked = [name for name in PLACES if not self.options.get(f"return_{name}")]
-        columns = {name: column for name, column in rows.columns.items() if name not in unasked}
-        extra = getattr(tokenizer, "_annotators", {}), getattr(tokenizer, "_extra_fields", {})
-        table = outputs.to_table(
-            Rows(rows.lengths, columns, owners + first_row), *extra, self.packed
-        )
-        is_first = np.diff(owners, prepend=-1) > 0
-        more = {
-            **more,
-            **{NOTE + note: counts[owners] * is_first for note, counts in notes.items()},
-        }
-        for name, values in more.items():
-            table = table.append_column(name, pa.array(values, pa.int64()))
-        if tokenizer.padding_side == "left":
-            table = table.append_column(PADDING_SIDE, pa.repeat("left", len(table)))
-        return table

@@ -1,0 +1,51 @@
+"""The one way from `spans/` into a tokenizer, be it this package's or any other fast one."""
+
+from typing import Any
+
+from tokenizers import models
+
+from extra_tokenizers.base import ExtraTokenizer
+from extra_tokenizers.encoding import outputs
+from extra_tokenizers.encoding.call import places
+from extra_tokenizers.encoding.rows import PLACES, Rows
+
+
+def encode_whole(
+    tokenizer: Any, columns: list[tuple[str, Any]], options: dict[str, Any], first_row: int
+) -> Rows:
+    """Named columns of texts as flat rows, untruncated, with offsets into the texts as given."""
+    needed = ("offsets_mapping", "special_tokens_mask", "sequence_ids")
+    options = options | {f"return_{name}": True for name in needed} | {"verbose": False}
+    if isinstance(tokenizer, ExtraTokenizer):
+        rows = tokenizer._encode_rows(columns, options, first_row)
+    else:
+        rows = _by_stock(tokenizer, columns, options)
+    if not options["is_split_into_words"]:
+        _check_nothing_is_skipped(tokenizer.backend_tokenizer, *columns[-1], first_row)
+    return rows
+
+
+def _by_stock(tokenizer: Any, columns: list[tuple[str, Any]], options: dict[str, Any]) -> Rows:
+    wanted = [name for name in PLACES if options.pop(f"return_{name}", False)]
+    count, blank = len(columns[0][1]), [""] if options["is_split_into_words"] else ""
+    # The stock tokenizer fails on an empty batch. A blank row has the same columns.
+    encoded = tokenizer(*(texts or [blank] for _, texts in columns), **options)
+    lists = encoded.data | places(encoded, wanted)
+    return outputs.from_lists({name: rows[:count] for name, rows in lists.items()}, outputs.COMPACT)
+
+
+def _check_nothing_is_skipped(backend: Any, name: str, texts: list[str], first_row: int) -> None:
+    """BPE without an unknown token skips a character that it lacks, and shifts later offsets."""
+    model, normalizer, splitter = backend.model, backend.normalizer, backend.pre_tokenizer
+    if not isinstance(model, models.BPE) or model.unk_token or model.byte_fallback:
+        return
+    for char in dict.fromkeys("".join(texts)):
+        normalized = normalizer.normalize_str(char) if normalizer else char
+        pieces = splitter.pre_tokenize_str(normalized) if splitter else [(normalized, None)]
+        if not all(model.tokenize(symbol) for piece, _ in pieces for symbol in piece):
+            row = first_row + next(row for row, text in enumerate(texts) if char in text)
+            raise ValueError(
+                f"{name}, row {row}: the tokenizer has no token for {char!r} and skips it, which "
+                "makes its offsets wrong. Remove such characters, or give the texts as lists of "
+                "words."
+            )
