@@ -1,18 +1,20 @@
-"""`encode_questions` beside hand-written alignment, and how many gold spans survive a round trip.
+"""Encoding beside hand-written alignment, predicting beside the pipeline, and round trips.
 
-The round trips download XLM-R's tokenizer.
+It downloads dslim/bert-base-NER, and XLM-R's tokenizer.
 """
 
+import copy
 import sys
 import warnings
+from functools import partial
 from pathlib import Path
 
 import common
 import datasets
 import numpy as np
-from transformers import AutoTokenizer, BertTokenizer
+from transformers import AutoModelForTokenClassification, AutoTokenizer, BertTokenizer, pipeline
 
-from extra_tokenizers import ChineseBertTokenizer, encode_questions
+from extra_tokenizers import ChineseBertTokenizer, encode_questions, predict_entities
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.support import round_trips
@@ -44,8 +46,28 @@ def by_hand(rows, indices, tokenizer):
     return {**windows, **added}
 
 
+def beside_the_pipeline():
+    """With the real model, and with one so small that the work around it is most of the time."""
+    real = pipeline("token-classification", "dslim/bert-base-NER", aggregation_strategy="first")
+    config, tokenizer = copy.deepcopy(real.model.config), real.tokenizer
+    config.update({"num_hidden_layers": 1, "hidden_size": 48, "intermediate_size": 48})
+    tiny = AutoModelForTokenClassification.from_config(config).eval()
+    tiny.classifier.bias.data[config.label2id["O"]] = 9  # Or every word would be an entity.
+    sentence = "Angela Merkel met Wolfgang Schäuble of the CDU in Berlin on Friday."
+    texts = [text[:300] for text in common.captions()[::9][:1000]]
+    for name, model in (("bert-base-NER", real.model), ("a tiny model", tiny)):
+        stock = pipeline(real.task, model, tokenizer=tokenizer, aggregation_strategy="first")
+        ours = partial(predict_entities, model=model, tokenizer=tokenizer)
+        jobs = {"stock": stock, "ours": ours}
+        jobs = {key: common.Job([partial(each, sentence)] * 20) for key, each in jobs.items()}
+        common.compare(f"One sentence, {name}", jobs, 20, "text", 1)
+        jobs = {"stock": stock, "stock, batches of 16": partial(stock, batch_size=16), "ours": ours}
+        jobs = {key: common.in_batches(each, texts, 500) for key, each in jobs.items()}
+        common.compare(f"1,000 texts of mixed length, {name}", jobs, len(texts), "text", rounds=1)
+
+
 def main():
-    common.header("datasets")
+    common.header("datasets", "torch")
     datasets.disable_progress_bars()
     warnings.simplefilter("ignore")
     stock = BertTokenizer.from_pretrained(common.CHINESEBERT)
@@ -59,6 +81,7 @@ def main():
         "encode_questions, stock tokenizer": lambda: encode_questions(data, stock, **WINDOWS),
     }
     common.compare("CMRC's questions, with their answers", jobs, len(data), "question", 4)
+    beside_the_pipeline()
 
     others = {"XLM-R": AutoTokenizer.from_pretrained("FacebookAI/xlm-roberta-base")}
     for name, tokenizer in ({"ChineseBERT": ours} | others).items():

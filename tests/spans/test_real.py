@@ -3,7 +3,7 @@
 import pytest
 from transformers import AutoTokenizer, pipeline
 
-from extra_tokenizers import decode_answers, decode_entities, encode_entities, encode_questions
+from extra_tokenizers import encode_questions, predict_answers, predict_entities
 from tests.support import round_trips
 from tests.support.process import needs_torch
 
@@ -25,20 +25,11 @@ def test_gold_spans_come_back(real_bert, name, trip):
     assert fates["exact"] / fates.total() > (0.98 if name == "ours" else 0.94)
 
 
-def run(model, tokenizer, windows):
-    inputs = [{name: row[name] for name in ("input_ids", "attention_mask")} for row in windows]
-    return model(**tokenizer.pad(inputs, return_tensors="pt"))
-
-
 @needs_torch
 @pytest.mark.downloads
 def test_entities_agree_with_the_pipeline():
     tagger = pipeline("token-classification", "dslim/bert-base-NER", aggregation_strategy="first")
-    rows, labels = [{"text": text} for text in NEWS], tagger.model.config.id2label
-    windows = encode_entities(rows, tagger.tokenizer, labels, entities=None)
-    found = decode_entities(
-        rows, windows, run(tagger.model, tagger.tokenizer, windows).logits, labels
-    )
+    found = predict_entities(NEWS, tagger.model, tagger.tokenizer)
     assert sum(map(len, found)) > 8
     for text, ours in zip(NEWS, found, strict=True):
         assert [(e["start"], e["end"], e["label"], e["score"]) for e in ours] == [
@@ -58,8 +49,8 @@ def test_a_model_answers_over_several_windows():
     context = f"The bridge was built in 1932. {context}Its architect was Maria Lind. {context}"
     questions = ["When was the bridge built?", "Who was the architect?"]
     rows = [{"question": question, "context": context} for question in questions]
-    windows = encode_questions(rows, tokenizer, answers=None, max_length=64, stride=16)
-    assert len(windows) > 12
-    output = run(AutoModelForQuestionAnswering.from_pretrained(name), tokenizer, windows)
-    found = decode_answers(rows, windows, output.start_logits, output.end_logits)
+    options = {"max_length": 64, "stride": 16}
+    assert len(encode_questions(rows, tokenizer, answers=None, **options)) > 12
+    model = AutoModelForQuestionAnswering.from_pretrained(name)
+    found = predict_answers(rows, model, tokenizer, **options)
     assert [each["text"] for each in found] == ["1932", "Maria Lind"]

@@ -1,0 +1,37 @@
+"""Running any transformers model for prediction."""
+
+import inspect
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from extra_tokenizers.optional import require
+
+
+@contextmanager
+def evaluating(model: Any) -> Iterator[None]:
+    """Eval mode without gradients. Afterwards each module has the mode that it had before."""
+    training = [module for module in model.modules() if module.training]
+    try:
+        if training:
+            model.eval()
+        with require("torch", "Predicting").no_grad():
+            yield
+    finally:
+        for module in training:
+            module.training = True
+
+
+def max_tokens(model: Any, tokenizer: Any) -> int:
+    """The longest input that both accept."""
+    limit: int = tokenizer.model_max_length
+    positions = getattr(model.config, "max_position_embeddings", None) or -1  # XLNet's is -1.
+    # If the tokenizer's limit is unset or too high, allow for RoBERTa's positions starting at 2.
+    return positions - 2 if 0 < positions < limit else limit
+
+
+def accepted_inputs(model: Any, names: list[str]) -> set[str]:
+    """Those of the inputs that the model's `forward` takes."""
+    parameters = inspect.signature(model.forward).parameters
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+    return {name for name in names if takes_any or name in parameters}
