@@ -14,6 +14,7 @@ from extra_tokenizers.fields import Field
 from extra_tokenizers.spans.answers import decode_answers, encode_questions
 from extra_tokenizers.spans.entities import decode_entities, encode_entities
 from extra_tokenizers.spans.predict import predict_answers, predict_entities
+from extra_tokenizers.spans.scores import score_answers, score_entities
 from extra_tokenizers.spelling.corrector import SpellingCorrector
 from extra_tokenizers.version import __version__
 
@@ -35,6 +36,8 @@ __all__ = [
     "encode_questions",
     "predict_answers",
     "predict_entities",
+    "score_answers",
+    "score_entities",
 ]
 
 if TYPE_CHECKING:
