@@ -142,12 +142,13 @@ def read_tagged(path):
 
     table = {"chars": [], "tags": []}
     for sentence in filter(None, sentences):
-        chars, tags = [], []
+        chars, tags, has_ended = [], [], False
         for token, place, kind in sentence:
             word = (
                 match[1] if numbered and (match := _CHAR_AND_POSITION.fullmatch(token)) else token
             )
-            first = "O" if not place else f"B-{kind}" if place in "BS" else f"I-{kind}"
+            starts, has_ended = place in ("B", "S") or has_ended, place in ("E", "S")
+            first = "O" if not place else f"B-{kind}" if starts else f"I-{kind}"
             chars += word
             tags += [first, *[f"I-{kind}" if place else "O"] * (len(word) - 1)]
         table["chars"].append(chars)
@@ -162,10 +163,7 @@ def read_questions(path):
             {
                 "question": qa["question"],
                 "context": paragraph["context"],
-                "answers": {
-                    "text": [str(answer["text"]) for answer in qa["answers"]],
-                    "answer_start": [int(answer["answer_start"]) for answer in qa["answers"]],
-                },
+                "answers": _answers_of(qa),
             }
             for article in json.loads("\n".join(read_lines(path)))["data"]
             for paragraph in article["paragraphs"]
@@ -175,6 +173,15 @@ def read_questions(path):
         refuse(path, error.lineno, f"this is not valid JSON: {error.msg}.")
     except (LookupError, TypeError, ValueError) as error:
         raise SystemExit(f"{path} is not in SQuAD's layout: {error!r}.") from None
+
+
+def _answers_of(qa):
+    """A question's answers. DuReader gives an unanswerable question one with an empty text."""
+    answers = [answer for answer in qa["answers"] if str(answer["text"]).strip()]
+    return {
+        "text": [str(answer["text"]) for answer in answers],
+        "answer_start": [int(answer["answer_start"]) for answer in answers],
+    }
 
 
 def _name(cell):

@@ -38,12 +38,6 @@ def make_parser(description, max_length=128):
     return parser
 
 
-def predict(trainer, windows):
-    """The logits for unlabelled windows, without a second round of scores."""
-    trainer.compute_metrics = None
-    return trainer.predict(windows).predictions
-
-
 def load_tokenizer(arguments):
     return ChineseBertTokenizer.from_pretrained(arguments.checkpoint, do_lower_case=True)
 
@@ -95,4 +89,3 @@ def train(arguments, model, tokenizer, data, collator, compute_metrics=None, sco
         scores |= trainer.evaluate(data[split], metric_key_prefix=f"eval_{split}")
     trainer.save_metrics("eval", scores)
     print(scores)
-    return trainer

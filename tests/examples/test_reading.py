@@ -152,3 +152,14 @@ def test_questions(file):
         reading.read_questions(file(text[:15]))
     with pytest.raises(SystemExit, match="not in SQuAD's layout"):
         reading.read_questions(file("[]"))
+
+
+def test_an_answer_with_an_empty_text_is_no_answer(file):
+    qa = {"question": "在哪", "answers": [{"text": "", "answer_start": -1}]}
+    text = json.dumps({"data": [{"paragraphs": [{"context": "猫", "qas": [qa]}]}]})
+    assert reading.read_questions(file(text))[0]["answers"] == {"text": [], "answer_start": []}
+
+
+def test_an_end_tag_separates_two_entities(file):
+    tags = reading.read_tagged(file("京 E-LOC\n上 I-LOC\n海 E-LOC\n"))["tags"]
+    assert tags == [["I-LOC", "B-LOC", "I-LOC"]]

@@ -144,6 +144,17 @@ def test_dev_typos_score_other_texts(run, model_folder):
     assert scores["eval_typos_loss"] != scores["eval_loss"]
 
 
+def test_unanswerable_questions_get_no_answer(run, bert_folder):
+    qas = [
+        {"question": "银行在", "answers": [{"text": "重庆", "answer_start": 5}]},
+        {"question": "猫喜欢", "answers": [{"text": "", "answer_start": -1}]},
+    ]
+    data = json.dumps({"data": [{"paragraphs": [{"context": SENTENCES[1], "qas": qas}]}]})
+    options = "--from-scratch", "--max-steps", 40, "--learning-rate", 3e-3
+    scores = run("question_answering.py", bert_folder, data, *options)
+    assert scores["eval_exact_match"] == scores["eval_f1"] == 1
+
+
 def test_resume(run, model_folder, tmp_path):
     for options in (["--max-steps", 2], ["--max-steps", 3, "--resume"]):
         run("classify.py", model_folder, own_data("sentences"), *options)
