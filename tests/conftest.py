@@ -116,6 +116,7 @@ def hub(tmp_path, monkeypatch):
         monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "cache"))
         monkeypatch.setenv("HF_HUB_OFFLINE", "0")
         no_waiting = SimpleNamespace(**vars(time) | {"sleep": lambda seconds: None})
-        monkeypatch.setattr("huggingface_hub.utils._http.time", no_waiting)  # Between retries.
+        for module in ("utils._http", "file_download"):  # Between retries.
+            monkeypatch.setattr(f"huggingface_hub.{module}.time", no_waiting)
         yield server
         server.shutdown()

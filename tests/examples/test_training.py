@@ -155,6 +155,7 @@ def test_unanswerable_questions_get_no_answer(run, bert_folder):
     assert scores["eval_exact_match"] == scores["eval_f1"] == 1
 
 
+@pytest.mark.repeated
 def test_resume(run, model_folder, tmp_path):
     for options in (["--max-steps", 2], ["--max-steps", 3, "--resume"]):
         run("classify.py", model_folder, own_data("sentences"), *options)

@@ -40,6 +40,7 @@ def test_gold_in_every_form():
 TAGS = st.sampled_from(["O", *(f"{position}-{kind}" for position in "BIES" for kind in "XY")])
 
 
+@pytest.mark.integrations
 @given(st.lists(st.lists(st.tuples(TAGS, TAGS), min_size=1, max_size=8), min_size=1, max_size=3))
 def test_entities_equal_seqevals_default_mode(rows):
     seqeval = pytest.importorskip("seqeval.metrics.sequence_labeling")

@@ -1,6 +1,6 @@
 """transformers' own test mixins, which come from its sdist at run time and are never committed.
 
-`tox -e upstream` downloads the sdist, and names its folder in TRANSFORMERS_SDIST. Here its tests
+`tox -e full` downloads the sdist, and names its folder in TRANSFORMERS_SDIST. Here its tests
 become the package `transformers_tests`.
 """
 
