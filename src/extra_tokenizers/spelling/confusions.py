@@ -1,7 +1,7 @@
 """How easily one Han character is written for another, and which must never be swapped."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from enum import IntFlag, auto
 from functools import cache
 
@@ -17,7 +17,7 @@ _INTERCHANGEABLE = ("他她它牠祂", "你妳", "着著", "什甚")
 
 
 class Likeness(IntFlag):
-    """What holds for a written character and a candidate, by the two commonest readings of each."""
+    """What holds for a written character and a candidate, by their two commonest readings."""
 
     SAME_SYLLABLE = auto()
     """In any tone."""
@@ -39,12 +39,9 @@ class Confusions:
     """The likenesses among a vocabulary's characters."""
 
     def __init__(self, chars: list[str]) -> None:
-        reader, numbers = shipped_reader(), dict[str, int]()
-        spelled = [syllable.rstrip("1234") for syllable in reader.lexicon.syllables.tolist()]
-        readings = [(reader.all_readings(char) or [0])[:2] for char in chars]
+        numbers: dict[str, int] = {}
         pairs = [
-            [numbers.setdefault(spelled[own[at]], len(numbers)) for at in (0, -1)]
-            for own in readings
+            [numbers.setdefault(each, len(numbers)) for each in _syllables(char)] for char in chars
         ]
         self._usual, self._second = np.array(pairs).T
         self._sounds = _compare([*numbers])
@@ -85,6 +82,17 @@ class Confusions:
         return found
 
 
+def is_typo_for(written: str, meant: str, script: int) -> bool:
+    """Whether two characters have the same or a near syllable, and may be swapped in this script.
+
+    >>> [is_typo_for(written, "区", 1) for written in "去區猫a"]
+    [True, False, False, False]
+    """
+    if not {*map(_near, _syllables(written))} & {*map(_near, _syllables(meant))} - {""}:
+        return False
+    return not Confusions([written, meant]).of(0, script)[1] & Likeness.FORBIDDEN
+
+
 def script_of(text: str) -> int:
     """-1 if more of its characters are traditional than simplified, and otherwise 1.
 
@@ -93,6 +101,37 @@ def script_of(text: str) -> int:
     """
     scripts = _scripts()
     return -1 if sum(scripts.get(char, 0) * n for char, n in Counter(text).items()) < 0 else 1
+
+
+@cache
+def _syllables(char: str) -> tuple[str, str]:
+    """A character's usual syllable, and the other one that most phrases give it, without tones.
+
+    The dictionary of characters also lists rare readings, in no useful order.
+
+    >>> _syllables("还"), _syllables("猫"), _syllables("a")
+    (('hai', 'huan'), ('mao', 'mao'), ('', ''))
+    """
+    reader = shipped_reader()
+    usual = str(reader.lexicon.syllables[reader.usual[ord(char)]]).rstrip("1234")
+    used = _in_phrases().get(_simplified().get(char, char), Counter())
+    return usual, next((each for each, _ in used.most_common() if each != usual), usual)
+
+
+@cache
+def _in_phrases() -> dict[str, Counter[str]]:
+    """How many of the dictionary's phrases give each character each toneless syllable."""
+    lexicon, counts = shipped_reader().lexicon, defaultdict[str, Counter[str]](Counter)
+    spelled = [syllable.rstrip("1234") for syllable in lexicon.syllables.tolist()]
+    for code, reading in zip(lexicon.phrase_chars.data, lexicon.phrase_readings.data, strict=True):
+        counts[chr(code)][spelled[reading]] += 1
+    return counts
+
+
+@cache
+def _near(syllable: str) -> str:
+    """One spelling for all the syllables that are near each other."""
+    return re.sub("^n(?=.)", "l", re.sub("(?<=[zcs])h|(?<=n)g", "", syllable).replace("v", "u"))
 
 
 @cache
@@ -116,8 +155,7 @@ def _compare(syllables: list[str]) -> Array:
     >>> Likeness(_compare(["zhang", "zao"])[0, 1].item())
     <Likeness.ONE_LETTER_APART|SAME_INITIAL: 12>
     """
-    near = [re.sub("(?<=[zcs])h|(?<=n)g", "", each).replace("v", "u") for each in syllables]
-    near = [re.sub("^n(?=.)", "l", each) for each in near]
+    near = [*map(_near, syllables)]
     keys: dict[Likeness, list[set[str]]] = {
         Likeness.SAME_SYLLABLE: [{each} for each in syllables],
         Likeness.NEAR_SYLLABLE: [{each} for each in near],
