@@ -1,5 +1,7 @@
 """A masked language model, asked about Han characters."""
 
+from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.checkpoint.source import download_errors
 from extra_tokenizers.chinesebert.pinyin_ids import PINYIN
 from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
+from extra_tokenizers.inference import evaluating, max_tokens
 from extra_tokenizers.optional import require
 from extra_tokenizers.pinyin.han import is_han
 from extra_tokenizers.ragged import Array
@@ -45,12 +48,24 @@ def load(name: FilePath, options: dict[str, Any]) -> tuple[Any, Any]:
         transformers.logging.set_verbosity(verbosity)
 
 
+def _is_causal(model: Any) -> bool:
+    """BART generates too, but its encoder sees the whole text."""
+    generates = getattr(model, "can_generate", bool)()
+    has_masked_kind = type(model.config) in transformers.MODEL_FOR_MASKED_LM_MAPPING
+    return getattr(model.config, "is_decoder", False) or (generates and not has_masked_kind)
+
+
 class HanModel:
     """A model and its tokenizer. A character is known by its index in `chars`."""
 
     def __init__(self, model: Any, tokenizer: Any) -> None:
         if getattr(model, "get_output_embeddings", lambda: None)() is None:
             raise ValueError(f"A {type(model).__name__} has no masked language model's head.")
+        if _is_causal(model):
+            raise ValueError(
+                f"This {type(model).__name__} is a causal model, or has is_decoder=True, so it "
+                "cannot see the text after a typo. Use a masked language model."
+            )
         if not getattr(tokenizer, "is_fast", False) or tokenizer.mask_token_id is None:
             raise ValueError("The tokenizer must be a fast one, and have a mask token.")
         vocab = tokenizer.get_vocab()
@@ -69,21 +84,41 @@ class HanModel:
         self.index_of = np.full(size, -1)
         """Each token id's index in `chars`, or -1."""
         self.index_of[self.ids] = np.arange(len(self.ids))
-        # RoBERTa's positions start at 2.
-        positions = getattr(model.config, "max_position_embeddings", 512) - 2
-        self.max_length: int = min(tokenizer.model_max_length, positions)
+        self.max_length = max_tokens(model, tokenizer)
 
     def ask(self, inputs: dict[str, Array], rows: Array, columns: Array) -> Array:
         """Each character's log-probability at each of these places. Other rows are not run."""
-        torch, device = require("torch", "SpellingCorrector"), self.model.device
         used, rows = np.unique(rows, return_inverse=True)
         width = inputs["attention_mask"][used].sum(axis=1).max()
-        batch = {
-            name: torch.from_numpy(each[used, :width]).to(device) for name, each in inputs.items()
-        }
-        with torch.inference_mode():
-            logits = self.model(**batch)[0][rows, columns].float()
-            return logits.log_softmax(-1)[:, self.ids].cpu().numpy()  # type: ignore[no-any-return]
+        batch = self._tensors({name: each[used, :width] for name, each in inputs.items()})
+        with evaluating(self.model):
+            if self._head is None:
+                logits = self.model(**batch)[0][rows, columns]
+            else:
+                logits = self._head(self.model.base_model(**batch)[0][rows, columns])
+            return logits.float().log_softmax(-1)[:, self.ids].cpu().numpy()  # type: ignore[no-any-return]
+
+    @cached_property
+    def _head(self) -> Any:
+        """The layers after the encoder, if they give the model's own logits for single positions.
+
+        They are a fifth of a pass, and most positions are not needed. transformers has no common
+        name for them, so they are tried on a few characters.
+        """
+        torch, model = require("torch", "SpellingCorrector"), self.model
+        head = torch.nn.Sequential(*(x for x in model.children() if x is not model.base_model))
+        batch = self._tensors(self.tokenizer(["".join(self.chars[:4])], return_tensors="np"))
+        with suppress(AttributeError, IndexError, RuntimeError, TypeError, ValueError):
+            whole, alone = model(**batch)[0][0, 1:], head(model.base_model(**batch)[0][0, 1:])
+            # Products of other shapes may be rounded otherwise.
+            rounding = 1e-4 + 4 * torch.finfo(whole.dtype).eps
+            if len(head) and (alone - whole).abs().max() <= rounding * whole.abs().max():
+                return head
+        return None
+
+    def _tensors(self, arrays: Any) -> dict[str, Any]:
+        from_numpy = require("torch", "SpellingCorrector").from_numpy
+        return {name: from_numpy(each).to(self.model.device) for name, each in arrays.items()}
 
     def put(self, inputs: dict[str, Array], rows: Array, columns: Array, ids: Any) -> None:
         """Write token ids at these places, with their own pinyin. A mask has none."""
