@@ -5,7 +5,7 @@ from extra_tokenizers import ChineseBertConfig, ChineseBertTokenizer, SpellingCo
 from tests.support import samples
 
 RIGHT = ["今天天气很好", "我很高兴", "他在银行", "天氣真好"]
-OTHERS = "汽心新区她興航，。"
+OTHERS = "汽田心新区她興航，。"
 
 
 @pytest.fixture(scope="session")

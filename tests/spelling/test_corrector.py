@@ -1,5 +1,6 @@
 import copy
 import sys
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -10,6 +11,8 @@ from extra_tokenizers import SpellingCorrector
 from extra_tokenizers.pinyin.han import han_positions, is_han
 from extra_tokenizers.spelling import pieces
 from extra_tokenizers.spelling.confusions import Confusions, Likeness, script_of
+from extra_tokenizers.spelling.draft import Draft
+from extra_tokenizers.spelling.words import Words
 from tests.support.process import needs_torch
 
 pytestmark = pytest.mark.filterwarnings("error:.*pinyin")
@@ -50,7 +53,9 @@ def test_which_swaps_are_forbidden(written, candidate, text, is_forbidden):
     assert bool(found & Likeness.FORBIDDEN) == is_forbidden
 
 
-@pytest.mark.parametrize("pair", ["张脏", "吃次", "是四", "南兰", "心兴", "绿路", "行航"])
+@pytest.mark.parametrize(
+    "pair", ["张脏", "吃次", "是四", "南兰", "心兴", "绿路", "行航", "还换", "還换", "乐月"]
+)
 def test_near_sounds(pair):
     found = Confusions([*pair, "猫"]).of(0, 1) & Likeness.NEAR_SYLLABLE
     assert found.astype(bool).tolist() == [True, True, False]
@@ -82,26 +87,70 @@ def test_only_known_han_characters_change_in_any_batch(corrector, texts):
 def test_pieces_open_each_character_once(text, size, word):
     starts = [at for at in range(len(text)) if text.startswith(word, at)]
     kept = {at + step for at in starts for step in range(len(word))}
-    found = [*pieces.cut([text], size, [word])]
-    assert all(text.startswith(each.text, each.start) and len(each.text) <= size for each in found)
-    opened = [each.start + at for each in found for at in sorted(each.places)]
+    found = [*pieces.cut(text, Draft(text, Words([word]), Words([])).is_fixed, 1, size)]
+    assert all(text.startswith(each.text, at) and len(each.text) <= size for at, each in found)
+    opened = [start + at for start, each in found for at in sorted(each.places)]
     assert opened == [at for at in han_positions(text) if at not in kept]
 
 
-def test_a_long_text_is_corrected_to_its_end_in_small_batches(corrector):
+@contextmanager
+def shapes_at(module):
     shapes = []
-    hook = corrector.model.get_input_embeddings().register_forward_pre_hook(
-        lambda _, arguments: shapes.append(arguments[0].shape)
-    )
-    result = corrector(("我很高心" + " " * 40) * 300)
-    hook.remove()
-    assert result["edits"][-1]["start"] > 44 * 295
+    with module.register_forward_pre_hook(lambda _, given: shapes.append(given[0].shape)):
+        yield shapes
+
+
+def test_a_long_text_is_corrected_to_its_end_in_small_batches(corrector):
+    with shapes_at(corrector.model.get_input_embeddings()) as shapes:
+        result = corrector("".join(f"我很高心{' ' * 20}{number:<20}" for number in range(300)))
+    assert result["edits"][-1]["start"] > 44 * 280
     assert np.max(shapes, axis=0).tolist() <= [corrector.batch_size, 24]
+
+
+def test_equal_pieces_are_examined_once_and_the_head_runs_only_where_needed(corrector):
+    corrector("猫")  # The first call tries the head out.
+    with (
+        shapes_at(corrector.model.get_input_embeddings()) as inputs,
+        shapes_at(corrector.model.get_output_embeddings()) as outputs,
+    ):
+        results = corrector(["我很高心"] * 40)
+    assert [each["text"] for each in results] == ["我很高兴"] * 40
+    assert {rows for rows, _ in inputs} == {1}
+    assert max(places for places, _ in outputs) == 4
+
+
+def test_a_head_that_cannot_run_alone_gives_the_same(folders):
+    class Wrapped(transformers.BertForMaskedLM):
+        def forward(self, **inputs):
+            return (super().forward(**inputs).logits + 5,)
+
+    plain = SpellingCorrector.from_pretrained(folders / "bert")
+    wrapped = SpellingCorrector(Wrapped.from_pretrained(folders / "bert"), plain.tokenizer)
+    (edit,) = plain("我很高心")["edits"]
+    assert wrapped("我很高心")["edits"] == [
+        edit | {"score": pytest.approx(edit["score"], abs=1e-4)}
+    ]
+    assert (plain._model._head is None, wrapped._model._head is None) == (False, True)
+
+
+def test_two_typos_side_by_side(corrector):
+    result = corrector("今天田汽很好", threshold=0.1)
+    assert result["text"] == "今天天气很好"
+    assert [(each["start"], each["old"]) for each in result["edits"]] == [(2, "田"), (3, "汽")]
+
+
+def test_the_models_mode_makes_no_difference(folders):
+    corrector = SpellingCorrector.from_pretrained(folders / "bert")
+    expected = corrector("我很高心")
+    corrector.model.train()
+    assert corrector("我很高心") == expected
+    assert corrector.model.training
 
 
 def test_chinesebert_is_recognized_and_its_masks_have_no_pinyin(folders):
     corrector, batches = SpellingCorrector.from_pretrained(folders / "chinesebert"), []
-    corrector.model.register_forward_pre_hook(
+    corrector("猫")
+    corrector.model.base_model.register_forward_pre_hook(
         lambda *given: batches.append(copy.deepcopy(given[2])), with_kwargs=True
     )
     corrector("我很高心")
@@ -120,6 +169,13 @@ def test_wrong_models_are_refused(folders, tmp_path):
         SpellingCorrector.from_pretrained(tmp_path)
     with pytest.raises(ValueError, match="no masked language model's head"):
         SpellingCorrector(model.bert, tokenizer)
+    sizes = {"vocab_size": len(tokenizer), "n_layer": 1, "n_embd": 8, "n_head": 1}
+    for causal in (
+        transformers.GPT2LMHeadModel(transformers.GPT2Config(**sizes)),
+        transformers.BertForMaskedLM.from_pretrained(folders / "bert", is_decoder=True),
+    ):
+        with pytest.raises(ValueError, match="is a causal model, or has is_decoder=True"):
+            SpellingCorrector(causal, tokenizer)
     english = {token: index for token, index in tokenizer.get_vocab().items() if token.isascii()}
     with pytest.raises(ValueError, match="no Chinese vocabulary"):
         SpellingCorrector(model, transformers.BertTokenizer(vocab=english))
@@ -144,3 +200,7 @@ def test_the_default_model():
     wrong = ["我买了iPhone15，非常高心。", "我們明天去公圓玩。", right[2]]
     assert [each["text"] for each in corrector(wrong, keep=["高新区"])] == right
     assert corrector(wrong[0] * 40)["text"] == right[0] * 40
+    assert corrector("他还没有偿换债务。")["text"] == "他还没有偿还债务。"
+    assert corrector("我们要提高工作小绿。")["text"] == "我们要提高工作效率。"
+    link = "https://example.com/安装说名.html"
+    assert corrector(f"请看 {link}，我今天非常高心。")["text"] == f"请看 {link}，我今天非常高兴。"

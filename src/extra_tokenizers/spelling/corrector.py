@@ -2,9 +2,8 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from numbers import Real
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -14,16 +13,21 @@ from extra_tokenizers.optional import require
 from extra_tokenizers.ragged import Array
 from extra_tokenizers.spelling import model as models, pieces, weights
 from extra_tokenizers.spelling.confusions import Confusions
+from extra_tokenizers.spelling.draft import Draft
 from extra_tokenizers.spelling.pieces import Piece
+from extra_tokenizers.spelling.words import index_of
 
 DEFAULT_MODEL = "google-bert/bert-base-chinese"
 _PIECE_CHARS = 126
-_SORTED_BATCHES = 64
-"""Pieces are sorted by length, so many batches at a time, for less padding."""
 _LEAST_SUSPICION = -5.5
 """The log-odds from which a character is a suspect. A sentence has about four."""
 _ROUNDS = 2
 """So many masked copies are run. Each masks as many suspects as it can, never two side by side."""
+_LOOKS = 3
+"""A sentence that has changed is examined again, up to so many times in all."""
+
+Proposals: TypeAlias = dict[int, tuple[str, float]]
+"""By position, the best other character and its score."""
 
 
 class Place(NamedTuple):
@@ -31,11 +35,10 @@ class Place(NamedTuple):
 
     row: int
     column: int
-    number: int
-    """Which text it is in."""
-    start: int
     written: int
-    script: int
+    piece: Piece
+    start: int
+    """Where it is in the piece's text."""
 
 
 class SpellingCorrector:
@@ -44,10 +47,11 @@ class SpellingCorrector:
         corrector = SpellingCorrector.from_pretrained("google-bert/bert-base-chinese")
         corrector("我非常高心。")["text"]  # 我非常高兴。
 
-    Only single Han characters change. It needs the `train` extra.
+    Only single Han characters change, and none in a URL, an e-mail address, a file path, a link
+    target or Markdown code. It needs the `train` extra.
 
     Args:
-        model: Any Chinese masked language model, ChineseBERT included. It is put in eval mode.
+        model: A Chinese masked language model, such as BERT or ChineseBERT. It runs in eval mode.
         tokenizer: Its fast tokenizer.
         threshold: The score, from 0 to 1, that an edit must pass. A higher one changes less.
         device: Where to move the model. By default it stays where it is.
@@ -90,7 +94,12 @@ class SpellingCorrector:
         return cls(*models.load(name, options), **own)
 
     def __call__(
-        self, texts: Any, *, keep: Iterable[str] | None = None, threshold: float | None = None
+        self,
+        texts: Any,
+        *,
+        keep: Iterable[str] | None = None,
+        words: Iterable[str] | None = None,
+        threshold: float | None = None,
     ) -> Any:
         """`{"text", "edits"}` for one text, or a list of them for a batch.
 
@@ -98,35 +107,49 @@ class SpellingCorrector:
 
         Args:
             keep: Words, such as names, inside which nothing changes.
+            words: Your own terms. Nothing changes inside them either. Text that differs from one
+                of three or more characters by a single character of the same or a near syllable
+                is corrected to it, with a score of 1.
             threshold: In place of the corrector's own.
         """
         if isinstance(texts, str):
-            return self([texts], keep=keep, threshold=threshold)[0]
-        texts = check_column(texts, sys.maxsize, "texts")
-        words = [keep] if isinstance(keep, str) else [] if keep is None else list(keep)
-        words = check_column(words, sys.maxsize, "keep")
+            return self([texts], keep=keep, words=words, threshold=threshold)[0]
         least = _check_threshold(self.threshold if threshold is None else threshold)
-        found: list[dict[int, tuple[str, float]]] = [{} for _ in texts]
-        size = min(_PIECE_CHARS, self._model.max_length - 2)
-        for batch in self._batches(pieces.cut(texts, size, words)):
-            for place, new, score in self._examine(batch):
-                if score > least:
-                    found[place.number][place.start] = self._model.chars[new], score
-        return [*map(_apply, texts, found)]
+        indexes = index_of(keep, "keep"), index_of(words, "words")
+        drafts = [Draft(text, *indexes) for text in check_column(texts, sys.maxsize, "texts")]
+        changed, known = drafts, dict[Piece, Proposals]()
+        for _ in range(_LOOKS):
+            changed = self._look(changed, known, least)
+        return [draft.result() for draft in drafts]
 
-    def _batches(self, stream: Iterator[Piece]) -> Iterator[list[Piece]]:
-        while some := [*islice(stream, self.batch_size * _SORTED_BATCHES)]:
-            some.sort(key=lambda piece: len(piece.text))
-            yield from (
-                some[at : at + self.batch_size] for at in range(0, len(some), self.batch_size)
-            )
+    def _look(
+        self, drafts: list[Draft], known: dict[Piece, Proposals], least: float
+    ) -> list[Draft]:
+        """Edit the drafts, and return those that changed. `known` collects the examined pieces."""
+        size = min(_PIECE_CHARS, self._model.max_length - 2)
+        cut = [[*pieces.cut(each.text, each.is_fixed, each.script, size)] for each in drafts]
+        new = dict.fromkeys(piece for own in cut for _, piece in own if piece not in known)
+        known |= self._propose(sorted(new, key=lambda piece: len(piece.text)))  # Less padding.
+        changed = []
+        for draft, own in zip(drafts, cut, strict=True):
+            proposed = {start + at: x for start, piece in own for at, x in known[piece].items()}
+            if draft.apply({at: each for at, each in proposed.items() if each[1] > least}):
+                changed.append(draft)
+        return changed
+
+    def _propose(self, new: list[Piece]) -> dict[Piece, Proposals]:
+        found: dict[Piece, Proposals] = {piece: {} for piece in new}
+        for at in range(0, len(new), self.batch_size):
+            for place, best, score in self._examine(new[at : at + self.batch_size]):
+                found[place.piece][place.start] = self._model.chars[best], score
+        return found
 
     def _examine(self, batch: list[Piece]) -> Iterator[tuple[Place, int, float]]:
         """Each suspect, with its best candidate and that one's score."""
         inputs, places = self._encode(batch)
         if not places:
             return
-        model, (rows, columns, *_, written, _) = self._model, np.array(places).T
+        model, (rows, columns, written) = self._model, np.array([x[:3] for x in places]).T
         unmasked, suspects = model.ask(inputs, rows, columns), {}
         for at, (place, seen) in enumerate(zip(places, unmasked, strict=True)):
             doubt = np.log(1e-7 - np.expm1(seen[place.written]))
@@ -151,7 +174,7 @@ class SpellingCorrector:
             model.put(inputs, rows[chosen], columns[chosen], ids)
 
     def _score(self, weighing: weights.Weights, place: Place, terms: list[Array]) -> Array:
-        return weighing.score(self._confusions.of(place.written, place.script), terms)
+        return weighing.score(self._confusions.of(place.written, place.piece.script), terms)
 
     def _encode(self, batch: list[Piece]) -> tuple[dict[str, Array], list[Place]]:
         """The model's inputs, and the open characters that are a token by themselves."""
@@ -174,9 +197,7 @@ class SpellingCorrector:
             piece, start = batch[owners[row]], int(offsets[row, column, 0])
             index = int(written[row, column])
             if start in piece.places and piece.text[start] == self._model.chars[index]:
-                places.append(
-                    Place(row, column, piece.number, piece.start + start, index, piece.script)
-                )
+                places.append(Place(row, column, index, piece, start))
         return inputs, places
 
 
@@ -199,18 +220,3 @@ def _spread_out(suspects: list[int], places: list[Place]) -> tuple[list[int], li
             chosen.append(at)
             near.update((row, column + step) for step in (-1, 1))
     return chosen, rest
-
-
-def _apply(text: str, found: dict[int, tuple[str, float]]) -> dict[str, Any]:
-    """The text with the edits made. Of two side by side the better is taken, as either may do."""
-    taken = set[int]()
-    for at in sorted(found, key=lambda at: -found[at][1]):
-        if taken.isdisjoint((at - 1, at + 1)):
-            taken.add(at)
-    parts, edits, done = list[str](), [], 0
-    for at in sorted(taken):
-        new, score = found[at]
-        edits.append({"start": at, "old": text[at], "new": new, "score": score})
-        parts += text[done:at], new
-        done = at + 1
-    return {"text": "".join(parts) + text[done:], "edits": edits}
