@@ -7,6 +7,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from enum import StrEnum
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,8 +18,9 @@ from rich.console import Console
 from rich.table import Table
 
 from extra_tokenizers import convert as conversion, registry
+from extra_tokenizers.spelling.command import STDIN, Command, read_words
 from extra_tokenizers.spelling.corrector import DEFAULT_MODEL, SpellingCorrector
-from extra_tokenizers.spelling.lines import correct_lines
+from extra_tokenizers.spelling.files import check_encoding, check_is_not_output
 from extra_tokenizers.spelling.weights import THRESHOLD
 from extra_tokenizers.terminal import literal
 from extra_tokenizers.version import __version__
@@ -29,6 +31,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+class _Dtype(StrEnum):
+    float32 = "float32"
+    bfloat16 = "bfloat16"
+    float16 = "float16"
 
 
 def _print_version(wanted: bool) -> None:
@@ -77,15 +85,10 @@ def convert(
 ) -> None:
     """Write a folder that plain AutoTokenizer, AutoModel and pipeline load."""
     console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
-    # Being terminated cleans up as Ctrl-C does.
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with _one_line_errors(), console.status("Converting"):
-            names = [name.strip() for each in labels or () for name in each.split(",")]
-            options = {"task": task, "labels": names, "from_bert": from_bert, "fonts": fonts or ()}
-            conversion.convert(source, dest, console.print, base, **options)
-    finally:
-        signal.signal(signal.SIGTERM, previous)
+    with _cleaning_up(), _one_line_errors(), console.status("Converting"):
+        names = [name.strip() for each in labels or () for name in each.split(",")]
+        options = {"task": task, "labels": names, "from_bert": from_bert, "fonts": fonts or ()}
+        conversion.convert(source, dest, console.print, base, **options)
     console.print(f"Wrote {dest}")
 
 
@@ -110,10 +113,20 @@ def show(
 
 @app.command(short_help="Correct the spelling of Chinese text.")
 def correct(
-    file: Annotated[
-        typer.FileText,
-        typer.Argument(encoding="utf-8-sig", help="UTF-8 text. The default is standard input."),
-    ] = "-",  # type: ignore[assignment]
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[FILE]...",
+            help="The default is standard input. Several need --check or --in-place.",
+        ),
+    ] = None,
+    check: Annotated[
+        bool,
+        typer.Option("--check", help="Only list the typos. Exit with 1 if any, and 2 on an error."),
+    ] = False,
+    in_place: Annotated[
+        bool, typer.Option("--in-place", help="List the typos, and correct the files themselves.")
+    ] = False,
     model: Annotated[
         str, typer.Option(help="A Chinese masked language model: a folder or a Hub name.")
     ] = DEFAULT_MODEL,
@@ -121,21 +134,65 @@ def correct(
         list[str] | None,
         typer.Option(metavar="A,B,...", help="Words inside which nothing changes."),
     ] = None,
+    words: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Your terms in UTF-8, one on each line. They stay, and near misses become them.",
+        ),
+    ] = None,
     threshold: Annotated[
         float, typer.Option(min=0, max=1, help="The score that an edit must pass.")
     ] = THRESHOLD,
     device: Annotated[str | None, typer.Option(help="Such as cuda.")] = None,
+    dtype: Annotated[
+        _Dtype | None, typer.Option(help="The default is that of the model's weights.")
+    ] = None,
+    encoding: Annotated[str, typer.Option(help="Of the files, such as gbk or big5.")] = "utf-8",
     as_json: Annotated[
         bool, typer.Option("--json", help="Print each line with its edits, as JSON.")
     ] = False,
 ) -> None:
     """Print each line of a file, or of standard input, with its typos corrected."""
-    words = [word.strip() for each in keep or () for word in re.split("[,，、]", each)]
+    paths = files or [STDIN]
+    _check_usage(paths, check, in_place, as_json)
+    kept = [word.strip() for each in keep or () for word in re.split("[,，、]", each)]
     if not sys.stderr.isatty():
         transformers.logging.disable_progress_bar()
-    with _one_line_errors():
-        corrector = SpellingCorrector.from_pretrained(model, threshold=threshold, device=device)
-        correct_lines(partial(corrector, keep=words), file, as_json)
+    with _one_line_errors(2 if check or in_place else 1):
+        for path in paths:
+            check_is_not_output(path)
+        encoding, terms = check_encoding(encoding), read_words(words) if words else None
+        options = {"threshold": threshold, "device": device}
+        corrector = SpellingCorrector.from_pretrained(
+            model, **options, **({"dtype": dtype.value} if dtype else {})
+        )
+        command = Command(partial(corrector, keep=kept, words=terms), encoding)
+        if not (check or in_place):
+            return command.show(paths[0], as_json)
+    status = 0
+    for path in paths:
+        try:
+            with _cleaning_up(), _one_line_errors(2):
+                if in_place:
+                    command.replace(path)
+                elif command.check(path):
+                    status = max(status, 1)
+        except typer.Exit as error:  # The other files are still worth doing.
+            status = error.exit_code
+    raise typer.Exit(status)
+
+
+def _check_usage(paths: list[str], check: bool, in_place: bool, as_json: bool) -> None:
+    if check + in_place + as_json > 1:
+        raise typer.BadParameter("Choose one of --check, --in-place and --json.")
+    if in_place and STDIN in paths:
+        raise typer.BadParameter("--in-place needs files, not standard input.")
+    if not (check or in_place):
+        if len(paths) > 1:
+            raise typer.BadParameter("Several files need --check or --in-place.")
+        if paths != [STDIN] and (Path(paths[0]).is_dir() or not Path(paths[0]).exists()):
+            raise typer.BadParameter(f"There is no file {paths[0]!r}.")
 
 
 def _print_table(result: dict[str, Any]) -> None:
@@ -154,7 +211,17 @@ def _print_table(result: dict[str, Any]) -> None:
 
 
 @contextmanager
-def _one_line_errors() -> Iterator[None]:
+def _cleaning_up() -> Iterator[None]:
+    """Being terminated removes unfinished files, as Ctrl-C does."""
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+@contextmanager
+def _one_line_errors(status: int = 1) -> Iterator[None]:
     hub_log = logging.getLogger("huggingface_hub")
     level = hub_log.level
     hub_log.setLevel(logging.ERROR)  # It would report each of its retries.
@@ -164,6 +231,6 @@ def _one_line_errors() -> Iterator[None]:
         raise  # As under `| head`, which ends the command quietly.
     except (ImportError, OSError, TypeError, ValueError) as error:
         typer.echo(f"Error: {' '.join(str(error).split())}", err=True)
-        raise typer.Exit(1) from None
+        raise typer.Exit(status) from None
     finally:
         hub_log.setLevel(level)

@@ -1,66 +1,118 @@
-"""What `extra-tokenizers correct` does with a stream of lines."""
+"""What `extra-tokenizers correct` does with a file: print it, list its typos, or replace it."""
 
 import json
 import sys
-from collections.abc import Callable, Iterator
-from itertools import islice
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, TextIO
+from typing import NamedTuple
 
 import typer
 from rich.console import Console
 from rich.progress import Progress, TextColumn
 from rich.text import Text
 
+from extra_tokenizers.checkpoint.files import read_verbatim
+from extra_tokenizers.spelling import files
+from extra_tokenizers.spelling.files import Correct, Line
 from extra_tokenizers.terminal import literal
 
-_FILE_LINES = 128
+STDIN = "-"
 
 
-def correct_lines(correct: Callable[[list[str]], Any], file: TextIO, as_json: bool) -> None:
-    """Print each line corrected, as soon as it is. A progress bar goes to standard error."""
-    name, screen = getattr(file, "name", "<stdin>"), Console(soft_wrap=True)
-    size = Path(name).stat().st_size if Path(str(name)).is_file() else None
-    bar = Progress(
-        *Progress.get_default_columns(),
-        TextColumn("{task.fields[lines]:,} lines"),
-        console=screen if sys.stdout.isatty() else Console(stderr=True),
-        transient=True,
-        redirect_stdout=False,
-        disable=file.isatty() or not sys.stderr.isatty(),
-    )
-    with bar:
-        task, count = bar.add_task("Correcting", total=size, lines=0), 0
-        # A pipe's next line may be long in coming, so there each is answered alone.
-        for lines in _read(file, name, _FILE_LINES if size else 1):
-            for result in correct(lines):
-                if not sys.stdout.isatty():
-                    line = json.dumps(result, ensure_ascii=False) if as_json else result["text"]
-                    typer.echo(line.encode())
-                elif as_json:
-                    screen.print(literal(json.dumps(result, ensure_ascii=False)))
+class Command(NamedTuple):
+    """A corrector with its options, and the files' encoding."""
+
+    correct: Correct
+    encoding: str
+
+    def show(self, path: str, as_json: bool) -> None:
+        """Print each line corrected, as soon as it is."""
+        with self._open(path) as (lines, screen):
+            for line in lines:
+                if as_json:
+                    dumped = json.dumps(
+                        {"text": line.text, "edits": line.edits}, ensure_ascii=False
+                    )
+                    _print(screen, literal(dumped), f"{dumped}\n".encode())
                 else:
-                    screen.print(highlighted(result))
-            count += len(lines)
-            bar.update(task, advance=sum(len(line.encode()) + 1 for line in lines), lines=count)
+                    _print(screen, highlighted(line), line.data)
+
+    def check(self, path: str) -> dict[int, bytes]:
+        """Print where each edit is, and return the edited lines by their numbers."""
+        changed = {}
+        with self._open(path) as (lines, screen):
+            for line in lines:
+                for edit in line.edits:
+                    place = f"{_name(path)}:{line.number}:{edit['start'] + 1}"
+                    report = literal(
+                        f"{place}: {edit['old']} -> {edit['new']} ({edit['score']:.2f})"
+                    )
+                    _print(screen, report, f"{report.plain}\n")
+                    changed[line.number] = line.data
+        return changed
+
+    def replace(self, path: str) -> None:
+        """Print where each edit is, and make them all in the file."""
+        before = Path(path).stat()
+        if not Path(path).is_file():
+            raise ValueError(f"{path} is not a regular file, so it cannot be replaced.")
+        if changed := self.check(path):
+            files.rewrite(Path(path), changed, before)
+
+    @contextmanager
+    def _open(self, path: str) -> Iterator[tuple[Iterator[Line], Console]]:
+        """A file's corrected lines, and a console that prints above their progress bar."""
+        screen = Console(soft_wrap=True)
+        size = Path(path).stat().st_size if path != STDIN and Path(path).is_file() else None
+        with nullcontext(sys.stdin.buffer) if path == STDIN else Path(path).open("rb") as file:
+            bar = Progress(
+                *Progress.get_default_columns(),
+                TextColumn("{task.fields[lines]:,} lines"),
+                console=screen if sys.stdout.isatty() else Console(stderr=True),
+                transient=True,
+                redirect_stdout=False,
+            )
+            task = bar.add_task("Correcting", total=size, lines=0)
+
+            def counted(line: Line) -> Line:
+                bar.update(task, advance=len(line.data), lines=line.number)
+                return line
+
+            # A pipe's next line may be long in coming, so there each is answered alone.
+            lines = files.correct_lines(self.correct, file, _name(path), self.encoding, not size)
+            with bar if sys.stderr.isatty() and not file.isatty() else nullcontext():
+                yield map(counted, lines), screen
 
 
-def highlighted(result: dict[str, Any]) -> Text:
+def read_words(path: Path) -> list[str]:
+    """A UTF-8 file of one word on each line."""
+    words = [line.strip() for line in read_verbatim(path).split("\n")]
+    for number, word in enumerate(words, 1):
+        if "\t" in word:
+            raise ValueError(f"{path}, line {number}: expected one word, but found {word[:40]!r}.")
+    return words
+
+
+def highlighted(line: Line) -> Text:
     """The corrected text, with the new characters marked.
 
-    >>> highlighted({"text": "abc", "edits": [{"start": 1}]}).markup
+    >>> highlighted(Line(1, b"", "abc", [{"start": 1}])).markup
     'a[bold reverse green]b[/bold reverse green]c'
     """
-    parts, text, done = [], result["text"], 0
-    for start in (edit["start"] for edit in result["edits"]):
+    parts, text, done = [], line.text, 0
+    for start in (edit["start"] for edit in line.edits):
         parts += [literal(text[done:start]), literal(text[start], "bold reverse green")]
         done = start + 1
     return Text.assemble(*parts, literal(text[done:]))
 
 
-def _read(file: TextIO, name: str, count: int) -> Iterator[list[str]]:
-    try:
-        while lines := [line.removesuffix("\n") for line in islice(file, count)]:
-            yield lines
-    except UnicodeDecodeError:
-        raise ValueError(f"{name} is not UTF-8. Save it with that encoding.") from None
+def _name(path: str) -> str:
+    return "<stdin>" if path == STDIN else path
+
+
+def _print(screen: Console, on_terminal: Text, otherwise: str | bytes) -> None:
+    if sys.stdout.isatty():
+        screen.print(on_terminal)
+    else:
+        typer.echo(otherwise, nl=False)
