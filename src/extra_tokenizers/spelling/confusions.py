@@ -27,6 +27,8 @@ class Likeness(IntFlag):
     SAME_INITIAL = auto()
     SAME_FINAL = auto()
     NEAR_BY_USUAL_READINGS = auto()
+    SAME_USUAL_READING = auto()
+    """With its tone."""
     COMMON_CANDIDATE = auto()
     COMMON_WRITTEN = auto()
     TO_ADVERBIAL_DE = auto()
@@ -44,6 +46,7 @@ class Confusions:
             [numbers.setdefault(each, len(numbers)) for each in _syllables(char)] for char in chars
         ]
         self._usual, self._second = np.array(pairs).T
+        self._toned = shipped_reader().usual.take([*map(ord, chars)])
         self._sounds = _compare([*numbers])
 
         fold = _simplified() | {char: group[0] for group in _INTERCHANGEABLE for char in group}
@@ -69,6 +72,7 @@ class Confusions:
                 Likeness.NEAR_BY_USUAL_READINGS,
                 (usual & Likeness.NEAR_SYLLABLE.value > 0)[self._usual],
             ),
+            (Likeness.SAME_USUAL_READING, self._toned == self._toned[written]),
             (Likeness.COMMON_CANDIDATE, self._is_common),
             (Likeness.COMMON_WRITTEN, self._is_common[written]),
             (Likeness.TO_ADVERBIAL_DE, self._is_de[written] & self._is_de & ~self._is_plain_de),

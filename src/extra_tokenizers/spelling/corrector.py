@@ -152,8 +152,9 @@ class SpellingCorrector:
         model, (rows, columns, written) = self._model, np.array([x[:3] for x in places]).T
         unmasked, suspects = model.ask(inputs, rows, columns), {}
         for at, (place, seen) in enumerate(zip(places, unmasked, strict=True)):
-            doubt = np.log(1e-7 - np.expm1(seen[place.written]))
-            suspicion = self._score(self._suspicion, place, [seen, doubt]).max()
+            suspicion = self._score(
+                self._suspicion, place, weights.unmasked_terms(seen, place.written)
+            ).max()
             if suspicion > _LEAST_SUSPICION:
                 suspects[at] = suspicion
         waiting = sorted(suspects, key=suspects.__getitem__, reverse=True)
@@ -165,7 +166,7 @@ class SpellingCorrector:
             model.put(inputs, rows[chosen], columns[chosen], self.tokenizer.mask_token_id)
             masked = model.ask(inputs, rows[chosen], columns[chosen])
             for index, (at, seen) in enumerate(zip(chosen, masked, strict=True)):
-                terms = [unmasked[at], seen, seen[written[at]]]
+                terms = weights.masked_terms(unmasked[at], seen, written[at])
                 scores = self._score(self._confidence, places[at], terms)
                 best = int(scores.argmax())
                 yield places[at], best, float(np.exp(-np.logaddexp(0, -scores[best])))

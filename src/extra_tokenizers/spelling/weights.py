@@ -40,17 +40,31 @@ class Weights:
         return sum(terms, self._by_likeness.take(likeness))
 
 
+def unmasked_terms(seen: Array, written: int) -> list[Array]:
+    """From the text as it is, the log-probability of each candidate and of any change at all."""
+    return [seen, np.log(1e-7 - np.expm1(seen[written]))]
+
+
+def masked_terms(unmasked: Array, masked: Array, written: int) -> list[Array]:
+    """Those, and under a mask: of each candidate, of the best, and of what is written.
+
+    The last counts twice, once with a floor. Below that it shows more that a character is rare,
+    as in a name, than that it is wrong.
+    """
+    own = masked[written]
+    return [*unmasked_terms(unmasked, written), masked, masked.max(), own, np.maximum(own, -8)]
+
+
 SUSPICION = Weights(
-    bias=-7.62,
-    model=(0.88, -0.42),
-    likeness=(0.92, -0.82, 1.47, 1.62, 0.92, 2.21, 2.48, 1.18, 0.97, -1.5),
+    bias=-7.6,
+    model=(0.89, -0.45),
+    likeness=(1.04, -0.56, 2.12, 1.21, 0.43, 2.2, -0.08, 2.3, 0.97, 0.99, -1.34),
 )
-"""From the text as it is. The model's terms: the candidate, and anything but what is written."""
+"""For `unmasked_terms`."""
 CONFIDENCE = Weights(
-    bias=-10.82,
-    model=(0.18, 0.6, -0.33),
-    likeness=(1.52, -0.98, 1.6, 1.65, 0.93, 2.35, 1.17, 2.22, 1.9, -1.38),
+    bias=-11.18,
+    model=(0.25, -0.12, 0.53, 0.43, -0.25, -0.21),
+    likeness=(1.4, -0.99, 2.05, 1.47, 0.65, 2.29, 0.39, 1.01, 2.01, 1.92, -1.24),
 )
-"""The model's terms: the candidate as above, and under a mask the candidate and what is written."""
+"""For `masked_terms`. The bias puts the limits in `tools/fit_corrector.py` at `THRESHOLD`."""
 THRESHOLD = 0.4
-"""The lowest at which at most 4% of the correct training sentences change."""
