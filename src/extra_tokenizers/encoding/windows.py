@@ -6,6 +6,9 @@ import numpy as np
 
 from extra_tokenizers.ragged import Array, spans
 
+MAX_EXAMPLE_TOKENS = 10_000_000
+"""The most that one example's windows may hold. As lists, so many take about 2 GB."""
+
 
 class Truncation(NamedTuple):
     """The arguments of the backend's `enable_truncation`."""
@@ -44,6 +47,14 @@ def cut(
         sizes = [
             1 - (k - count) // step for count, k, step in zip(counts, kept, steps, strict=True)
         ]
+        tokens = np.prod(sizes, axis=0) * (sum(kept) + specials)
+        if tokens.max(initial=0) > MAX_EXAMPLE_TOKENS:
+            raise ValueError(
+                f"Row {first_row + tokens.argmax()} would give about {tokens.max():,} tokens in "
+                f"its windows, and the limit is {MAX_EXAMPLE_TOKENS:,}. A pair gets every "
+                'combination of its texts\' windows, unless you pass truncation="only_second". '
+                "Otherwise lower stride, or split the text."
+            )
         owners, numbers = _number_windows(sizes)
         skipped = [number * step[owners] for number, step in zip(numbers, steps, strict=True)]
         counts = [count[owners] for count in counts]

@@ -92,7 +92,7 @@ class Windower:
         lost = np.maximum(asked - (room - needed), 0)
         truncation = windows.Truncation(self.max_length, self.stride, "longest_first", "right")
         owners, (firsts,), (kept,) = windows.cut(
-            [counts], rows.lengths - counts - lost, truncation, True
+            [counts], rows.lengths - counts - lost, truncation, True, texts.first_row
         )
         at = text_at[owners]
         starts = [bounds[owners], asked_end[owners], at + firsts, at + counts[owners]]
