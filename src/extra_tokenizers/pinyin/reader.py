@@ -31,11 +31,11 @@ _FEW_CHARS = 2000
 class _PlainTables(NamedTuple):
     """The reader's tables in forms that plain Python looks up quickly."""
 
-    changing: set[tuple[int, ...]]
-    """The first two code points of the phrases that change a reading."""
+    changing: dict[tuple[int, int], tuple[str, ...]]
+    """The phrases that change a reading, by their first two code points."""
     node_of: Callable[[str], int | None]
     pairs: memoryview
-    usual: memoryview
+    usual: "array[int]"
     in_range: memoryview
     phrase: memoryview
     depth: memoryview
@@ -156,10 +156,12 @@ class Reader:
         With `goes_on`, a run of Han characters does not end with the text.
         """
         tables = self._plain
-        usual, node_of = tables.usual, tables.node_of
+        usual, changing, node_of = tables.usual, tables.changing, tables.node_of
         codes, size, position = [*map(ord, text)], len(text), 0
-        readings = [usual[code] for code in codes]
-        for wanted in compress(count(), map(tables.changing.__contains__, pairwise(codes))):
+        readings = [*map(usual.__getitem__, codes)]
+        for wanted in compress(count(), map(changing.get, pairwise(codes))):
+            if not text.startswith(changing[codes[wanted], codes[wanted + 1]], wanted):
+                continue
             # As in `_relevant_starts`, go back only to neighbours that no phrase holds.
             start = wanted
             while start > position and tables.pairs[_pair_hash(codes[start - 1], codes[start])]:
@@ -190,19 +192,17 @@ class Reader:
     @cached_property
     def _plain(self) -> _PlainTables:
         trie = self._trie
-        arrays: tuple[Array, ...] = (
-            self._pairs,
-            self.usual,
-            self.in_range,
-            self._phrase,
-            trie.depth,
-            trie.offset,
-        )
-        arrays += (self.lexicon.phrase_readings,)
-        prefixes = trie.prefixes()
+        prefixes, changing = trie.prefixes(), dict[tuple[int, int], tuple[str, ...]]()
+        for phrase in compress(prefixes, self._changes.data):
+            if len(phrase) > 1:
+                pair = ord(phrase[0]), ord(phrase[1])
+                changing[pair] = (*changing.get(pair, ()), phrase)
+        arrays = self.in_range, self._phrase, trie.depth, trie.offset, self.lexicon.phrase_readings
         return _PlainTables(
-            {tuple(map(ord, each[:2])) for each in compress(prefixes, self._changes.data)},
+            changing,
             prefixes.get,
+            self._pairs.data,
+            array("H", self.usual.tobytes()),
             *(each.data for each in arrays),
         )
 
