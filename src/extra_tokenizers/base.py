@@ -17,9 +17,9 @@ from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.encoding import given, pad
 from extra_tokenizers.encoding.call import Call
 from extra_tokenizers.encoding.engine import EngineCache
-from extra_tokenizers.encoding.plan import UNDERSTOOD
+from extra_tokenizers.encoding.plan import UNDERSTOOD, Plan
 from extra_tokenizers.encoding.rows import PLACES, Rows
-from extra_tokenizers.encoding.snapshot import Snapshot
+from extra_tokenizers.encoding.snapshot import Backend, Snapshot
 from extra_tokenizers.encoding.tokens import Annotator, Splitter
 from extra_tokenizers.inputs import Batch, check_column, check_same_length, read_batch
 from extra_tokenizers.locking import ForkSafeLock
@@ -88,8 +88,14 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         if not UNDERSTOOD.issuperset(options):
             given.take(options, batch, self._annotators)
             known.check_not_in_call(options.keys() - UNDERSTOOD, self._options)
-        engine = self._engines.get(self, batch.size)
-        return Call(engine, engine.plan(self, options, batch.side_count, more), batch, self._lock)
+        engine, sides = self._engines.get(self, compare_added=False), batch.side_count
+        source = engine.snapshot
+        if source.has_many_added and engine.may_miss_added(batch):
+            if Plan.bypasses(source, batch):
+                source, sides = Backend(self._tokenizer), 0
+            elif not source.has_same_added(self._tokenizer):
+                source = (engine := self._engines.get(self)).snapshot
+        return Call(engine, engine.plan(self, options, sides, more), batch, self._lock, source)
 
     def _switch_to_input_mode(self) -> None:
         """Do nothing. Every call looks for this method, and not finding it takes a tenth of one."""
@@ -204,12 +210,15 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         if isinstance(ids, int):
             return self.convert_ids_to_tokens([ids])[0]
         skipped = set(self.all_special_ids) if skip_special_tokens else ()
-        ids, added = [index for index in map(int, ids) if index not in skipped], None
-        tokens = [*map(self.backend_tokenizer.id_to_token, ids)]
+        ids, backend = [index for index in map(int, ids) if index not in skipped], self._tokenizer
+        tokens, added = [*map(backend.id_to_token, ids)], None
         for at, (index, token) in enumerate(zip(ids, tokens, strict=True)):
-            if token is not None and self.backend_tokenizer.token_to_id(token) != index:
-                added = added or self.added_tokens_decoder
-                tokens[at] = str(added.get(index, token))
+            if token is not None and backend.token_to_id(token) != index:
+                with self._lock:
+                    added = (
+                        added or self._engines.get(self, compare_added=False).snapshot.added_tokens
+                    )
+                tokens[at] = str(added.get(index) or backend.model.id_to_token(index) or token)
         return tokens
 
     def _add_tokens(self, new_tokens: Any, special_tokens: bool = False) -> int:

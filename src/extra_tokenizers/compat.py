@@ -64,8 +64,10 @@ def stock_encode(
     tokenizer: Any, backend: Any, text: Any, text_pair: Any, options: dict[str, Any]
 ) -> BatchEncoding[Any]:
     """transformers' own `_encode_plus`, with this tokenizer's settings but on another backend."""
-    other = object.__new__(type(tokenizer))
-    vars(other).update(vars(tokenizer), _tokenizer=backend)
+    other = tokenizer
+    if backend is not tokenizer._tokenizer:
+        other = object.__new__(type(tokenizer))
+        vars(other).update(vars(tokenizer), _tokenizer=backend)
     return PreTrainedTokenizerFast._encode_plus(other, text, text_pair, **options)
 
 

@@ -8,7 +8,7 @@ from extra_tokenizers.containers import as_list
 
 Side: TypeAlias = str | list[str]
 """A text, or its words."""
-Row: TypeAlias = tuple[Side, ...]
+Example: TypeAlias = tuple[Side, ...]
 """One side, or the two of a pair."""
 
 
@@ -37,7 +37,7 @@ class Batch:
             self.side_count = 0 if None in seconds else 2
 
     @property
-    def rows(self) -> list[Row]:
+    def examples(self) -> list[Example]:
         if self.seconds is None:
             return [*zip(self.firsts)]
         pairs = zip(self.firsts, self.seconds, strict=True)
@@ -70,7 +70,7 @@ class Batch:
         """A text or a pair for each row, as the backend takes them."""
         if self.side_count == 1:
             return self.firsts
-        return [row if len(row) == 2 else row[0] for row in self.rows]
+        return [each if len(each) == 2 else each[0] for each in self.examples]
 
     def arguments(self) -> tuple[Any, Any]:
         """`text` and `text_pair`, as transformers takes them."""

@@ -17,17 +17,16 @@ class WordIndex:
         lengths = defaultdict(set)
         for word in self.words:
             lengths[word[0]].add(len(word))
-        self._lengths = dict(lengths)
+        self._lengths = {char: sorted(each, reverse=True) for char, each in lengths.items()}
         self._initials = re.compile(f"[{re.escape(''.join(lengths))}]" if lengths else "(?!)")
 
     def find(self, text: str) -> Iterator[tuple[int, int]]:
-        """The span of each occurrence, overlapping ones included."""
+        """Each occurrence's span, overlapping ones too. At one start, longer ones come first."""
         words, lengths, size = self.words, self._lengths, len(text)
-        for initial in self._initials.finditer(text) if words else ():
-            start = initial.start()
-            for length in lengths[initial[0]]:
+        for start in map(re.Match.start, self._initials.finditer(text) if words else ()):
+            for length in lengths[text[start]]:
                 if (end := start + length) <= size and text[start:end] in words:
                     yield start, end
 
     def occurs_in(self, text: str) -> bool:
-        return bool(self._initials.search(text)) and any(self.find(text))
+        return self._initials.search(text) is not None and any(self.find(text))

@@ -10,7 +10,7 @@ from hypothesis import given, strategies as st
 from transformers import AutoTokenizer, PreTrainedTokenizerFast, pipeline
 
 from extra_tokenizers import ChineseBertTokenizer
-from extra_tokenizers.encoding import call
+from extra_tokenizers.encoding import plan
 from tests.support import reference
 from tests.support.oracle import check_call
 from tests.support.samples import SENTENCES, read_json, wordpieces
@@ -77,8 +77,9 @@ def tokenizers(request):
 def test_every_path_agrees(tokenizers, context, texts, added, short):
     tokenizer = copy.deepcopy(tokenizers[context]) if added else tokenizers[context]
     tokenizer.add_tokens(added)
-    with mock.patch.object(call, "SHORT", short):
-        check_call(tokenizer, texts)
+    with mock.patch.object(plan, "SHORT", short):
+        for each in (texts, *texts):
+            check_call(tokenizer, each)
     by_stock = tokenizer([*texts, ("猫", "猫")])["pinyin_ids"][:-1]  # For a mixture of pairs.
     assert tokenizer.encode_columns(texts)["pinyin_ids"].to_pylist() == by_stock
 

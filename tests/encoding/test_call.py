@@ -6,11 +6,11 @@ from unittest import mock
 
 import pytest
 from hypothesis import given, strategies as st
-from tokenizers import models, normalizers, processors
+from tokenizers import AddedToken, models, normalizers, processors
 from transformers import BatchEncoding, PreTrainedTokenizerFast
 
 from extra_tokenizers import ChineseBertTokenizer, caching
-from extra_tokenizers.encoding import call, engine
+from extra_tokenizers.encoding import engine, plan
 from tests.support.oracle import TENSORS, check_call, encodings_of, expected, observe
 from tests.support.process import needs_torch
 from tests.support.samples import SENTENCES
@@ -59,7 +59,8 @@ def test_any_texts_under_any_options(
         tokenizer.add_tokens(added)
     tokenizer, options = copy.copy(tokenizer), options | truncation | {"is_split_into_words": split}
     tokenizer.truncation_side = truncation_side
-    with mock.patch.object(call, "SHORT", PATHS[path]):
+    rows = rows[:1] if path == "plain Python" and not single else rows  # It takes one example.
+    with mock.patch.object(plan, "SHORT", PATHS[path]):
         for texts in rows if single else [[*map(list, zip(*rows, strict=True))]]:
             check_call(tokenizer, *texts, **options)
 
@@ -69,8 +70,9 @@ def test_captions_that_are_not_normalized(dalle, texts, short):
     tokenizer = copy.copy(dalle)
     tokenizer.normalize_text = False
     texts += [f" {text}" for text in texts]
-    with mock.patch.object(call, "SHORT", short):
-        check_call(tokenizer, texts)
+    with mock.patch.object(plan, "SHORT", short):
+        for each in (texts, *texts):
+            check_call(tokenizer, each)
 
 
 def test_blocks_and_a_full_word_cache_change_nothing(tokenizer, texts, monkeypatch):
@@ -131,6 +133,71 @@ def test_a_change_after_use_takes_effect(bert, change, texts):
     CHANGES[change](tokenizer)
     for _ in range(2):
         assert before != observe(tokenizer(texts)) == observe(expected(tokenizer, texts))
+
+
+MANY = [f"词{number}" for number in range(400)]
+DIRECT_CHANGES = {
+    "a new token": (["喜欢"], "我喜欢猫"),
+    "a piece of a word": (["a"], "猫 playing"),
+    "a token of the vocabulary": (["[unused1]"], "猫[unused1]"),
+    "one without letters": (["##〇"], "猫##〇"),
+    "new flags": ([AddedToken("银行", lstrip=True)], "在银行"),
+}
+
+
+@pytest.mark.parametrize("change", DIRECT_CHANGES)
+@pytest.mark.parametrize("others", [0, 100, 400])
+@pytest.mark.parametrize("count", [None, 2, 99])
+def test_a_change_to_the_backends_added_tokens_takes_effect(bert, change, others, count):
+    tokenizer, (tokens, text) = copy.deepcopy(bert), DIRECT_CHANGES[change]
+    tokenizer.add_tokens(["银行", *MANY[:others]])
+    texts, options = [text] * count if count else text, {"return_offsets_mapping": True}
+    before = [observe(tokenizer(texts, **options)) for _ in range(2)][-1]
+    tokenizer.backend_tokenizer.add_tokens(tokens)
+    assert observe(tokenizer(texts, **options)) != before
+    check_call(tokenizer, texts, **options)
+
+
+WORD = st.text("银行猫，", min_size=1, max_size=3)
+FLAGS = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized", "special"), st.booleans())
+
+
+@given(
+    added=st.lists(WORD | st.builds(AddedToken, WORD, **FLAGS) | ADDED, max_size=6, unique_by=str),
+    texts=st.lists(
+        st.text("银行猫银行猫， aA\u200b\u0301\uf900한", max_size=30), min_size=1, max_size=3
+    ),
+    others=st.sampled_from([0, 40, 400]),
+    split_special_tokens=st.booleans(),
+)
+def test_added_tokens_that_overlap(bert, added, texts, others, split_special_tokens):
+    tokenizer = copy.deepcopy(bert)
+    tokenizer.add_tokens([*added, *MANY[:others]])
+    for each in (texts, *texts, *texts):  # The second time, the characters are known.
+        check_call(
+            tokenizer, each, return_offsets_mapping=True, split_special_tokens=split_special_tokens
+        )
+
+
+class CountingBackend:
+    """Counts how often all the added tokens are fetched."""
+
+    def __init__(self, backend):
+        self.backend, self.fetches = backend, 0
+
+    def __getattr__(self, name):
+        self.fetches += name == "get_added_tokens_decoder"
+        return getattr(self.backend, name)
+
+
+def test_many_added_tokens_are_not_fetched_for_each_call(bert):
+    tokenizer = copy.deepcopy(bert)
+    tokenizer.add_tokens(["喜欢", *MANY])
+    tokenizer("猫")
+    tokenizer._tokenizer = backend = CountingBackend(tokenizer.backend_tokenizer)
+    assert tokenizer.tokenize("我喜欢猫") == ["我", "喜欢", "猫"]
+    assert tokenizer.tokenize("银行 ok") == ["银", "行", "ok"]
+    assert backend.fetches == 0
 
 
 def test_a_normalizer_written_in_python(bert):

@@ -11,6 +11,7 @@ from tokenizers import normalizers
 from extra_tokenizers import encode_dataset
 from extra_tokenizers.chinesebert.splitter import CharSplitter
 from tests.support.oracle import check_call
+from tests.support.samples import SENTENCES
 
 
 def test_max_length_alone_truncates_columns_as_it_does_the_call(tokenizer):
@@ -72,3 +73,22 @@ def test_an_added_token_is_shown_as_it_was_added(bert, texts):
     tokenizer = copy.deepcopy(bert)
     tokenizer.add_tokens(["锶"])
     assert tokenizer(texts).tokens() == ["[CLS]", "[UNK]", "锶", "[SEP]"]
+
+
+def test_chinese_words_that_are_added_do_not_go_to_the_backend(bert):
+    tokenizer = copy.deepcopy(bert)
+    tokenizer.add_tokens(["喜欢", "银行", "银行行长", "我们"])
+    with mock.patch.object(CharSplitter, "_splice", None):
+        check_call(tokenizer, SENTENCES * 9, return_offsets_mapping=True)
+
+
+@pytest.mark.parametrize("odd_backend", [False, True])
+def test_every_combination_of_two_long_texts_windows_is_refused(bert, odd_backend):
+    tokenizer, text = copy.deepcopy(bert), "猫" * 20_000
+    if odd_backend:
+        tokenizer.backend_tokenizer.normalizer = normalizers.Sequence([bert._tokenizer.normalizer])
+    options = {"truncation": True, "max_length": 128, "return_overflowing_tokens": True}
+    for encode in (tokenizer, tokenizer.encode_columns):
+        with pytest.raises(ValueError, match=r'Row 1 .* is 10,000,000.*truncation="only_second"'):
+            encode(["猫", text], ["猫", text], **options)
+    assert len(tokenizer("猫", text, **options | {"truncation": "only_second"}).input_ids) == 162

@@ -52,7 +52,8 @@ _CAPTION_PARTS = [
 CAPTION = st.lists(st.sampled_from(_CAPTION_PARTS), max_size=14).map("".join)
 ADDED = st.builds(
     AddedToken,
-    st.sampled_from(["重庆", "猫", "Ok", "a", "abc", "é", "a b", "\n", "fox", " red", "1,", "[X]"]),
+    st.sampled_from(["重庆", "猫", "Ok", "a", "abc", "é", "a b", "\n", "fox", " red", "1,", "[X]"])
+    | st.sampled_from(["银行", "行行长", "银行行", "在重", "好，", "猫 ", "a猫", "한猫", "豈"]),
     **dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized", "special"), st.booleans()),
 )
 SIDES = st.sampled_from(["left", "right"])

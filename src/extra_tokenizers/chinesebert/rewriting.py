@@ -12,7 +12,7 @@ from extra_tokenizers.containers import as_list
 from extra_tokenizers.inputs import check_text
 from extra_tokenizers.pinyin.han import han_char, is_han
 
-Tokens: TypeAlias = list[tuple[int, int, int]]
+PlacedIds: TypeAlias = list[tuple[int, int, int]]
 """Each token's start and end in the text, and its id."""
 
 _ADVICE = "Pass the call's result as encoding=, or for padding its attention_mask."
@@ -68,7 +68,7 @@ def _rows(values: Any, name: str) -> list[list[int]]:
     return rows
 
 
-def _tokens(tokenizer: Any, text: str) -> Tokens:
+def _tokens(tokenizer: Any, text: str) -> PlacedIds:
     encoded = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
     pairs = zip(encoded["offset_mapping"], encoded["input_ids"], strict=True)
     return [(start, end, index) for (start, end), index in pairs]
@@ -81,8 +81,8 @@ def _unpadded(rows: list[list[int]], masks: list[list[int]]) -> list[list[int]]:
 
 
 def _by_encoding(
-    encoding: Any, own: list[Tokens], rows: list[list[int]]
-) -> Iterator[tuple[int, Tokens]]:
+    encoding: Any, own: list[PlacedIds], rows: list[list[int]]
+) -> Iterator[tuple[int, PlacedIds]]:
     """Each row's text, and its ids at the spans that the encoding gives them."""
     if getattr(encoding, "is_fast", False):
         ids = [each.ids for each in encoding.encodings]
@@ -104,7 +104,7 @@ def _by_encoding(
         yield number, [(start, end, new) for (start, end), _, _, new in tokens]
 
 
-def _by_ids(tokenizer: Any, own: Tokens, row: list[int], is_unpadded: bool) -> Tokens:
+def _by_ids(tokenizer: Any, own: PlacedIds, row: list[int], is_unpadded: bool) -> PlacedIds:
     """A row's ids at the text's spans. The layout is told from the row, or else refused."""
     ids, whole = [index for *_, index in own], len(own) + 2
     body = None if is_unpadded and len(row) == whole else _between_marks(tokenizer, ids, row)

@@ -8,22 +8,25 @@ character so gets one entry. A token's entry is on its first character:
     token     好     play           ##ing
     length    1      4              3
 
-The few places where that cannot work, such as added tokens and Hangul, go to the backend.
+The few places where that cannot work, such as special tokens and Hangul, go to the backend.
 """
 
 import re
 import unicodedata
 from array import array
+from functools import cache, cached_property
 from typing import Any, Self
 
 import numpy as np
 from tokenizers import models, normalizers, pre_tokenizers
 
 from extra_tokenizers.caching import WordCache
+from extra_tokenizers.chinesebert.added_tokens import AddedTokenFinder, Match
 from extra_tokenizers.encoding.snapshot import Snapshot
 from extra_tokenizers.encoding.tokens import ONE_EACH, Offsets, Tokens
+from extra_tokenizers.matching import WordIndex
 from extra_tokenizers.pinyin.lexicon import CODE_POINTS
-from extra_tokenizers.ragged import Array, Lines, flatten, lengths_of, spans, where
+from extra_tokenizers.ragged import Array, Lines, code_points, flatten, lengths_of, spans, where
 
 # An entry is one of these, or a token: its id, whether it goes on with a word, and its length less
 # one. A character that the normalizer drops joins its neighbours, so it counts as part of a word.
@@ -41,22 +44,19 @@ class CharSplitter:
     has_positions = True
 
     def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot, backend, added = snapshot, snapshot.backend, snapshot.added_tokens.values()
+        self._snapshot, backend = snapshot, snapshot.backend
         self._normalize = backend.normalizer.normalize_str
         self._pre_tokenize = backend.pre_tokenizer.pre_tokenize_str
         self._tokenize = backend.model.tokenize
         self._entries = np.full(CODE_POINTS, _UNSEEN, np.int32)
-        self._table = self._entries.data
-        self._is_anchor = np.zeros(CODE_POINTS, bool)
-        """The characters that are tokens of their own, and are in no added token."""
         self._normalized: dict[int, str] = {}
         self._words = WordCache(lambda words: map(self._encode_word, words))
-        raw = [token.content for token in added if not token.normalized]
-        self._added = re.compile("|".join(map(re.escape, raw)) or "(?!)")
-        # A token that is matched after normalizing is given away by its first character.
-        normalized = [self._normalize(each.content).strip() for each in added if each.normalized]
-        self._initials = {content[:1] for content in normalized}
-        self._in_added = set("".join(raw + normalized))
+        self._is_plain = np.zeros(CODE_POINTS, bool)
+        """The characters that are a token by themselves, and that normalizing leaves alone."""
+        stands_alone = cache(lambda char: self._classify(char) >= 0)
+        self._added = AddedTokenFinder(snapshot.added_tokens, self._normalize, stands_alone)
+        self._last_cleared = ""
+        """The last text that was found to hold no added token, which need not be searched again."""
 
     @classmethod
     def build(cls, snapshot: Snapshot) -> Self | None:
@@ -70,19 +70,20 @@ class CharSplitter:
         ):
             return None
         splitter = cls(snapshot)
-        return None if "" in splitter._initials else splitter
+        return splitter if splitter._added.finds_all else None
 
     def split(self, lines: Lines, split_special_tokens: bool, with_words: bool) -> Tokens:
         entries = self._entries.take(lines.codes)
         if (lowest := entries.item(entries.argmin())) == _UNSEEN:
-            self._learn(np.unique(lines.codes[entries == _UNSEEN]).tolist())
+            self._learn(lines.codes)
             return self.split(lines, split_special_tokens, with_words)
         if lowest <= _IN_WORD:
             self._place_words(lines.text, entries)
             lowest = entries.item(entries.argmin())
         passages = None
-        if lowest == _FOR_BACKEND or self._added.search(lines.text):
-            passages = self._find_passages(lines, entries)
+        matches = self._added.find(lines.text)
+        if not _place_added(matches, entries) or lowest == _FOR_BACKEND:
+            passages = self._find_passages(lines, entries, matches)
             entries[spans(passages[0], passages[1] - passages[0])] = _NO_TOKEN
 
         starts = where(entries >= 0)
@@ -96,17 +97,18 @@ class CharSplitter:
         return Tokens(ends[1:] - ends[:-1], columns[0], columns[1], columns[2], words)
 
     def split_one(self, text: str, split_special_tokens: bool) -> tuple[list[int], Offsets]:
-        table = self._table
-        entries = [table[code] for code in map(ord, text)]
-        lowest = min(entries) if text else 0
-        if lowest == _UNSEEN:
-            self._learn([code for code in set(map(ord, text)) if table[code] == _UNSEEN])
+        entries = (found := self._entries.take(code_points(text))).tolist()
+        if (lowest := min(entries) if text else 0) == _UNSEEN:
+            self._learn(code_points(text))
             return self.split_one(text, split_special_tokens)
         if lowest == _IN_WORD:
-            for word in _WORD.finditer(bytes([entry == _IN_WORD for entry in entries])):
+            for word in _WORD.finditer((found == _IN_WORD).tobytes()):
                 place = slice(*word.span())
                 entries[place] = array("i", *self._words.look_up([text[place]]))
-        if (lowest < _NO_TOKEN and _FOR_BACKEND in entries) or self._added.search(text):
+        if text is not self._last_cleared and (matches := self._added.find(text)):
+            lowest = _FOR_BACKEND
+            _place_added(matches, entries)
+        if lowest < _NO_TOKEN and _FOR_BACKEND in entries:
             with self._snapshot.configured(split_special_tokens) as backend:
                 encoding = backend.encode(text, add_special_tokens=False)
             return encoding.ids, encoding.offsets
@@ -118,20 +120,36 @@ class CharSplitter:
             if entry >= 0
         ]
 
-    def _find_passages(self, lines: Lines, entries: Array) -> tuple[Array, Array]:
+    def ignores_added(self, text: str) -> bool:
+        # Words and spaces are too easily part of an added token.
+        if False in self._is_plain.take(code_points(text)).tolist():
+            return False
+        if self._added.finds_any(text) or self._longer_tokens.occurs_in(text):
+            return False
+        self._last_cleared = text
+        return True
+
+    @cached_property
+    def _longer_tokens(self) -> WordIndex:
+        """The keys of the vocabulary's tokens, except those that are just their own character."""
+        keys = {token: self._added.key(token) for token in self._snapshot.backend.get_vocab(False)}
+        return WordIndex(key for token, key in keys.items() if len(key) > 1 or key != token)
+
+    def _find_passages(
+        self, lines: Lines, entries: Array, matches: list[Match]
+    ) -> tuple[Array, Array]:
         """The starts and ends of the passages that the backend must encode.
 
-        Each reaches from an anchor to an anchor, or to its text's end. No word and no added token
-        reaches across an anchor, so a passage has the same tokens alone as in its text:
+        An anchor is a character that is a token by itself, and is in no match of an added token.
+        Each passage reaches from one to another, or to its text's end. No word reaches across an
+        anchor either, so a passage has the same tokens alone as in its text:
 
             今 天 天 气 [SEP] 很 好 呀
                      └───────┘
         """
-        matches = self._added.finditer(lines.text)
-        # Every position of a match, since one may run on over the newline into the next text.
-        entries[[at for match in matches for at in range(*match.span())]] = _FOR_BACKEND
-        places = where(entries == _FOR_BACKEND)
-        anchors = np.concatenate(([0], where(self._is_anchor.take(lines.codes)), [len(entries)]))
+        places, is_anchor = where(entries == _FOR_BACKEND), self._entries.take(lines.codes) >= 0
+        is_anchor[[at for start, end, _ in matches for at in range(start, end)]] = False
+        anchors = np.concatenate(([0], where(is_anchor), [len(entries)]))
         after = anchors.searchsorted(places, "right")
         rows = lines.bounds.searchsorted(places, "right")
         starts = np.maximum(anchors[after - 1], lines.bounds[rows - 1])
@@ -181,27 +199,47 @@ class CharSplitter:
             continues = _CONTINUES
         return entries.tobytes()
 
-    def _learn(self, codes: list[int]) -> None:
-        self._entries[codes] = [*map(self._classify, codes)]
+    def _learn(self, codes: Array) -> None:
+        for code in np.unique(codes[self._entries.take(codes) == _UNSEEN]).tolist():
+            self._added.learn(code)
+            self._entries[code] = self._classify(chr(code))
 
-    def _classify(self, code: int) -> int:
+    def _classify(self, char: str) -> int:
         """The entry of a character, by what the backend does with it between two letters."""
-        char = chr(code)
         normalized = self._normalize(f"a{char}a")
         # Normalizing reorders combining marks, so one that is kept depends on its neighbours.
-        is_mark = normalized != "aa" and unicodedata.category(char).startswith("M")
-        if is_mark or not self._initials.isdisjoint(normalized[1:-1]):
+        if normalized != "aa" and unicodedata.category(char).startswith("M"):
             return _FOR_BACKEND
         words: list[Any] = self._pre_tokenize(normalized)
         match words:
             case [(word, _)] if word == normalized:
-                self._normalized[code] = word[1:-1]
+                self._normalized[ord(char)] = word[1:-1]
                 return _IN_WORD
             case [("a", _), ("a", _)]:
                 return _NO_TOKEN
             case [("a", _), (alone, _), ("a", _)]:
                 first, *others = self._tokenize(alone)
                 if not others and first.id <= _ID:
-                    self._is_anchor[code] = self._in_added.isdisjoint(char + alone)
+                    self._is_plain[ord(char)] = alone == char
                     return int(first.id)
         return _FOR_BACKEND
+
+
+def _place_added(matches: list[Match], entries: Any) -> bool:
+    """Write added tokens into a list or array of entries. False if some need the backend.
+
+    As in the backend, the leftmost match wins, and then the longest.
+
+    >>> _place_added([(0, 2, 7), (1, 3, 8)], entries := [1, 2, 3]), entries[0] & _ID, entries[1:]
+    (True, 7, [-1, 3])
+    """
+    done, undecided = 0, []
+    for start, end, index in matches:
+        if index is None or index > _ID or end - start > _LONGEST:
+            undecided.append((start, end))
+        elif start >= done:
+            rest, done = end - start - 1, end
+            entries[start:end] = [index | rest << _LENGTH_SHIFT, *[_NO_TOKEN] * rest]
+    for start, end in undecided:
+        entries[start:end] = [_FOR_BACKEND] * (end - start)
+    return not undecided

@@ -1,7 +1,6 @@
 """ChineseBERT's tokenizer: BERT's WordPiece, with each token's pinyin."""
 
 import os
-import sys
 from collections.abc import Mapping
 from copy import deepcopy
 from functools import wraps
@@ -135,6 +134,8 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
 
     @wraps(BertTokenizer.__call__)
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if len(args) == 1 and type(args[0]) is str and not kwargs:
+            return self._encode_plus(args[0])  # Passing the defaults on is a sixth of such a call.
         if "pinyin" not in kwargs and "pinyin_pair" not in kwargs:
             return super().__call__(*args, **kwargs)
         # transformers would hand the readings to the targets too.
@@ -270,7 +271,7 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
 
     def _characters(self) -> Characters:
         with self._lock:
-            return self._engines.get(self, sys.maxsize).derived(Characters)
+            return self._engines.get(self).derived(Characters)
 
     def __getstate__(self) -> dict[str, Any]:
         state, reader = super().__getstate__(), self._transcriber.reader

@@ -1,6 +1,5 @@
 """Tokenizing normalized captions word by word, so that BPE sees each distinct word once."""
 
-import re
 from array import array
 from itertools import chain, pairwise
 from typing import Self
@@ -11,6 +10,7 @@ from tokenizers import models, pre_tokenizers
 from extra_tokenizers.caching import WordCache
 from extra_tokenizers.encoding.snapshot import Snapshot
 from extra_tokenizers.encoding.tokens import Offsets, Tokens
+from extra_tokenizers.matching import WordIndex
 from extra_tokenizers.ragged import Lines, boundaries, lengths_of
 
 _ID_BYTES = 4
@@ -28,8 +28,7 @@ class CaptionSplitter:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self._words = WordCache(self._encode_words)
-        added = [re.escape(token.content) for token in snapshot.added_tokens.values()]
-        self._added = re.compile("|".join(added) or "(?!)")
+        self._added = WordIndex(token.content for token in snapshot.added_tokens.values())
 
     @classmethod
     def build(cls, snapshot: Snapshot) -> Self | None:
@@ -62,10 +61,13 @@ class CaptionSplitter:
             return self._encode_whole([text], split_special_tokens)[0], []
         return array("i", b"".join(self._words.look_up(text.split()))).tolist(), []
 
+    def ignores_added(self, text: str) -> bool:
+        return False  # Any piece of a word may have become an added token.
+
     def _serves(self, text: str) -> bool:
         # The space is the only white space that is printable.
         spaced = text[:1] == " " != text[-1:] and "  " not in text and text.isprintable()
-        return spaced and not self._added.search(text)
+        return spaced and not self._added.occurs_in(text)
 
     def _encode_whole(self, texts: list[str], split_special_tokens: bool) -> list[list[int]]:
         with self._snapshot.configured(split_special_tokens) as backend:

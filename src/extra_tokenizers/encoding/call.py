@@ -17,11 +17,8 @@ from extra_tokenizers.encoding.engine import Engine, blocks
 from extra_tokenizers.encoding.outputs import COMPACT, OWNERS
 from extra_tokenizers.encoding.plan import Plan
 from extra_tokenizers.encoding.rows import OFFSETS, PLACES, Rows, Template
+from extra_tokenizers.encoding.snapshot import Backend
 from extra_tokenizers.inputs import Batch
-
-# The fixed cost of NumPy's calls is about that of plain Python on this many characters, where
-# each text counts for some more.
-SHORT, _CHARS_PER_TEXT = 300, 40
 
 T = TypeVar("T")
 
@@ -32,18 +29,17 @@ class Call:
     Hold `lock` during `encode`, `to_table` and `to_rows`.
     """
 
-    def __init__(self, engine: Engine, plan: Plan, batch: Batch, lock: Any) -> None:
+    def __init__(self, engine: Engine, plan: Plan, batch: Batch, lock: Any, base: Backend) -> None:
         self._engine, self._plan, self._batch, self._lock = engine, plan, batch, lock
-        size = batch.size + _CHARS_PER_TEXT * len(batch.firsts) * batch.side_count
-        self._is_short = plan.allows_single and size < SHORT
+        self._source = base  # The backend for the stock path.
         self._places: dict[str, list[list[int | None]]] = {}
 
     def encode(self, tokenizer: Any) -> BatchEncoding[Any]:
         """What the ordinary call returns."""
+        if self._plan.is_single(self._batch):
+            return compat.LazyEncoding.of(self._by_single(tokenizer), self)
         if not self._batch.firsts:
             return self._encode_nothing(tokenizer)
-        if self._is_short:
-            return compat.LazyEncoding.of(self._by_single(tokenizer), self)
         return _without_gc(Call._encode_many, self, tokenizer)
 
     def _encode_many(self, tokenizer: Any) -> BatchEncoding[Any]:
@@ -54,32 +50,31 @@ class Call:
         """What `encode_columns` returns."""
         tables = []
         for part in blocks(self._batch):
-            rows = self._compact_rows(tokenizer, part)
+            rows = self.to_rows(tokenizer, part)
             if rows.owners is not None:
                 rows = rows._replace(owners=rows.owners + part.first_row)
             tables.append(outputs.to_table(rows, packed))
         return pa.concat_tables(tables)
 
-    def to_rows(self, tokenizer: Any) -> Rows:
-        """The same as flat arrays."""
-        return self._compact_rows(tokenizer, self._batch)
+    def to_rows(self, tokenizer: Any, part: Batch | None = None) -> Rows:
+        """The same as flat arrays, for the batch or a part of it."""
+        rows = self._numbered_rows(tokenizer, part or self._batch)
+        for name, annotator in self._engine.annotators.items():
+            rows.columns[name] = annotator.compact_table.take(rows.columns[name], axis=0)
+        return rows
 
     # The three paths
 
     def _by_single(self, tokenizer: Any) -> dict[str, Any]:
         engine, plan = self._engine, self._plan
-        rows = single.encode(engine, self._batch, plan)
-        for row in rows:
-            compat.warn_if_too_long(tokenizer, len(row["input_ids"]), plan.options)
+        row = single.encode(engine, self._batch, plan)
+        compat.warn_if_too_long(tokenizer, len(row["input_ids"]), plan.options)
         if plan.tensor_type is not None:
-            lists = {name: [row[name] for row in rows] for name in plan.outputs}
+            lists = {name: [values] for name, values in row.items()}
             return to_tensors(outputs.stack(lists, engine.annotators), plan.tensor_type)
         for name, annotator in engine.annotators.items():
-            for row in rows:
-                row[name] = outputs.look_up(annotator, row[name])
-        if self._batch.single:
-            return rows[0]
-        return {name: [row[name] for row in rows] for name in plan.outputs}
+            row[name] = outputs.look_up(annotator, row[name])
+        return row if self._batch.single else {name: [values] for name, values in row.items()}
 
     def _by_arrays(self, tokenizer: Any) -> dict[str, Any]:
         plan, annotators = self._plan, self._engine.annotators
@@ -100,7 +95,7 @@ class Call:
 
     def _by_stock(self, tokenizer: Any) -> dict[str, Any]:
         plan, annotators = self._plan, self._engine.annotators
-        encoded, extra = stock.encode(tokenizer, self._engine, self._batch, plan)
+        encoded, extra = stock.encode(tokenizer, self._engine, self._source, self._batch, plan)
         self.encodings = encoded.encodings or []
         if extra and plan.tensor_type is not None:
             return encoded.data | to_tensors(outputs.stack(extra, annotators), plan.tensor_type)
@@ -108,12 +103,6 @@ class Call:
             lists = [outputs.look_up(annotators[name], numbers) for numbers in rows]
             encoded[name] = lists[0] if self._batch.single and not plan.overflow else lists
         return encoded.data
-
-    def _compact_rows(self, tokenizer: Any, batch: Batch) -> Rows:
-        rows = self._numbered_rows(tokenizer, batch)
-        for name, annotator in self._engine.annotators.items():
-            rows.columns[name] = annotator.compact_table.take(rows.columns[name], axis=0)
-        return rows
 
     def _numbered_rows(self, tokenizer: Any, batch: Batch) -> Rows:
         engine, plan = self._engine, self._plan
@@ -125,14 +114,15 @@ class Call:
             rows = engine.encode(batch, plan, dtypes)
             compat.warn_if_too_long(tokenizer, int(rows.lengths.max()), plan.options)
             return rows
-        encoded, extra = stock.encode(tokenizer, engine, batch, plan)
+        encoded, extra = stock.encode(tokenizer, engine, self._source, batch, plan)
         return outputs.from_lists(encoded.data | places(encoded, plan.outputs) | extra, dtypes)
 
     def _encode_nothing(self, tokenizer: Any) -> BatchEncoding[Any]:
         """No rows, with the keys and the trailing dimensions that some rows would have."""
         blank = {"add_special_tokens": False, "is_split_into_words": False, "return_tensors": "np"}
         plan = self._engine.plan(tokenizer, self._plan.options | blank, 1)
-        sample = Call(self._engine, plan, Batch([""], None, False), self._lock).encode(tokenizer)
+        batch = Batch([""], None, False)
+        sample = Call(self._engine, plan, batch, self._lock, self._source).encode(tokenizer)
         if self._plan.tensor_type is None:
             return BatchEncoding({key: [] for key in sample}, [])
         empty = {key: np.asarray(value[:0], np.int64) for key, value in sample.items()}
@@ -168,7 +158,8 @@ class Call:
 
     def places(self, name: str, row: int) -> list[int | None]:
         """A row's `word_ids` or `sequence_ids`."""
-        if self._is_short or not (self._plan.template and self._plan.has_positions):
+        plan = self._plan
+        if plan.is_single(self._batch) or not (plan.template and plan.has_positions):
             return getattr(self.encodings[row], name)  # type: ignore[no-any-return]
         if name not in self._places:
             with self._lock:

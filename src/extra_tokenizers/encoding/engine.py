@@ -17,8 +17,6 @@ from extra_tokenizers.ragged import Array, Lines, boundaries, flatten, join_line
 
 # Working memory stays flat, and mostly in the processor's cache, with blocks of this size.
 _BLOCK_CHARS = 120_000
-# Validating a snapshot compares every added token. This many cost little beside any call.
-_FEW_ADDED_TOKENS = 32
 
 T = TypeVar("T")
 
@@ -55,7 +53,7 @@ class Engine:
     def plan(
         self, tokenizer: Any, options: dict[str, Any], sides: int, more: tuple[str, ...] = ()
     ) -> Plan:
-        """The plan for rows of so many texts, or for a mixture if `sides` is 0."""
+        """The plan for rows of so many texts, or for the stock path if `sides` is 0."""
         key = settings_of(tokenizer, options), sides, more, options
         for known, plan in self._plans:
             if known == key:
@@ -67,6 +65,11 @@ class Engine:
             names, *settings = key[0]
             self._plans.appendleft((((names[:], *settings), *key[1:]), plan))
         return plan
+
+    def may_miss_added(self, batch: Batch) -> bool:
+        """Whether a change to the added tokens that `is_current` misses could affect the batch."""
+        text = batch.firsts[0] if batch.single and batch.side_count == 1 else None
+        return not (type(text) is str and self.splitter and self.splitter.ignores_added(text))
 
     def encode(self, batch: Batch, plan: Plan, dtypes: Mapping[str, Any]) -> Rows:
         """A row for each text or pair, or for each of its windows."""
@@ -163,15 +166,11 @@ class EngineCache:
     def __reduce__(self) -> tuple[type["EngineCache"], tuple[()]]:
         return EngineCache, ()
 
-    def get(self, tokenizer: Any, chars: int) -> Engine:
-        """The cached engine, rebuilt if the backend has changed. `chars` is the amount of text."""
+    def get(self, tokenizer: Any, compare_added: bool = True) -> Engine:
+        """The cached engine, rebuilt if the backend has changed: see `Snapshot.is_current`."""
         backend, annotators = tokenizer.backend_tokenizer, tokenizer._annotators
-        if (engine := self._engine) and isinstance(snapshot := engine.snapshot, Snapshot):
-            is_slow_to_check = len(snapshot.added_tokens) > _FEW_ADDED_TOKENS + chars
-            if is_slow_to_check and not (snapshot.has_duplicates or engine.by_id):
-                return Engine(Backend(backend), None, annotators)
-            if snapshot.is_current(backend):
-                return engine
+        if (engine := self._engine) and engine.snapshot.is_current(backend, compare_added):
+            return engine
         try:
             snapshot = Snapshot(backend)
         except ValueError:
@@ -179,6 +178,3 @@ class EngineCache:
         else:
             self._engine = Engine(snapshot, tokenizer._build_splitter(snapshot), annotators)
         return self._engine
-
-    def clear(self) -> None:
-        self._engine = None

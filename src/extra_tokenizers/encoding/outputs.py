@@ -104,5 +104,4 @@ def from_lists(lists: Mapping[str, Any], dtypes: Mapping[str, Any]) -> Rows:
 
 def look_up(annotator: Annotator, numbers: Iterable[int]) -> list[list[int]]:
     """A new list for each row number, so that the caller may change any of them."""
-    rows = annotator.rows
-    return [rows[number].copy() for number in numbers]
+    return [*map(list.copy, map(annotator.rows.__getitem__, numbers))]

@@ -11,10 +11,13 @@ from transformers.utils.generic import PaddingStrategy
 
 from extra_tokenizers import compat
 from extra_tokenizers.encoding.rows import OFFSETS, PLACES, Padding, Template
-from extra_tokenizers.encoding.snapshot import Snapshot
+from extra_tokenizers.encoding.snapshot import Backend, Snapshot
 from extra_tokenizers.encoding.tokens import Splitter
 from extra_tokenizers.encoding.windows import Truncation
+from extra_tokenizers.inputs import Batch
 
+SHORT = 260
+"""On this many characters, plain Python takes about as long as the fixed cost of NumPy's calls."""
 _NO_TRUNCATION, _NO_PADDING = TruncationStrategy.DO_NOT_TRUNCATE, PaddingStrategy.DO_NOT_PAD
 UNDERSTOOD = frozenset(
     (
@@ -56,7 +59,7 @@ class Plan:
     has_positions: bool = False
     """Whether the flat arrays can give `word_ids` and `sequence_ids`."""
     allows_single: bool = False
-    """Whether a little text may be encoded in plain Python."""
+    """Whether one short example may be encoded in plain Python."""
 
     @classmethod
     def resolve(cls, tokenizer: Any, options: dict[str, Any], more: Iterable[str]) -> Self:
@@ -121,6 +124,15 @@ class Plan:
         if self.has_positions or not (needs_arrays or OFFSETS in self.outputs):
             self.template = template
             self.allows_single = not (needs_arrays or self.options.get("return_length"))
+
+    def is_single(self, batch: Batch) -> bool:
+        """Whether the batch goes through plain Python, and not through the arrays."""
+        return self.allows_single and len(batch.firsts) == 1 and batch.size < SHORT
+
+    @staticmethod
+    def bypasses(snapshot: Backend, batch: Batch) -> bool:
+        """Whether the stock path, on the original backend, beats comparing every added token."""
+        return len(snapshot.added_tokens) > 256 + 3 * batch.size and not snapshot.has_duplicates
 
     def _is_valid(self) -> bool:
         switches = self.add_special_tokens, self.split_special_tokens, self.pre_split

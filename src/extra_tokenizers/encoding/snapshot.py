@@ -29,12 +29,17 @@ _SETTINGS = {
 class Backend:
     """The tokenizer's own backend, for when it is not copied. Hold the lock while using it."""
 
+    has_many_added = has_duplicates = False
+
     def __init__(self, backend: Any) -> None:
         self.backend = backend
 
     @cached_property
     def added_tokens(self) -> dict[int, Any]:
         return self.backend.get_added_tokens_decoder()  # type: ignore[no-any-return]
+
+    def has_same_added(self, backend: Any) -> bool:
+        return bool(backend.get_added_tokens_decoder() == self.added_tokens)
 
     @contextmanager
     def configured(
@@ -56,6 +61,9 @@ class Backend:
             backend.no_truncation()
             backend.no_padding()
 
+    def is_current(self, backend: Any, compare_added: bool) -> bool:
+        return False  # Nothing records how it was.
+
 
 class Snapshot(Backend):
     """The backend as it is now. The model, which is most of it, is shared and not copied."""
@@ -68,6 +76,9 @@ class Snapshot(Backend):
         names = _SETTINGS[type(self._model)]
         self._get_settings = attrgetter(*names)
         self._is_our_model = model_identity_test(self._model, names[0])
+        self.added_tokens = backend.get_added_tokens_decoder()
+        self.has_many_added = len(self.added_tokens) > 32  # Fewer cost little to compare.
+        self._next_id = max([backend.get_vocab_size(False) - 1, *self.added_tokens]) + 1
         self._state = self._describe(backend)
         if self._state is None:
             raise ValueError("A part of the backend cannot be copied.")
@@ -77,20 +88,21 @@ class Snapshot(Backend):
                 setattr(shell, name, part)
         super().__init__(Tokenizer.from_str(shell.to_str()))  # Not every part can be copied alone.
         self.backend.model = self._model
-        self.added_tokens = backend.get_added_tokens_decoder()
         distinct = self._distinct_tokens()
         self.has_duplicates = distinct != self.added_tokens
         self.backend.add_tokens([*distinct.values()])
         if self.backend.get_added_tokens_decoder() != distinct:
             raise ValueError("The added tokens get other ids in a copy.")
 
-    def is_current(self, backend: Any) -> bool:
-        """Whether `backend` still does what this copy does."""
-        return (
-            self._describe(backend) == self._state
-            and self._is_our_model(backend.model)
-            and backend.get_added_tokens_decoder() == self.added_tokens
-        )
+    def is_current(self, backend: Any, compare_added: bool) -> bool:
+        """Whether `backend` still does what this copy does.
+
+        Without `compare_added` this takes constant time, and among many added tokens sees only a
+        new id: not new flags, nor a token of the vocabulary that has been added.
+        """
+        if self._describe(backend) != self._state or not self._is_our_model(backend.model):
+            return False
+        return (self.has_many_added and not compare_added) or self.has_same_added(backend)
 
     def _distinct_tokens(self) -> dict[int, Any]:
         """The added tokens, of which only the lowest id is matched where several normalize alike.
@@ -113,4 +125,5 @@ class Snapshot(Backend):
         except Exception:  # What tokenizers raises for a part that is written in Python.
             return None
         size = backend.get_vocab_size(False)
-        return parts, self._get_settings(self._model), size, self._model.id_to_token(size // 2)
+        probes = self._model.id_to_token(size // 2), backend.id_to_token(self._next_id)
+        return parts, self._get_settings(self._model), size, probes

@@ -41,6 +41,9 @@ class Splitter(Protocol):
     def split_one(self, text: str, split_special_tokens: bool) -> tuple[list[int], Offsets]:
         """The ids and offsets of one short text, in plain Python."""
 
+    def ignores_added(self, text: str) -> bool:
+        """Whether it has the same tokens if flags change, or a known token is added."""
+
 
 class Annotator(Protocol):
     """Computes an extra output, by giving each character a row number in a small table.
@@ -75,14 +78,3 @@ class Annotator(Protocol):
 
 ONE_EACH = [(at, at + 1) for at in range(256)]
 """The offsets of a text in which every character is a token."""
-
-
-def place_one(numbers: list[int], offsets: list[tuple[int, int]]) -> list[int]:
-    """Each token's row number, from its characters'.
-
-    >>> place_one([7, 8, 9], [(0, 1), (1, 3)])
-    [7, 0]
-    """
-    if offsets == ONE_EACH[: len(numbers)] and len(numbers) <= len(ONE_EACH):
-        return numbers
-    return [numbers[start] if end - start == 1 else 0 for start, end in offsets]
