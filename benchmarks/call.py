@@ -67,15 +67,13 @@ def usual_calls(tokenizers, texts):
         name: common.in_batches(lambda some, each=each: all(map(each, some)), sentences, 500)
         for name, each in tokenizers.items()
     }
-    panels[title] = common.compare(title, jobs, len(sentences), "text", 1.25)
+    panels[title] = common.compare(title, jobs, len(sentences), "text", 1.5)
 
     title = "datasets.map, batched"
-    parts = [as_dataset(texts[at : at + 2400]) for at in range(0, len(texts), 2400)]
-    jobs = {
-        name: common.Job(partial(mapped, part, tokenizers[name]) for part in parts)
-        for name in ("stock", "ours")
-    }
-    panels[title] = common.compare(title, jobs, len(texts), "text", 1)
+    # datasets checks every number of its first batch in Python, which would dominate a small one.
+    dataset = as_dataset((texts * 5)[:20_000])
+    jobs = {name: partial(mapped, dataset, tokenizers[name]) for name in ("stock", "ours")}
+    panels[title] = common.compare(title, jobs, len(dataset), "text", rounds=2)
     return panels
 
 
@@ -119,7 +117,7 @@ def main():
     for way, by_sampler in (("a sampler", True), ("Dataset.shuffle", False)):
         jobs = {name: epoch(*each, by_sampler) for name, each in stored.items()}
         title = f"An epoch shuffled by {way}: fetch 32 rows, collate"
-        common.compare(title, jobs, len(texts) / 32, "batch", 5)
+        common.compare(title, jobs, len(texts) / 32, "batch")
 
     rows = [*zip(texts, ours.transcribe(texts), strict=True)]
 

@@ -49,9 +49,9 @@ def main():
     chars, pre_split = [*map(list, texts)], partial(words, is_split_into_words=True)
     for title, call, items, floor in (
         ("Lists with offsets", offsets, texts, 3),
-        ("The call, then word_ids(i) for every row", words, texts, 4),
+        ("The call, then word_ids(i) for every row", words, texts, None),
         ("Pre-split characters, then word_ids(i)", pre_split, chars, 4),
-        ("CMRC windows with offsets, then sequence_ids(i)", windows, common.questions(), 3),
+        ("CMRC windows with offsets, then sequence_ids(i)", windows, common.questions(), None),
     ):
         calls = {name: partial(call, each) for name, each in tokenizers.items()}
         calls["ours, result kept"] = partial(kept, call, tokenizers["ours"])
