@@ -103,7 +103,7 @@ def concatenate(rows: Sequence[Any], fill: Any) -> Array:
     rows = [*filter(len, rows)]
     if rows and all(isinstance(row, np.ndarray) and row.dtype != object for row in rows):
         return _numbers(np.concatenate(rows), rows)
-    if (integers := _integers(rows)) is not None:
+    if (integers := plain_integers(rows)) is not None:
         return integers
     entries = [from_tensor(entry) for row in rows for entry in row]
     sample = next((entry for entry in entries if entry is not None), fill)
@@ -156,7 +156,7 @@ def cast(values: Array, dtype: Any = None, fill: Any = False) -> Array:
     return values.astype(dtype)
 
 
-def _integers(rows: Sequence[Any]) -> Array | None:
+def plain_integers(rows: Sequence[Any]) -> Array | None:
     """The quick way, for lists of plain integers or of equally long lists of them."""
     try:
         if not rows or type(rows[0][0]) is int:

@@ -59,6 +59,17 @@ class Column:
         """Whether the values are sequences, and the first thing in them is a number."""
         return self.has_sequences and arrays.starts_with_number(self.values)
 
+    @cached_property
+    def integers(self) -> Array | None:
+        """The values' entries end to end, if they are lists of plain integers, as most are."""
+        are_lists = {list}.issuperset(map(type, self.values)) and any(self.values)
+        return arrays.plain_integers([*filter(None, self.values)]) if are_lists else None
+
+    @property
+    def has_objects(self) -> bool:
+        """Whether anything in the values, at any depth, is not a number or None."""
+        return self.integers is None and "O" in arrays.kinds(self.values)
+
     @property
     def is_nested(self) -> bool:
         """Whether the values are sequences, and the first of their items is one too."""

@@ -1,60 +1,66 @@
-"""Infer each `Field` from a sample of the dataset."""
+"""Declarations for a whole dataset: what `infer` gives on a sample, with inner axes and types."""
 
-import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from extra_tokenizers.collators import arrays, infer, names
 from extra_tokenizers.collators.columns import Column, Table
+from extra_tokenizers.collators.reporting import Reporter
 from extra_tokenizers.collators.sampling import Sample
-from extra_tokenizers.collators.widths import Widths
 from extra_tokenizers.fields import Field, changed
 
 _FIXED = ""
-# A field that has the ids' length in this many rows, and this share of them, is meant to have it.
-_MANY_ROWS, _MOST_ROWS = 5, 2 / 3
 
 
-def settle(table: Table, sample: Sample, widths_of: Any) -> dict[str, Any]:
+def declare(table: Table, sample: Sample, prepare: Callable[[Table], Any]) -> dict[str, Any]:
     """The declarations, with all that a single batch could get wrong added to them."""
-    widths: Widths = widths_of(table)
+    _, done = prepare(table)
     leaders = [ids for ids in table.ids.values() if ids.outer is None]
     leaders.sort(key=lambda ids: ids is not table.main)
-    leaders += [table.columns[name] for name in widths.done if name in table.columns]
+    leaders += [table.columns[name] for name in done if name in table.columns]
 
     absent_aliases = {*names.LABEL_ALIASES} - table.columns.keys()
     fields = {name: field for name, field in table.fields.items() if name not in absent_aliases}
     for name, column in table.columns.items():
         if name in table.nested:
-            fields[name] = settle(table.inside(name), sample, widths_of)
-        elif name not in widths.done and (field := _settle_column(column, table, leaders, sample)):
+            fields[name] = declare(table.inside(name), sample, prepare)
+        elif name not in done and (field := _declare_column(column, table, leaders, sample)):
             fields[name] = field
     return fields
 
 
-def _settle_column(
+def _declare_column(
     column: Column, table: Table, leaders: list[Column], sample: Sample
 ) -> Field | None:
     """None if every batch would get the column right by itself."""
     name, kinds = column.name, arrays.kinds(column.values)
-    declared, usual = infer.by_declaration(column, table), infer.infer(column, table)
+    usual, reporter = infer.infer(column, table), Reporter(set(), {})
+    declared = usual.source == "declaration"
     if usual.field is None or "O" in kinds:
         may_be_empty = column.has_sequences and not column.lengths.all()
         return Field(dtype=object) if may_be_empty and not declared else None
     field = usual.field
     dtype = field.dtype or _dtype(column, kinds, field)
     if declared:
-        return changed(declared.field or field, dtype=dtype) if dtype else None
+        return (
+            changed(table.fields.get(name) or changed(field, fill=None), dtype=dtype)
+            if dtype
+            else None
+        )
     if column.has_sequences:
-        named = infer.by_name(column, table)
-        if name in table.ids or (named and names.kind(name) not in (None, "labels")):
-            if name in table.ids or (len(field.axes) == 1 and not usual.other):
-                return None
+        if name in table.ids:
+            return None
+        if names.kind(name) not in (None, "labels") and names.leader(
+            name, table.ids, table.main_name
+        ):
             if usual.other:
-                _warn(infer.cannot_tell((*table.path, name), field, usual.other) + ".")
+                reporter.ambiguous((*table.path, name), field, usual.other)
+            elif len(field.axes) == 1:
+                return None
         elif not (table.main and table.main.outer and any(field.axes)):
-            field = _by_axes(column, table, leaders, sample, usual, named)
+            field = _by_axes(column, table, leaders, sample, usual, reporter)
     elif not dtype:
         return None
     default = names.default_fill(name, table.tokenizer, follows=any(field.axes))
@@ -68,10 +74,11 @@ def _by_axes(
     leaders: list[Column],
     sample: Sample,
     usual: infer.InferredField,
-    named: infer.InferredField | None,
+    reporter: Reporter,
 ) -> Field:
     """The field by what each axis follows, with a warning where that is in doubt."""
     name, path, guess = column.name, (*table.path, column.name), usual.field
+    named = usual.source == "name"
     assert guess
     if named:  # Its name says what it follows, and what it does not.
         leaders = [table.ids[axis] for axis in guess.axes if axis]
@@ -82,7 +89,7 @@ def _by_axes(
         axes[0] = guess.axes[0]
     padded = max((depth + 1 for depth, axis in enumerate(axes) if axis != _FIXED), default=0)
     kept = [axis or None for axis in axes[:padded]]
-    fill = named and named.field and named.field.fill
+    fill = guess.fill if named and any(guess.axes) else None
     field = Field(*kept, fill=fill, points_into=None if any(kept) else guess.points_into)
     field = infer.with_fill(name, field, table)
     entry = [most for _, most in sizes[padded:]]
@@ -93,11 +100,10 @@ def _by_axes(
     if doubts and not named:
         depth, leader = doubts[-1] if usual.other is None else doubts[0]
         other = usual.other or Field(*[*kept, *[None] * depth][:depth], leader)
-        _warn(infer.cannot_tell(path, field, other) + ".")
-    if axes[0] is None and (message := infer.offer_concat(column, table)):
-        _warn(message)
-    elif axes[0] is None and not named and not names.is_target_text(name):
-        _warn_if_misaligned(column, table, leaders, sample)
+        reporter.ambiguous(path, field, other)
+    has_own_length = axes[0] is None and not reporter.check_patches(column, table)
+    if has_own_length and not named and not names.is_target_text(name):
+        reporter.check_alignment(column, table, leaders, sample.numbers)
     return field
 
 
@@ -137,23 +143,3 @@ def _dtype(column: Column, kinds: set[str], field: Field) -> Any:
         return bool
     is_mixed = len(kinds) > 1 or "b" in kinds
     return int if is_mixed and arrays.are_whole(fill) else None
-
-
-def _warn_if_misaligned(
-    column: Column, table: Table, leaders: list[Column], sample: Sample
-) -> None:
-    for ids in leaders:
-        fits = column.lengths == ids.lengths
-        if ids.name != column.name and fits.sum() >= _MANY_ROWS and fits.mean() >= _MOST_ROWS:
-            at, path = fits.argmin(), (*table.path, column.name)
-            _warn(
-                f"{column.name!r} is as long as {ids.name!r} in most rows, but row "
-                f"{sample.numbers[at]} has {column.lengths[at]} entries for {ids.lengths[at]}. "
-                "It is taken for Field(None). If it has an entry for each token, mend the "
-                f"misaligned rows. If not, declare {infer.declaration(path, Field(None))}."
-            )
-            return
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, stacklevel=2)

@@ -1,6 +1,7 @@
-"""`infer`: a column's `Field`, by a declaration, then by its name, then by its lengths."""
+"""`infer`: a column's `Field`, by the first of `RULES` that applies, or else by its lengths."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -14,20 +15,31 @@ class InferredField(NamedTuple):
 
     field: Field | None
     """None for values that are not numbers, which are passed on as they are."""
-    by_lengths: bool = False
+    source: Literal["declaration", "name", "lengths", "values"] = "name"
     other: Field | None = None
-    """What it might as well be, if the lengths cannot tell."""
+    """What it might as well be, if the lengths fit both."""
+
+
+Rule: TypeAlias = Callable[[Column, Table, bool], InferredField | None]
+"""Takes a column, its table and `static`. Gives None if it does not apply."""
 
 
 def infer(column: Column, table: Table, static: bool = False) -> InferredField:
-    """The column's field, with its fill. `static` says that token ids get one fixed length."""
-    field, by_lengths, other = (
-        by_declaration(column, table, static)
-        or by_name(column, table, static)
-        or _by_lengths(column, table, static)
-    )
-    field, other = (each and with_fill(column.name, each, table) for each in (field, other))
-    return InferredField(field, by_lengths, other)
+    """The field of a column of a batch, or of a dataset's sample, with its fill.
+
+    `static` says that token ids get one fixed length.
+    """
+    for rule in RULES:
+        if found := rule(column, table, static):
+            break
+    else:
+        found = _by_lengths(column, table, static)
+    name, (field, source, other) = column.name, found
+    is_known = name in table.declared_names() or names.kind(name) not in (None, "labels")
+    if field and not is_known and column.has_objects:  # Such as `[(1, 2, "LOC")]`.
+        return InferredField(None, "values")
+    field, other = (each and with_fill(name, each, table) for each in (field, other))
+    return InferredField(field, source, other)
 
 
 def with_fill(name: str, field: Field, table: Table) -> Field:
@@ -39,56 +51,113 @@ def with_fill(name: str, field: Field, table: Table) -> Field:
     return changed(field, fill=fill)
 
 
-def by_declaration(column: Column, table: Table, static: bool = False) -> InferredField | None:
-    if (name := column.name) in table.fields:
-        return InferredField(None if table.fields[name].dtype is object else table.fields[name])
-    if name not in table.per_token or name == table.main_name:
+def _in_fields(column: Column, table: Table, static: bool) -> InferredField | None:
+    if (field := table.fields.get(column.name)) is None:
+        return None
+    return InferredField(None if field.dtype is object else field, "declaration")
+
+
+def _in_per_token(column: Column, table: Table, static: bool) -> InferredField | None:
+    if (name := column.name) not in table.per_token or name == table.main_name:
         return None
     if not table.per_token[name]:
-        return InferredField(_not_per_token(column, table, static))
+        return InferredField(_not_per_token(column, table, static), "declaration")
     leader = None if table.main else names.leader(name, table.ids, table.main_name)
-    return InferredField(Field(leader or table.main_name))
+    return InferredField(Field(leader or table.main_name), "declaration")
 
 
-def by_name(column: Column, table: Table, static: bool = False) -> InferredField | None:
-    if ids := table.ids.get(name := column.name):
-        return InferredField(Field(None, None) if _has_choices(ids, table) else Field(None))
-    if name in names.NEVER_PER_TOKEN:
-        return InferredField(_not_per_token(column, table, static))
-    if name in names.LABELS and (targets := table.ids.get("decoder_input_ids")):
-        own = None if column.follows(targets) else _not_per_token(column, table, static)
-        return InferredField(Field(targets.name) if column.follows(targets) else own)
-    if (ids := table.ids.get(names.leader(name, table.ids, table.main_name) or "")) is None:
+def _token_ids(column: Column, table: Table, static: bool) -> InferredField | None:
+    """`input_ids`, `query_input_ids` and the like have their own length."""
+    if (ids := table.ids.get(column.name)) is None:
         return None
-    kind, per_token = names.kind(name), Field(ids.name)
-    if kind == "labels":
-        return InferredField(Field(ids.name, fill=names.IGNORE)) if column.follows(ids) else None
-    if kind == "attention_mask" and column.follows_inside(ids) and column.follows(ids):
+    return InferredField(Field(None, None) if _has_choices(ids, table) else Field(None))
+
+
+def _images_and_audio(column: Column, table: Table, static: bool) -> InferredField | None:
+    if column.name not in names.NEVER_PER_TOKEN:
+        return None
+    return InferredField(_not_per_token(column, table, static))
+
+
+def _decoder_labels(column: Column, table: Table, static: bool) -> InferredField | None:
+    """`labels` beside `decoder_input_ids` never follows `input_ids`."""
+    if not (column.name in names.LABELS and (targets := table.ids.get("decoder_input_ids"))):
+        return None
+    if column.follows(targets):
+        return InferredField(Field(targets.name))
+    return InferredField(_not_per_token(column, table, static))
+
+
+def _labels_of_ids(column: Column, table: Table, static: bool) -> InferredField | None:
+    """`chosen_labels` follows `chosen_input_ids`, if it is as long."""
+    if not ((ids := _ids_named_by(column, table, "labels")) and column.follows(ids)):
+        return None
+    return InferredField(Field(ids.name, fill=names.IGNORE))
+
+
+def _attention_pattern(column: Column, table: Table, static: bool) -> InferredField | None:
+    """An L×L mask follows the ids twice. Any other pattern is stacked, as transformers does."""
+    if (ids := _ids_named_by(column, table, "attention_mask")) is None:
+        return None
+    if column.follows_inside(ids) and column.follows(ids):
         return InferredField(Field(ids.name, ids.name))
-    if name == "attention_mask" and getattr(column.values[0], "ndim", 1) > 1 + ids.depth:
-        return InferredField(Field(None))  # Any other pattern is stacked, as transformers does.
-    if kind == "position_ids" and column.follows_inside(ids):
-        stacked, is_square = Field(None, ids.name), column.follows(ids)
-        return InferredField(per_token, True, stacked) if is_square else InferredField(stacked)
-    return InferredField(per_token)
+    has_more_axes = getattr(column.values[0], "ndim", 1) > 1 + ids.depth
+    return InferredField(Field(None)) if column.name == "attention_mask" and has_more_axes else None
+
+
+def _stacked_positions(column: Column, table: Table, static: bool) -> InferredField | None:
+    """`position_ids` of `[3, L]` follows the ids on its second axis."""
+    if not ((ids := _ids_named_by(column, table, "position_ids")) and column.follows_inside(ids)):
+        return None
+    if column.follows(ids):
+        return InferredField(Field(ids.name), "lengths", Field(None, ids.name))
+    return InferredField(Field(None, ids.name))
+
+
+def _tokenizer_output(column: Column, table: Table, static: bool) -> InferredField | None:
+    """`query_attention_mask` follows `query_input_ids`."""
+    if (kind := names.kind(column.name)) in (None, "labels"):
+        return None
+    ids = _ids_named_by(column, table, kind)
+    return ids and InferredField(Field(ids.name))
+
+
+RULES: tuple[Rule, ...] = (
+    _in_fields,
+    _in_per_token,
+    _token_ids,
+    _images_and_audio,
+    _decoder_labels,
+    _labels_of_ids,
+    _attention_pattern,
+    _stacked_positions,
+    _tokenizer_output,
+)
 
 
 def _by_lengths(column: Column, table: Table, static: bool) -> InferredField:
     name, main, own = column.name, table.main, _not_per_token(column, table, static)
     if main is None or own is None or not column.has_sequences:
-        return InferredField(own)
+        return InferredField(own, "values")
     entry = names.entry_shape(name)
     if not (column.follows(main) or (entry and column.follows(main, *entry))):
         may_be_fixed = static and own.axes and is_tokens(column) and not column.varies
-        return InferredField(own, True, Field() if may_be_fixed else None)
+        return InferredField(own, "lengths", Field() if may_be_fixed else None)
     per_token = Field(main.name)
     if main.outer or main.varies:
-        return InferredField(per_token, True)
+        return InferredField(per_token, "lengths")
     # Equal lengths could be chance, so go by what such a field usually is.
     if name == "label" or (names.is_label(name) and _entry_kind(column) in ("f", "b")):
-        return InferredField(own, True, per_token)
+        return InferredField(own, "lengths", per_token)
     is_grid = column.follows_inside(main) and name not in names.POSITIONS
-    return InferredField(per_token, True, Field(main.name, main.name) if is_grid else own)
+    return InferredField(per_token, "lengths", Field(main.name, main.name) if is_grid else own)
+
+
+def _ids_named_by(column: Column, table: Table, kind: str | None) -> Column | None:
+    """The ids that a column's name pairs it with, if the name is of this kind."""
+    if names.kind(column.name) != kind:
+        return None
+    return table.ids.get(names.leader(column.name, table.ids, table.main_name) or "")
 
 
 def _not_per_token(column: Column, table: Table, static: bool) -> Field | None:
@@ -148,33 +217,3 @@ def _has_choices(ids: Column, table: Table) -> bool:
             "Tokenize without return_tensors, or declare Field(None, None) for a single choice."
         )
     return True
-
-
-def cannot_tell(path: tuple[str, ...], field: Field, other: Field) -> str:
-    """The message for a field whose lengths fit two `Field`s."""
-    return (
-        f"The lengths cannot tell how to pad {'.'.join(path)!r}, so it is taken for {field!r}. "
-        f"Declare it with {declaration(path, field)} or {declaration(path, other)}"
-    )
-
-
-def offer_concat(column: Column, table: Table) -> str | None:
-    """The message for undeclared images, or their patches, of which rows have different numbers."""
-    name, path = column.name, (*table.path, column.name)
-    if not name.startswith("pixel_values") or name in table.declared_names():
-        return None
-    if not (column.is_numeric and column.is_nested and column.varies):
-        return None
-    return (
-        f"The rows of {name!r} differ in length, and are padded. A model that wants them end to "
-        f"end needs {declaration(path, Field(concat=True))}. To pad, declare Field(None)."
-    )
-
-
-def declaration(path: tuple[str, ...], field: Field) -> str:
-    """The argument to paste.
-
-    >>> declaration(("query", "tags"), Field(None))
-    "fields={'query': {'tags': Field(None)}}"
-    """
-    return "fields=" + "".join(f"{{{name!r}: " for name in path) + repr(field) + "}" * len(path)

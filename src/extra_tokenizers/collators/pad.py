@@ -135,7 +135,9 @@ def _entries(column: Column, sequences: list[Any], field: Field) -> Array:
     """What lies inside the padded axes, end to end."""
     shape = names.entry_shape(column.name) if field.axes else None
     try:
-        values = arrays.concatenate(sequences, field.fill)
+        values = column.integers if sequences is column.values else None
+        if values is None:
+            values = arrays.concatenate(sequences, field.fill)
     except (ValueError, OverflowError):
         values = None
     if values is not None and not len(values):

@@ -1,28 +1,22 @@
 """A padding collator for any tokenizer and any field."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from functools import cached_property
 from typing import Any, Self
 
 from transformers import BatchEncoding, BatchFeature, DataCollatorWithPadding
 
-from extra_tokenizers.collators import arrays, from_dataset, names, sampling
+from extra_tokenizers.collators import from_dataset, names, sampling
 from extra_tokenizers.collators.columns import Table
-from extra_tokenizers.collators.infer import (
-    InferredField,
-    cannot_tell,
-    declaration,
-    infer,
-    offer_concat,
-)
+from extra_tokenizers.collators.delegating import padded_by_tokenizer
+from extra_tokenizers.collators.infer import infer
 from extra_tokenizers.collators.pad import pad
+from extra_tokenizers.collators.reporting import Reporter
 from extra_tokenizers.collators.tensors import convert
-from extra_tokenizers.collators.widths import Widths
+from extra_tokenizers.collators.widths import Options, Widths
 from extra_tokenizers.fields import Field
+from extra_tokenizers.ragged import Array
 
-_OR_SETTLE = "or build the collator with from_dataset."
 _EXAMPLES = {
     "fields": "{'tags': Field('input_ids')}",
     "pad_values": "{'weights': 1}",
@@ -78,8 +72,8 @@ class DataCollatorWithExtraFields(DataCollatorWithPadding):
         if not sample.rows:
             raise ValueError("The dataset is empty, so it cannot tell what its fields are.")
         table = collator._table(sample.rows)
-        collator.fields = from_dataset.settle(table, sample, collator._widths)
-        collator._ignore_missing(table, collator.fields)
+        collator.fields = from_dataset.declare(table, sample, collator._prepare)
+        collator._reporter.allow_absent(table, collator.fields)
         return collator
 
     def __call__(self, features: Sequence[Mapping[str, Any]]) -> Any:
@@ -92,114 +86,45 @@ class DataCollatorWithExtraFields(DataCollatorWithPadding):
     def _table(self, rows: Any) -> Table:
         return Table(rows, self.tokenizer, (self.fields, self.pad_values, self.per_token))
 
-    def _widths(self, table: Table) -> Widths:
-        widths = Widths(table, self, self._warn)
-        if "attention_mask" not in table.columns and "attention_mask" not in widths.done:
+    @property
+    def _reporter(self) -> Reporter:
+        state = vars(self)  # Plain data, since it is pickled.
+        return Reporter(state.setdefault("_warned", set()), state.setdefault("_earlier", {}))
+
+    def _prepare(self, table: Table) -> tuple[Options, dict[str, Array]]:
+        """The options, and the fields that the tokenizer pads itself. Adds a missing mask."""
+        options = Options(table, self, self._reporter)
+        done = padded_by_tokenizer(options)
+        if "attention_mask" not in table.columns and "attention_mask" not in done:
             table.add_attention_mask()
-        return widths
+        return options, done
 
     def _pad(self, table: Table) -> dict[str, Any]:
         """Every field as an array, as a nested batch, or as the list that it was."""
-        widths = self._widths(table)
+        (options, done), reporter = self._prepare(table), self._reporter
         inferred = {
-            name: infer(column, table, widths.static)
+            name: infer(column, table, options.static)
             for name, column in table.columns.items()
-            if name not in widths.done and name not in table.nested
+            if name not in done and name not in table.nested
         }
-        widths.fields = {name: each.field for name, each in inferred.items()}
+        widths = Widths(options, {name: each.field for name, each in inferred.items()}, done)
         batch: dict[str, Any] = {name: table.given.get(name) for name in table.columns}
         for name, each in inferred.items():
-            try:
-                if each.field:
-                    batch[name] = pad(table.columns[name], each.field, widths)
-                    self._review(name, each, widths)
-            except ValueError:
-                # Such as `[(1, 2, "LOC")]`: only its first entry was looked at.
-                known = name in table.declared_names() or names.kind(name) not in (None, "labels")
-                if known or "O" not in arrays.kinds(batch[name]):
-                    raise
-        self._warn_of_absent(table)
+            if each.field:
+                batch[name] = pad(column := table.columns[name], each.field, widths)
+                other_differs = bool(each.other) and widths.adds_padding()
+                reporter.check_guess(column, table, each, other_differs)
+        reporter.check_absent(table)
         nested = {name: BatchEncoding(self._pad(table.inside(name))) for name in table.nested}
-        return batch | nested | widths.done
+        return batch | nested | done
 
     def _finish(self, batch: dict[str, Any]) -> dict[str, Any]:
         """The last step on the padded NumPy arrays."""
         for alias in filter(batch.__contains__, names.LABEL_ALIASES):
             if "labels" in batch:
-                self._warn(
-                    "two labels",
-                    f"The rows have {alias!r} and other labels too. {alias!r} becomes 'labels', "
-                    "and the others are lost. Remove or rename one of the columns.",
-                )
+                self._reporter.two_labels(alias)
             batch["labels"] = batch.pop(alias)
         return batch
-
-    # Warnings, each given once. A nested field is named by its path.
-
-    @cached_property
-    def _warned(self) -> set[str]:
-        return set()
-
-    @cached_property
-    def _earlier(self) -> dict[tuple[str, ...], Field]:
-        """What the lengths have shown each field to be."""
-        return {}
-
-    def _warn(self, topic: str, message: str) -> None:
-        if topic not in self._warned:
-            self._warned.add(topic)
-            warnings.warn(message, stacklevel=2)
-
-    def _review(self, name: str, inferred: InferredField, widths: Widths) -> None:
-        """Warn of a guess that matters."""
-        table, (field, by_lengths, other) = widths.table, inferred
-        path, main = (*table.path, name), table.main
-        topic = ".".join(path)
-        if message := offer_concat(table.columns[name], table):
-            self._warn(topic, message)
-        if not (by_lengths and field):
-            return
-        if other and not (widths.pads and (not main or main.lengths.min() < widths.of(main))):
-            return  # Both would give the same batch.
-        if (earlier := self._earlier.get(path)) and earlier.axes != field.axes:
-            self._warn(
-                topic,
-                f"{topic!r} is read as {field!r} in this batch, but as {earlier!r} in an earlier "
-                "one. If it has an entry for each token, some row is misaligned. Declare it with "
-                f"{declaration(path, earlier)} or {declaration(path, field)}, {_OR_SETTLE}",
-            )
-        elif other is None:
-            self._earlier[path] = field
-        elif earlier is None:
-            self._warn(topic, f"{cannot_tell(path, field, other)}, {_OR_SETTLE}")
-
-    def _warn_of_absent(self, table: Table) -> None:
-        """Warn of what is declared, by the user or by the tokenizer, and is not in the rows."""
-        present, declared = {*table.given, *table.columns}, table.declared_names()
-        if "labels" in declared:  # It and its aliases count as one.
-            present |= {*(names.LABELS if present & {*names.LABELS} else names.LABEL_ALIASES)}
-        for name in sorted(declared - present):
-            self._warn(
-                f"absent {(*table.path, name)}",
-                f"{'.'.join((*table.path, name))!r} is named in fields, pad_values or per_token, "
-                f"but the rows have only {list(table.given)}. Check its spelling, and that Trainer "
-                "has not dropped it.",
-            )
-        for name in getattr(type(table.tokenizer), "_extra_fields", ()) if table.ids else ():
-            if name in table.tokenizer.model_input_names and name not in map(names.kind, present):
-                self._warn(
-                    f"no {name}",
-                    f"{type(table.tokenizer).__name__} gives {name!r}, but the rows have only "
-                    f"{list(table.given)}. Trainer drops a column that the model's forward does "
-                    "not name: check that the model is one that uses it.",
-                )
-
-    def _ignore_missing(self, table: Table, fields: Mapping[str, Any]) -> None:
-        """`Trainer` may drop a settled column before it reaches the collator. That is no slip."""
-        for name in fields.keys() & table.columns:
-            self._warned.add(f"absent {(*table.path, name)}")
-            if name in table.nested:
-                self._ignore_missing(table.inside(name), fields[name])
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

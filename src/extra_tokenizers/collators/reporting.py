@@ -1,0 +1,138 @@
+"""Every warning of the padding collator. Each is given once, and names a nested field by path."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from extra_tokenizers.collators import names
+from extra_tokenizers.collators.columns import Column, Table
+from extra_tokenizers.collators.infer import InferredField
+from extra_tokenizers.fields import Field
+
+_OR_FROM_DATASET = "or build the collator with from_dataset."
+# A field that has the ids' length in this many rows, and this share of them, is meant to have it.
+_MANY_ROWS, _MOST_ROWS = 5, 2 / 3
+
+
+class Reporter(NamedTuple):
+    """Warns, and remembers in the collator's own plain data what has been said and seen."""
+
+    warned: set[str]
+    earlier: dict[tuple[str, ...], Field]
+    """What the lengths of earlier batches have shown each field to be."""
+
+    def check_guess(
+        self, column: Column, table: Table, inferred: InferredField, other_differs: bool
+    ) -> None:
+        """Warn of a guess that matters. `other_differs`: its alternative gives another batch."""
+        (field, source, other), path = inferred, (*table.path, column.name)
+        topic = ".".join(path)
+        self.check_patches(column, table)
+        if source != "lengths" or field is None or (other and not other_differs):
+            return
+        if (earlier := self.earlier.get(path)) and earlier.axes != field.axes:
+            self._warn(
+                topic,
+                f"{topic!r} is read as {field!r} in this batch, but as {earlier!r} in an earlier "
+                "one. If it has an entry for each token, some row is misaligned. Declare it with "
+                f"{_declaration(path, earlier)} or {_declaration(path, field)}, {_OR_FROM_DATASET}",
+            )
+        elif other is None:
+            self.earlier[path] = field
+        elif earlier is None:
+            self.ambiguous(path, field, other, f", {_OR_FROM_DATASET}")
+
+    def ambiguous(self, path: tuple[str, ...], field: Field, other: Field, end: str = ".") -> None:
+        """Warn of a field whose lengths fit two `Field`s."""
+        self._warn(
+            ".".join(path),
+            f"The lengths cannot tell how to pad {'.'.join(path)!r}, so it is taken for {field!r}. "
+            f"Declare it with {_declaration(path, field)} or {_declaration(path, other)}{end}",
+        )
+
+    def check_patches(self, column: Column, table: Table) -> bool:
+        """Warn of undeclared images, or their patches, of which rows have different numbers."""
+        name, path = column.name, (*table.path, column.name)
+        if not name.startswith("pixel_values") or name in table.declared_names():
+            return False
+        if not (column.is_numeric and column.is_nested and column.varies):
+            return False
+        self._warn(
+            ".".join(path),
+            f"The rows of {name!r} differ in length, and are padded. A model that wants them end "
+            f"to end needs {_declaration(path, Field(concat=True))}. To pad, declare Field(None).",
+        )
+        return True
+
+    def check_alignment(
+        self, column: Column, table: Table, leaders: list[Column], row_numbers: list[int]
+    ) -> None:
+        """Warn of a dataset's field that is as long as some ids in most rows, but not in all."""
+        path = (*table.path, column.name)
+        for ids in leaders:
+            fits = column.lengths == ids.lengths
+            if ids.name != column.name and fits.sum() >= _MANY_ROWS and fits.mean() >= _MOST_ROWS:
+                at = fits.argmin()
+                self._warn(
+                    f"misaligned {path}",
+                    f"{column.name!r} is as long as {ids.name!r} in most rows, but row "
+                    f"{row_numbers[at]} has {column.lengths[at]} entries for {ids.lengths[at]}. "
+                    "It is taken for Field(None). If it has an entry for each token, fix the "
+                    f"misaligned rows. If not, declare {_declaration(path, Field(None))}.",
+                )
+
+    def check_absent(self, table: Table) -> None:
+        """Warn of what is declared, by the user or by the tokenizer, and is not in the rows."""
+        present, declared = {*table.given, *table.columns}, table.declared_names()
+        if "labels" in declared:  # It and its aliases count as one.
+            present |= {*(names.LABELS if present & {*names.LABELS} else names.LABEL_ALIASES)}
+        for name in sorted(declared - present):
+            self._warn(
+                f"absent {(*table.path, name)}",
+                f"{'.'.join((*table.path, name))!r} is named in fields, pad_values or per_token, "
+                f"but the rows have only {list(table.given)}. Check its spelling, and that Trainer "
+                "has not dropped it.",
+            )
+        for name in getattr(type(table.tokenizer), "_extra_fields", ()) if table.ids else ():
+            if name in table.tokenizer.model_input_names and name not in map(names.kind, present):
+                self._warn(
+                    f"no {name}",
+                    f"{type(table.tokenizer).__name__} gives {name!r}, but the rows have only "
+                    f"{list(table.given)}. Trainer drops a column that the model's forward does "
+                    "not name: check that the model is one that uses it.",
+                )
+
+    def allow_absent(self, table: Table, fields: Mapping[str, Any]) -> None:
+        """`Trainer` may drop a column that `from_dataset` saw. That is intended, so don't warn."""
+        for name in fields.keys() & table.columns:
+            self.warned.add(f"absent {(*table.path, name)}")
+            if name in table.nested:
+                self.allow_absent(table.inside(name), fields[name])
+
+    def too_long(self, name: str, longest: int, limit: int) -> None:
+        self._warn(
+            "max_length",
+            f"A row of {name!r} has {longest} tokens, more than max_length={limit}. Nothing is "
+            "cut, so such batches are wider. To cut, tokenize with truncation=True.",
+        )
+
+    def two_labels(self, alias: str) -> None:
+        self._warn(
+            "two labels",
+            f"The rows have {alias!r} and other labels too. {alias!r} becomes 'labels', and the "
+            "others are lost. Remove or rename one of the columns.",
+        )
+
+    def _warn(self, topic: str, message: str) -> None:
+        if topic not in self.warned:
+            self.warned.add(topic)
+            warnings.warn(message, stacklevel=2)
+
+
+def _declaration(path: tuple[str, ...], field: Field) -> str:
+    """The argument to paste.
+
+    >>> _declaration(("query", "tags"), Field(None))
+    "fields={'query': {'tags': Field(None)}}"
+    """
+    return "fields=" + "".join(f"{{{name!r}: " for name in path) + repr(field) + "}" * len(path)
