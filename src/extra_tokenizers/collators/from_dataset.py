@@ -16,7 +16,7 @@ _FIXED = ""
 
 def declare(table: Table, sample: Sample, prepare: Callable[[Table], Any]) -> dict[str, Any]:
     """The declarations, with all that a single batch could get wrong added to them."""
-    _, done = prepare(table)
+    options, done = prepare(table)
     leaders = [ids for ids in table.ids.values() if ids.outer is None]
     leaders.sort(key=lambda ids: ids is not table.main)
     leaders += [table.columns[name] for name in done if name in table.columns]
@@ -26,17 +26,19 @@ def declare(table: Table, sample: Sample, prepare: Callable[[Table], Any]) -> di
     for name, column in table.columns.items():
         if name in table.nested:
             fields[name] = declare(table.inside(name), sample, prepare)
-        elif name not in done and (field := _declare_column(column, table, leaders, sample)):
+        elif name not in done and (
+            field := _declare_column(column, table, leaders, sample, options.static)
+        ):
             fields[name] = field
     return fields
 
 
 def _declare_column(
-    column: Column, table: Table, leaders: list[Column], sample: Sample
+    column: Column, table: Table, leaders: list[Column], sample: Sample, static: bool
 ) -> Field | None:
     """None if every batch would get the column right by itself."""
     name, kinds = column.name, arrays.kinds(column.values)
-    usual, reporter = infer.infer(column, table), Reporter(set(), {})
+    usual = infer.infer(column, table)
     declared = usual.source == "declaration"
     if usual.field is None or "O" in kinds:
         may_be_empty = column.has_sequences and not column.lengths.all()
@@ -56,13 +58,18 @@ def _declare_column(
             name, table.ids, table.main_name
         ):
             if usual.other:
-                reporter.ambiguous((*table.path, name), field, usual.other)
+                Reporter(set(), {}).ambiguous((*table.path, name), field, usual.other)
             elif len(field.axes) == 1:
                 return None
         elif not (table.main and table.main.outer and any(field.axes)):
-            field = _by_axes(column, table, leaders, sample, usual, reporter)
+            # Unless every row was seen, a length that has not varied yet may still do so.
+            is_stacked = not getattr(infer.infer(column, table, static).field, "axes", ())
+            may_vary = not (sample.complete or is_stacked or infer.is_target_vector(column))
+            field = _by_axes(column, table, leaders, sample, usual, may_vary)
     elif not dtype:
         return None
+    if kinds == {"b"} and not field.axes and names.is_label(name):
+        dtype = int  # As in a batch, where the fill of -100 decides that.
     default = names.default_fill(name, table.tokenizer, follows=any(field.axes))
     needless = not field.axes or (type(field.fill) is int and field.fill == 0 == default)
     return changed(field, fill=None if needless else field.fill, dtype=dtype)
@@ -74,17 +81,15 @@ def _by_axes(
     leaders: list[Column],
     sample: Sample,
     usual: infer.InferredField,
-    reporter: Reporter,
+    may_vary: bool,
 ) -> Field:
     """The field by what each axis follows, with a warning where that is in doubt."""
     name, path, guess = column.name, (*table.path, column.name), usual.field
-    named = usual.source == "name"
+    named, reporter = usual.source == "name", Reporter(set(), {})
     assert guess
     if named:  # Its name says what it follows, and what it does not.
         leaders = [table.ids[axis] for axis in guess.axes if axis]
     axes, doubts, sizes = _axes(column, [each for each in leaders if each.name != name])
-    # Unless every row was seen, a length that has not varied yet may still do so.
-    may_vary = not (sample.complete or infer.is_target_vector(column))
     if axes[0] == _FIXED and (any(guess.axes) or guess.points_into or may_vary):
         axes[0] = guess.axes[0]
     padded = max((depth + 1 for depth, axis in enumerate(axes) if axis != _FIXED), default=0)

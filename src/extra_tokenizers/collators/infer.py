@@ -137,12 +137,13 @@ RULES: tuple[Rule, ...] = (
 
 def _by_lengths(column: Column, table: Table, static: bool) -> InferredField:
     name, main, own = column.name, table.main, _not_per_token(column, table, static)
-    if main is None or own is None or not column.has_sequences:
+    if own is None or not column.has_sequences:
         return InferredField(own, "values")
     entry = names.entry_shape(name)
-    if not (column.follows(main) or (entry and column.follows(main, *entry))):
-        may_be_fixed = static and own.axes and is_tokens(column) and not column.varies
-        return InferredField(own, "lengths", Field() if may_be_fixed else None)
+    if not (main and (column.follows(main) or (entry and column.follows(main, *entry)))):
+        if not own.axes and not is_target_vector(column):  # Or token ids, equally long by chance.
+            return InferredField(own, "lengths", Field(None))
+        return InferredField(own, "lengths" if main else "values")
     per_token = Field(main.name)
     if main.outer or main.varies:
         return InferredField(per_token, "lengths")
@@ -161,8 +162,9 @@ def _ids_named_by(column: Column, table: Table, kind: str | None) -> Column | No
 
 
 def _not_per_token(column: Column, table: Table, static: bool) -> Field | None:
+    """Its own length. A static width is not forced on equally long rows, which may be targets."""
     if column.is_numeric:
-        axes = () if static and is_target_vector(column) else (None,)
+        axes = () if static and _may_be_targets(column, table) else (None,)
     elif arrays.are_numbers(column.name, column.values):
         axes = ()
     else:
@@ -172,6 +174,11 @@ def _not_per_token(column: Column, table: Table, static: bool) -> Field | None:
     if main.outer and not column.follows(main.outer):
         return Field(*axes)  # Nothing says which choice they are in.
     return Field(*axes, points_into=main.name)
+
+
+def _may_be_targets(column: Column, table: Table) -> bool:
+    is_for_decoder = column.name in names.LABELS and "decoder_input_ids" in table.ids
+    return is_target_vector(column) or (is_tokens(column) and not (column.varies or is_for_decoder))
 
 
 def is_tokens(column: Column) -> bool:

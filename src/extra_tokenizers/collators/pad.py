@@ -33,7 +33,7 @@ def pad(column: Column, field: Field, widths: Widths) -> Array:
         sequences = column.values
     else:
         column = column.inner if axes else column
-        sequences = [[value] for value in _present(column)]
+        sequences = [[value] for value in _whole_values(column, field)]
     values = _typed(_entries(column, sequences, field), column, field, widths)
 
     if target and side == "left" and widths.pads:
@@ -122,13 +122,19 @@ def _folded(column: Column, leader: Column) -> Column:
     return Column(column.name, [*map(field.fold, column.values, lengths.tolist())], column.outer)
 
 
-def _present(column: Column) -> list[Any]:
+def _whole_values(column: Column, field: Field) -> list[Any]:
+    """Values that are stacked as they are. Among targets, the fill stands for None."""
     for row, value in zip(column.owners(), column.values, strict=True):
         if value is None:
             raise ValueError(
                 f"{column.name!r} is None in row {row}, but is declared to hold numbers."
             )
-    return column.values
+    if not (names.is_tokens(column.name) and column.has_sequences):
+        return column.values
+    return [
+        [field.fill if entry is None else entry for entry in row] if type(row) is list else row
+        for row in column.values
+    ]
 
 
 def _entries(column: Column, sequences: list[Any], field: Field) -> Array:
@@ -169,9 +175,11 @@ def _typed(values: Array, column: Column, field: Field, widths: Widths) -> Array
     is_sequence = field.axes and (any(field.axes) or column.varies)
     if dtype is None and is_sequence and arrays.hides_none(values, column.values):
         dtype = int if float(np.max(field.fill)).is_integer() else None
+    holds_fill = (field.axes and widths.pads) or dtype
+    if values.dtype == bool and names.is_label(column.name):  # One type, padded or not.
+        is_inferred = column.name not in widths.table.fields
+        holds_fill = holds_fill or field.axes or (is_inferred and column.has_sequences)
     try:
-        return arrays.cast(
-            values, dtype, field.fill if (field.axes and widths.pads) or dtype else False
-        )
+        return arrays.cast(values, dtype, field.fill if holds_fill else False)
     except ValueError as error:
         raise ValueError(f"Cannot pad {column.name!r}: {error}.") from None

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from datasets import Dataset
 from hypothesis import given, settings, strategies as st
+from transformers import DataCollatorWithPadding
 
 from extra_tokenizers import DataCollatorWithExtraFields, Field
 from tests.support.oracle import TENSORS
@@ -77,13 +78,47 @@ def test_static_shapes(make):
         pixel_values=[np.ones((3, 2, 2))] * 2,
     )
     fixed = {"class_labels": (4,), "hot_labels": (4,), "pixel_values": (3, 2, 2)}
-    for collator in (make(**STATIC), make(rows, **STATIC)):
-        for some in (rows, rows[:1], rows[1:]):
-            for name, value in collator(some).items():
-                assert value.shape[1:] == fixed.get(name, (16,)), name
-    with pytest.warns(UserWarning, match=r"cannot tell .* fields=\{'labels': Field\(fill"):
-        make(**STATIC)(rows_with(labels=[[9] * 4]))
+    declared = make(fields=dict.fromkeys(("labels", "target_ids"), Field(None)), **STATIC)
+    batches = [each(some) for each in (declared, make(rows, **STATIC)) for some in (rows[:1], rows)]
+    for batch in (*batches, (undeclared := make(**STATIC))(rows)):
+        for name, value in batch.items():
+            assert value.shape[1:] == fixed.get(name, (16,)), name
+    with pytest.warns(UserWarning, match=r"is read as Field\(fill.* but as Field\(None"):
+        assert undeclared(rows[:1])["labels"].shape == (1, 1)
     assert make(per_token={"class_labels": False}, **STATIC)(rows)["class_labels"].shape == (2, 4)
+
+
+@pytest.mark.parametrize("name", ["labels", "category_ids"])
+def test_equally_long_targets_are_stacked_under_static_padding(make, name):
+    rows = rows_with(**{name: [[2, 0], [1, 2]]})
+    expected = make(kind=DataCollatorWithPadding, **STATIC)(rows)[name].tolist()
+    with pytest.warns(UserWarning, match=rf"cannot tell .* fields=\{{'{name}': Field\(None"):
+        assert make(**STATIC)(rows)[name].tolist() == expected == [[2, 0], [1, 2]]
+    for collator in (
+        make(per_token={name: False}, **STATIC),
+        make(rows, **STATIC),
+        make(iter(rows * 99), **STATIC),
+    ):
+        assert collator(rows)[name].tolist() == expected
+    assert make(fields={name: Field(None)}, **STATIC)(rows)[name].shape == (2, 16)
+
+
+def test_a_decoders_labels_get_the_static_width(make):
+    rows = rows_with(labels=[[2, 0], [1, 2]], decoder_input_ids=[[5], [5]])
+    assert make(**STATIC)(rows)["labels"].shape == (2, 16)
+
+
+@pytest.mark.parametrize("options", [STATIC, {}, {"padding": False}])
+@pytest.mark.parametrize("from_dataset", [False, True])
+def test_none_and_booleans_among_targets(make, options, from_dataset):
+    def collate(*labels):
+        rows = [{"input_ids": IDS, "labels": each} for each in labels]
+        return make(rows if from_dataset else None, **options)(rows)["labels"]
+
+    assert collate([1.0, None], [0.0, 1.0]).tolist() == [[1, -100], [0, 1]]
+    for count in (1, 2):
+        labels = collate(*[[True, False]] * count)
+        assert (labels.tolist(), labels.dtype) == ([[1, 0]] * count, np.int64)
 
 
 @pytest.mark.parametrize(
