@@ -161,3 +161,18 @@ def test_bare_ids_get_their_pinyin_before_masking(bert, form):
     rows = [bert(text, return_token_type_ids=False) for text in SENTENCES]
     bare = masker(bert)([form(row["input_ids"]) for row in rows])
     np.testing.assert_equal(bare.data, masker(bert)(rows).data)
+
+
+def test_habits_from_the_stock_collator(bert):
+    rows, options = [bert("我喜欢猫" * 20)], {"segmenter": list, "return_tensors": None}
+    expected = DataCollatorForPinyinMaskedLM(bert, seed=3, **options)(rows)["labels"]
+    collator = DataCollatorForPinyinMaskedLM(bert, seed=0, **options)
+    assert collator(rows)["labels"] != expected
+    collator.seed = 3
+    labels = collator(rows, return_tensors="np")["labels"]
+    assert (type(labels), labels.tolist()) == (np.ndarray, expected)
+    assert type(collator(rows)["labels"]) is list
+    collator.whole_word_mask = False
+    assert collator.whole_word_probability == 0
+    with pytest.raises(ValueError, match="return_tensors must be"):
+        collator(rows, "jax")

@@ -56,8 +56,6 @@ class DataCollatorForPinyinMaskedLM(DataCollatorWithExtraFields):
                 "This collator needs a ChineseBertTokenizer with a mask token, but got a "
                 f"{type(tokenizer).__name__}."
             )
-        if self.whole_word_mask is not None:
-            self.whole_word_probability = float(self.whole_word_mask)
         if self.whole_word_mask and not self.mlm:
             raise ValueError("whole_word_mask=True needs mlm=True.")
         for name in _SHARES if self.mlm else ():
@@ -67,7 +65,17 @@ class DataCollatorForPinyinMaskedLM(DataCollatorWithExtraFields):
             raise ValueError("mask_replace_prob and random_replace_prob must add up to 1 at most.")
         if self.mlm and self.whole_word_probability:
             self._segmenter()
-        self._streams = Streams(self.seed)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Options take effect when they are set, also after construction."""
+        super().__setattr__(name, value)
+        if name == "seed":  # Now, before a DataLoader copies the collator to its workers.
+            self._streams = Streams(value)
+        elif name == "whole_word_mask" and value is not None:
+            self.whole_word_probability = float(value)
+
+    def __call__(self, features: Any, return_tensors: str | None = None) -> Any:
+        return self._collate(features, return_tensors or self.return_tensors)
 
     def _segmenter(self) -> Segmenter:
         purpose = "Whole-word masking without a segmenter of your own"

@@ -47,10 +47,7 @@ class DataCollatorWithExtraFields(DataCollatorWithPadding):
     fields: Mapping[str, Any] | None = None
 
     def __post_init__(self) -> None:
-        if self.return_tensors not in ("pt", "np", "tf", None):
-            raise ValueError(
-                f"return_tensors must be 'pt', 'np', 'tf' or None, not {self.return_tensors!r}."
-            )
+        _check_tensor_type(self.return_tensors)
         for option, example in _EXAMPLES.items():
             if not isinstance(getattr(self, option), Mapping | None):
                 raise TypeError(f"{option} must be a mapping by field name, such as {example}.")
@@ -77,9 +74,14 @@ class DataCollatorWithExtraFields(DataCollatorWithPadding):
         return collator
 
     def __call__(self, features: Sequence[Mapping[str, Any]]) -> Any:
+        return self._collate(features, self.return_tensors)
+
+    def _collate(self, features: Any, return_tensors: str | None) -> Any:
         table = self._table(features)
         batch = self._finish(self._pad(table))
-        kind = self.return_tensors or (None if table.is_text else "np")  # As the parent does.
+        kind = _check_tensor_type(return_tensors) or (
+            None if table.is_text else "np"
+        )  # As the parent does.
         tensors = convert(batch, kind, table.fields)
         return BatchEncoding(tensors) if table.is_text else BatchFeature(tensors)
 
@@ -130,6 +132,12 @@ class DataCollatorWithExtraFields(DataCollatorWithPadding):
         vars(self).update(state)
         if guesses := vars(self).pop("_guesses", None):  # A pickle of 0.2.0.
             vars(self).update(vars(guesses))
+
+
+def _check_tensor_type(kind: str | None) -> str | None:
+    if kind not in ("pt", "np", "tf", None):
+        raise ValueError(f"return_tensors must be 'pt', 'np', 'tf' or None, not {kind!r}.")
+    return kind
 
 
 def _check_declarations(fields: Mapping[str, Any]) -> None:
