@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from datasets import ClassLabel, Dataset, DatasetDict, IterableDataset, load_from_disk
 
-from extra_tokenizers import DataCollatorWithExtraFields, encode_dataset
+from extra_tokenizers import DataCollatorWithExtraFields, encode_dataset, encode_entities
 from tests.support.process import needs_torch
 
 
@@ -120,3 +120,14 @@ def test_a_stream_with_unknown_features_keeps_its_other_columns(bert, batch_size
     stream = IterableDataset.from_generator(lambda: iter(rows))
     encoded = encode_dataset(stream, bert, batch_size=batch_size)
     assert repr(list(encoded)) == repr([row | bert("猫").data for row in rows])
+
+
+@pytest.mark.parametrize("option", [{"padding": "max_length"}, {"return_tensors": "np"}])
+def test_padding_is_left_to_the_collator(tokenizer, dataset, option):
+    for call in (
+        lambda: encode_dataset(dataset, tokenizer, **option),
+        lambda: encode_entities(dataset, tokenizer, ["O"], entities=None, **option),
+        lambda: tokenizer.encode_columns(["a"], **option),
+    ):
+        with pytest.raises(TypeError, match="Padding is the collator's job"):
+            call()

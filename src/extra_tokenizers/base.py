@@ -148,6 +148,7 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
             "return_sequence_ids": return_sequence_ids,
             "packed": packed,
         }
+        known.check_no_padding(readings)
         if unknown := readings.keys() - given.option_names(self._annotators):
             raise TypeError(f"encode_columns() got an unexpected keyword argument {min(unknown)!r}")
         pairs = [] if text_pairs is None else [("text_pairs", text_pairs)]

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from extra_tokenizers import compat
 from extra_tokenizers.base import ExtraTokenizer
+from extra_tokenizers.checkpoint.options import check_no_padding
 from extra_tokenizers.containers import as_list
 from extra_tokenizers.encoding import given
 from extra_tokenizers.encoding.outputs import OWNERS
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 Encode: TypeAlias = Callable[[dict[str, Any], int], pa.Table]
 """Takes a batch's columns by name and its first row's number, and gives the new columns."""
 
-ENCODING_OPTIONS = [
+_ENCODING_OPTIONS = [
     name
     for name, parameter in inspect.signature(ExtraTokenizer.encode_columns).parameters.items()
     if parameter.kind is parameter.KEYWORD_ONLY
@@ -55,10 +56,16 @@ def encode_dataset(
             f"{type(tokenizer).__name__}."
         )
     texts = [text] if text_pair is None else [text, text_pair]
-    encoding = {key: options.pop(key) for key in ENCODING_OPTIONS if key in options}
+    encoding = take_encoding_options(options)
     readings = take_reading_columns(tokenizer, options)
     encode = partial(_encode_texts, tokenizer, texts, readings, encoding)
     return add_columns(dataset, encode, [*texts, *readings.values()], options)
+
+
+def take_encoding_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Remove the options of `encode_columns` from `options`, and return them."""
+    check_no_padding(options)
+    return {key: options.pop(key) for key in _ENCODING_OPTIONS if key in options}
 
 
 def take_reading_columns(tokenizer: Any, options: dict[str, Any]) -> dict[str, str]:

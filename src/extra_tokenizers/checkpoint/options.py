@@ -8,6 +8,7 @@ from typing import Any
 
 AUTO_ARGUMENTS = ("trust_remote_code", "config", "use_fast")
 """These steer the Auto classes, which hand them on."""
+_OF_A_BATCH = ("padding", "pad_to_multiple_of", "padding_side", "return_tensors")
 # What transformers acts on, though it is neither a parameter nor an attribute.
 _ACTED_ON = {
     *("additional_special_tokens", "model_specific_special_tokens", "max_len", "processor_class"),
@@ -59,6 +60,15 @@ def check_not_in_call(given: Collection[str], options: Collection[str]) -> None:
     for name in (*filter(options.__contains__, given), *near_misses(given, options).values()):
         raise TypeError(
             f"{name!r} is an option of the tokenizer, not of a call. Pass it to from_pretrained."
+        )
+
+
+def check_no_padding(given: Collection[str]) -> None:
+    """Refuse an option for padding or tensors where columns are encoded."""
+    for name in filter(given.__contains__, _OF_A_BATCH):
+        raise TypeError(
+            f"Encoded columns are never padded, so {name!r} is no option here. Padding is the "
+            "collator's job: pass it to DataCollatorWithExtraFields, or to tokenizer.pad."
         )
 
 

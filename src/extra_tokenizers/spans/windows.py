@@ -50,7 +50,7 @@ class Windower:
         if max_length is None:
             max_length = min(tokenizer.model_max_length, LONGEST_DEFAULT)
         stride = max_length // 4 if stride is None else stride
-        own = {key: options.pop(key) for key in dataset.ENCODING_OPTIONS if key in options}
+        own = dataset.take_encoding_options(options)
         if own.keys() & {"truncation", "return_overflowing_tokens"}:
             raise TypeError("Long texts are always cut into windows. Set max_length and stride.")
         readings = dataset.take_reading_columns(tokenizer, options)
