@@ -15,6 +15,12 @@ from extra_tokenizers.ragged import Array
 # byte shows that it is whole. 0.2.0 wrote the values as they are, and another last byte.
 _END, _END_OF_0_2 = 0xFE, 0xFF
 
+IF_PACKED = (
+    "A row that was encoded with packed=True cannot be sliced or joined: truncate when encoding, "
+    "or leave packed off."
+)
+"""Advice for an extra output of the wrong shape. Chaining packed rows gives single numbers."""
+
 DECLARED: dict[str, "TokenField"] = {}
 """The extra outputs of all our tokenizers, by name."""
 
@@ -142,8 +148,7 @@ class TokenField:
             return row
         if len(row) % self.size != 1 or row[-1] not in (_END, _END_OF_0_2):
             raise ValueError(
-                f"{name!r} holds {len(row)} bytes that are not a whole packed row. A packed row "
-                "cannot be sliced: pass truncation=True and max_length when encoding."
+                f"{name!r} holds {len(row)} bytes that are not a whole packed row. {IF_PACKED}"
             )
         values = np.ndarray((len(row) // self.size, self.size), np.uint8, row)
         return (values - (row[-1] == _END)).view(self.dtype)
@@ -161,11 +166,12 @@ class TokenField:
         )
 
     def fold(self, row: Sequence[Any], length: int) -> Any:
-        """A flat row for `length` tokens as `[length, size]`. Any other row as it is.
+        """A flat row for `length` tokens as `[length, size]`. Any other, or packed bytes, as it is.
 
         >>> TokenField(2).fold([1, 2, 3, 4], 2).tolist()
         [[1, 2], [3, 4]]
         """
-        if length and len(row) == length * self.size and np.ndim(row[0]) == 0:
+        is_flat = length and len(row) == length * self.size and np.ndim(row[0]) == 0
+        if is_flat and _END not in row and _END_OF_0_2 not in row:
             return np.reshape(row, (length, self.size))
         return row

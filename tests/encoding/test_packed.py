@@ -1,5 +1,7 @@
 """`pinyin_ids` as one `bytes` value a row."""
 
+from itertools import chain
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -83,3 +85,14 @@ def test_one_cast_joins_a_mapped_dataset_to_an_encoded_one(bert):
     dataset = Dataset.from_dict({"text": TEXTS})
     encoded, mapped = encode_dataset(dataset, bert), dataset.map(lambda row: bert(row["text"]))
     assert list(concatenate_datasets([encoded, mapped.cast(encoded.features)])) == [*mapped] * 2
+
+
+@pytest.mark.parametrize("bytes_per_token", [1, 8])
+def test_rows_that_were_joined_and_cut_into_blocks_are_refused(bert, packed, bytes_per_token):
+    """As by the `group_texts` of transformers' scripts."""
+    joined = {name: [*chain(*packed[name])] for name in ("input_ids", "pinyin_ids")}
+    row = {"input_ids": joined["input_ids"][:9]}
+    row["pinyin_ids"] = joined["pinyin_ids"][: 9 * bytes_per_token]
+    for collate in (bert.pad, DataCollatorWithExtraFields(bert, return_tensors="np")):
+        with pytest.raises(ValueError, match="packed=True cannot be sliced or joined"):
+            collate([row])

@@ -8,7 +8,7 @@ from extra_tokenizers import ragged
 from extra_tokenizers.collators import arrays, names
 from extra_tokenizers.collators.columns import Column
 from extra_tokenizers.collators.widths import Widths
-from extra_tokenizers.fields import DECLARED, Field
+from extra_tokenizers.fields import DECLARED, IF_PACKED, Field
 from extra_tokenizers.ragged import Array
 
 
@@ -109,7 +109,12 @@ def _check_lengths(column: Column, leader: Column | None, widths: Widths) -> Non
         wanted = f"{leader.name!r} has {expected[at]} {unit}"
     raise ValueError(
         f"{column.name!r} has {found} in row {column.owners()[at]}, but {wanted} there."
+        + _advice_if_packed(column)
     )
+
+
+def _advice_if_packed(column: Column) -> str:
+    return f" {IF_PACKED}" if names.kind(column.name) in DECLARED and not column.is_nested else ""
 
 
 def _folded(column: Column, leader: Column) -> Column:
@@ -152,6 +157,7 @@ def _entries(column: Column, sequences: list[Any], field: Field) -> Array:
         cause = arrays.describe_odd_entry(sequences, column.owners(), shape)
         is_ragged = not shape and "shape" in cause
         advice = " Each axis that varies must be declared in its Field." if is_ragged else ""
+        advice += _advice_if_packed(column)
         raise ValueError(f"Cannot pad {column.name!r}: {cause}.{advice}")
     return values
 

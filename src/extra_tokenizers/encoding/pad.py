@@ -10,7 +10,7 @@ from transformers.utils.generic import is_torch_tensor, to_py_obj
 
 from extra_tokenizers import ragged
 from extra_tokenizers.containers import as_columns, to_tensors
-from extra_tokenizers.fields import TokenField
+from extra_tokenizers.fields import IF_PACKED, TokenField
 from extra_tokenizers.ragged import Array
 
 
@@ -65,10 +65,10 @@ def _place(
         row = field.unpack(name, row)
         if not isinstance(row, np.ndarray) or row.dtype == object:
             row = np.asarray(to_py_obj(row.tolist() if hasattr(row, "tolist") else row))
-        if row.shape not in ((length, field.size), (length * field.size,)):
+        if row.size + length and field.fold(row, length).shape != (length, field.size):
             raise ValueError(
                 f"{name} has the shape {list(row.shape)}, but {length} input_ids need "
-                f"[{length}, {field.size}]."
+                f"[{length}, {field.size}]. {IF_PACKED if row.ndim == 1 else ''}".strip()
             )
         entries[start : start + length] = row.reshape(length, field.size)
     return entries
