@@ -152,3 +152,11 @@ def test_what_other_libraries_give(bert):
 def test_errors(bert, texts, options, error, message):
     with pytest.raises(error, match=message):
         bert(texts, **options)
+
+
+@pytest.mark.parametrize(("typed", "read"), [("ê1", "ei1"), ("ế", "ei2"), ("Ê̌", "ei3")])
+def test_a_syllable_outside_the_alphabet_gets_its_other_spelling(bert, typed, read):
+    fixed = ChineseBertTokenizer(bert.get_vocab(), phrases={"欸": typed})
+    for encoded in (bert("欸", pinyin=typed), fixed("欸")):
+        assert bert.decode_pinyin(encoded["pinyin_ids"][1]) == read
+    assert bert.encode_pinyin(typed) == bert.encode_pinyin(read)

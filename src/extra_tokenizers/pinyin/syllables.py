@@ -19,7 +19,7 @@ MARKED_NEUTRAL = frozenset(_MARKED_NEUTRAL.split())
 # The breve is often typed for the third tone's caron.
 _TONES = {"\u0304": "1", "\u0301": "2", "\u030c": "3", "\u0306": "3", "\u0300": "4"}
 _TONE_MARK = re.compile(f"[{''.join(_TONES)}]")
-_SYLLABLE = re.compile("([a-zê]+)([0-5]?)")
+_SYLLABLE = re.compile("([a-z]+)([0-5]?)")
 _RESPELLINGS = [
     (re.compile(pattern), spelling)
     for pattern, spelling in (
@@ -28,6 +28,7 @@ _RESPELLINGS = [
         ("ü|u:|(?<=[ln])u(?=e)", "v"),
         ("(?<=[jqxy])v", "u"),
         ("^r(?![a-z])", "er"),
+        ("^ê", "ei"),  # The alphabet has no ê. pypinyin gives 欸 both readings, in every tone.
     )
 ]
 # SCOPE's classes, numbered from 1.
