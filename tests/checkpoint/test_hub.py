@@ -162,6 +162,20 @@ def test_a_resolved_revision_stays_pinned_offline(hub, tokenizer_class, folder):
     assert pinned.padding_side == "right"
 
 
+@pytest.mark.skipif(not hasattr(huggingface_hub, "resolve_revision"), reason="needs a newer Hub")
+def test_another_repositorys_revision_is_resolved_again(hub, tokenizer_class, folder):
+    hub.publish("someone/other", folder, "v1")
+    revision = huggingface_hub.resolve_revision("someone/other", revision="v1")
+    hub.publish("someone/model", folder)
+    with pytest.raises(OSError, match="neither a folder nor a Hub repository and revision"):
+        tokenizer_class.from_pretrained("someone/model", revision=revision)
+    update_json(folder / "tokenizer_config.json", padding_side="left")
+    hub.publish("someone/model", folder, "v1")
+    for offline in (False, True):
+        options = {"revision": revision, "local_files_only": offline}
+        assert tokenizer_class.from_pretrained("someone/model", **options).padding_side == "left"
+
+
 @pytest.mark.filterwarnings("error:.*does not know")
 @pytest.mark.parametrize("with_backend", [False, True])
 def test_a_snapshot_knows_what_it_lacks(hub, tokenizer_class, folder, monkeypatch, with_backend):

@@ -56,8 +56,20 @@ class Checkpoint:
 
     def __post_init__(self) -> None:
         # `hf_hub_download` does both by itself, but a look into the cache does neither.
-        self.revision = getattr(self.revision, "resolved", self.revision)
         self.cache_dir = self.cache_dir and str(Path(self.cache_dir).expanduser())
+        if hasattr(self.revision, "resolved"):
+            self.revision = self._commit_of(self.revision)
+
+    def _commit_of(self, revision: Any) -> str | None:
+        """A `ResolvedRevision`'s commit. One of another repository is resolved again."""
+        where: Any = {"cache_dir": self.cache_dir, "token": self.token}
+        offline = self.is_offline or self.is_local
+        with suppress(Exception):  # The download then reports why the revision cannot be had.
+            found = HfApi().resolve_revision(
+                self.name, revision=revision, local_files_only=offline, **where
+            )
+            return found.resolved
+        return revision.initial  # type: ignore[no-any-return]
 
     @classmethod
     def take(cls, name: FilePath, options: dict[str, Any]) -> Self:
