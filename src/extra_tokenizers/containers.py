@@ -1,16 +1,9 @@
-"""Between the containers that users hold and the lists and arrays that we work on."""
+"""From the containers that users hold to plain lists and NumPy arrays."""
 
-import reprlib
-from collections.abc import Callable, Iterable, Mapping, Set
-from contextlib import suppress
+from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
 import numpy as np
-from transformers import BatchEncoding
-from transformers.utils.generic import is_torch_tensor
-
-from extra_tokenizers.optional import require
-from extra_tokenizers.ragged import Array
 
 
 def as_list(value: Any) -> list[Any] | None:
@@ -47,46 +40,3 @@ def from_tensor(value: Any) -> Any:
     if hasattr(value, "numpy"):
         value = value.numpy()
     return value[()] if isinstance(value, np.ndarray) and value.ndim == 0 else value
-
-
-def to_tensors(arrays: dict[str, Array], tensor_type: Any) -> dict[str, Any]:
-    """Arrays as the kind of tensor that `return_tensors` names, without a copy where possible."""
-    if tensor_type == "np":
-        return arrays
-    if tensor_type == "pt" and all(array.dtype != object for array in arrays.values()):
-        from_numpy = require("torch", 'return_tensors="pt" (unlike "np")').from_numpy
-        return {name: from_numpy(array) for name, array in arrays.items()}
-    return BatchEncoding(arrays, tensor_type=tensor_type).data
-
-
-def map_rows(function: Callable[[Array], Array], values: Any, name: str) -> Any:
-    """Apply a function of int64 arrays. Lists may be ragged, and may hold arrays.
-
-    >>> map_rows(np.negative, [[1, 2], [3]], "values")
-    [[-1, -2], [-3]]
-    """
-    if is_torch_tensor(values):
-        result = map_rows(function, np.asarray(from_tensor(values)), name)
-        return to_tensors({name: result}, "pt")[name].to(values.device)
-    if isinstance(values, np.ndarray) and values.dtype != object:
-        return function(_integers(values, name))
-    items = as_list(values)
-    if items is None:
-        return function(_integers(values, name)).tolist()
-    if not items:
-        return []
-    if isinstance(items[0], list | tuple):
-        with suppress(ValueError):  # Ragged rows go one by one.
-            items = np.array(items)  # type: ignore[assignment]
-    if isinstance(items, list) and np.iterable(items[0]) and not isinstance(items[0], str | bytes):
-        return [map_rows(function, item, name) for item in items]
-    return function(_integers(items, name)).tolist()
-
-
-def _integers(values: Any, name: str) -> Array:
-    with suppress(ValueError):  # Numbers beside lists.
-        array = np.asarray(values)
-        if not array.size or array.dtype.kind in "iu":
-            return array.astype(np.int64)
-    found = f"{values.dtype} values" if isinstance(values, np.ndarray) else reprlib.repr(values)
-    raise TypeError(f"{name} must hold integers, not {found}. For logits, pass their argmax.")

@@ -11,7 +11,6 @@ import numpy as np
 
 from extra_tokenizers.chinesebert.pinyin_ids import PINYIN
 from extra_tokenizers.chinesebert.tables import Tables
-from extra_tokenizers.containers import map_rows
 from extra_tokenizers.inputs import check_column, check_text
 from extra_tokenizers.pinyin.han import count_han, han_char
 from extra_tokenizers.pinyin.homophones import Homophones
@@ -24,6 +23,7 @@ from extra_tokenizers.ragged import (
     spans,
     text_of,
 )
+from extra_tokenizers.tensor_types import map_rows
 
 
 class Characters:

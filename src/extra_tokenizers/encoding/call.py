@@ -11,7 +11,6 @@ import pyarrow as pa
 from transformers import BatchEncoding
 
 from extra_tokenizers import compat
-from extra_tokenizers.containers import to_tensors
 from extra_tokenizers.encoding import outputs, single, stock
 from extra_tokenizers.encoding.engine import Engine, blocks
 from extra_tokenizers.encoding.outputs import COMPACT, OWNERS
@@ -19,6 +18,7 @@ from extra_tokenizers.encoding.plan import Plan
 from extra_tokenizers.encoding.rows import OFFSETS, PLACES, Rows, Template
 from extra_tokenizers.encoding.snapshot import Backend
 from extra_tokenizers.inputs import Batch
+from extra_tokenizers.tensor_types import to_tensors
 
 T = TypeVar("T")
 
