@@ -22,7 +22,7 @@ def encode(pairs, tokenizer, max_length):
         for texts in zip(*pairs, strict=True)
     )
     ids = zip(sources["input_ids"].to_pylist(), targets["input_ids"].to_pylist(), strict=True)
-    # A correction among letters or digits can change the number of tokens. Those are not learnt.
+    # A correction among letters or digits can change the number of tokens. Those are skipped.
     labels = [right if len(right) == len(given) else given for given, right in ids]
     return Dataset(sources).add_column("labels", labels)
 

@@ -99,7 +99,7 @@ def read_pairs(path):
 
 
 def label_names(tables):
-    """The classes of tables given by path. What may be a slip is refused, not made a class."""
+    """The classes of tables given by path. A likely typo is refused, not made a class."""
     spellings, places = {}, {}
     for path, table in tables.items():
         for label, line in zip(table["label"], table["line"], strict=True):
@@ -190,7 +190,7 @@ def _name(cell):
 
 
 def _without_header(path, table):
-    """The table without a first row that names its columns otherwise than we were told to."""
+    """The table without a first row that names its columns differently from `--columns`."""
     first, *others = zip(*(table[name] for name in table if name != "line"), strict=True)
     if not others:
         return table

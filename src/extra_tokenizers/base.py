@@ -78,7 +78,7 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         split = options.get("is_split_into_words", False)
         batch = read_batch(text, text_pair, split, self.max_text_chars)
         with self._lock:
-            # Whoever splits a text into words will ask for `word_ids`.
+            # Callers who pass pre-split words nearly always use `word_ids`.
             return self._call(batch, options, ("word_ids",) if split else ()).encode(self)
 
     def _call(self, batch: Batch, options: dict[str, Any], more: tuple[str, ...] = ()) -> Call:
@@ -98,7 +98,7 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         return Call(engine, engine.plan(self, options, sides, more), batch, self._lock, source)
 
     def _switch_to_input_mode(self) -> None:
-        """Do nothing. Every call looks for this method, and not finding it takes a tenth of one."""
+        """Defined only to avoid a slow `__getattr__` look-up, about 10% of a call."""
 
     def _build_splitter(self, snapshot: Snapshot) -> Splitter | None:
         """The fast path from texts to flat tokens, if this backend allows one."""
@@ -257,7 +257,7 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
 
     @classmethod
     def register_for_auto_class(cls, auto_class: Any = "AutoTokenizer") -> None:
-        """Do nothing. It would make later saves copy our source files in place of the loader."""
+        """Disabled, or later saves would copy this package's source in place of the loader."""
 
     # Saving
 
@@ -289,8 +289,11 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         filename_prefix: str | None = None,
     ) -> tuple[str, ...]:
         folder, prefix = Path(save_directory), f"{filename_prefix}-" if filename_prefix else ""
-        ours = [saving.write_loader(self._model_type, folder), *self._write_files(folder, prefix)]
-        names = (*file_names, *map(str, ours))
+        written = [
+            saving.write_loader(self._model_type, folder),
+            *self._write_files(folder, prefix),
+        ]
+        names = (*file_names, *map(str, written))
         with self._lock:
             names = super()._save_pretrained(save_directory, names, legacy_format, filename_prefix)
         saving.seal(folder, prefix, self._record())

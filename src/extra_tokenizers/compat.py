@@ -1,4 +1,4 @@
-"""Every use of what transformers, tokenizers or datasets keep private, bar overridden methods."""
+"""All use of private APIs of transformers, tokenizers and datasets, except method overrides."""
 
 from collections.abc import Callable
 from functools import cached_property, partial
@@ -10,7 +10,7 @@ from transformers.tokenization_utils_tokenizers import PreTrainedTokenizerFast
 
 
 class LazyEncoding(BatchEncoding):
-    """A `BatchEncoding` that asks its `Call` for words and backend `Encoding`s on first use.
+    """A `BatchEncoding` that computes word ids and backend `Encoding`s on first use.
 
     Its pickle, and so its deep copy, is a plain `BatchEncoding`.
     """
@@ -74,10 +74,10 @@ def stock_encode(
 def model_identity_test(model: Any, setting: str) -> Callable[[Any], bool]:
     """A test of whether a backend's model is this one, and not another with other tokens.
 
-    tokenizers has no way to ask: `backend.model` is a new wrapper each time, and comparing
+    tokenizers has no API for that: `backend.model` is a new wrapper each time, and comparing
     vocabularies takes milliseconds. So the test changes `setting`, sees whether the other model
     follows, and changes it back. `map` does all of that in C, so neither Ctrl-C nor Python code
-    comes between. A thread that is inside the backend itself, outside our lock, can see the other
+    comes between. A thread that is inside the backend itself, outside the lock, can see the other
     value: a limit of 101 characters in a word in place of 100, or fused unknown tokens.
     """
     value = getattr(model, setting)
@@ -126,5 +126,5 @@ def row_order(dataset: Any) -> Any:
 
 
 def stream_format(stream: Any) -> str | None:
-    """The format of an `IterableDataset`, which has no public way to ask."""
+    """The format of an `IterableDataset`, for which there is no public API."""
     return stream._formatting.format_type if stream._formatting else None

@@ -15,7 +15,7 @@ from extra_tokenizers.checkpoint.source import Job
 def convert(
     source: str, dest: Path, report: Callable[[str], None], base: str | None = None, **options: Any
 ) -> None:
-    """Write the converted checkpoint to `dest`, whole or not at all. `report` hears each step.
+    """Write the converted checkpoint to `dest`, whole or not at all. `report` gets each step.
 
     If `source` is a file of weights, `base` has all the rest. `options` are those of `Job`.
     """

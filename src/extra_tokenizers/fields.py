@@ -22,7 +22,7 @@ IF_PACKED = (
 """Advice for an extra output of the wrong shape. Chaining packed rows gives single numbers."""
 
 DECLARED: dict[str, "TokenField"] = {}
-"""The extra outputs of all our tokenizers, by name."""
+"""The extra outputs of this package's tokenizers, by name."""
 
 
 @dataclass(frozen=True, init=False, repr=False)

@@ -16,7 +16,7 @@ class Batch:
     """Checked input, in lists of its own.
 
     Args:
-        seconds: The second text of each row, or None in a row without one. None if no row has one.
+        seconds: Each example's second text, or None where it has none. None if no example has one.
         single: The caller gave one example, not a list.
         first_row: The number of the first row in its dataset, for errors to name.
     """
@@ -28,9 +28,9 @@ class Batch:
     ) -> None:
         self.firsts, self.seconds, self.single, self.first_row = firsts, seconds, single, first_row
         self.given: dict[tuple[str, int], list[list[int]]] = {}
-        """By extra output and side, the row numbers that the caller has chosen for characters."""
+        """By extra output and side, the entry numbers that the caller has chosen for characters."""
         self.size, self.side_count = sum(map(len, firsts)), 1
-        """The characters or words, and the texts in a row: 0 if only some rows are pairs."""
+        """The number of characters or words, and of texts in an example: 0 if that varies."""
         # To transformers, one text with an empty second is no pair.
         if seconds is not None and (not single or seconds[0]):
             self.size += sum(map(len, filter(None, seconds)))
@@ -48,7 +48,7 @@ class Batch:
         return self.seconds or [] if side else self.firsts
 
     def cut(self, start: int, end: int) -> "Batch":
-        """Some of the rows."""
+        """Some of the examples."""
         seconds = self.seconds and self.seconds[start:end]
         part = Batch(self.firsts[start:end], seconds, False, self.first_row + start)
         part.given = {key: rows[start:end] for key, rows in self.given.items()}
@@ -67,7 +67,7 @@ class Batch:
         return Batch(apply(self.firsts), seconds, self.single, self.first_row)
 
     def backend_input(self) -> list[Any]:
-        """A text or a pair for each row, as the backend takes them."""
+        """A text or a pair for each example, as the backend takes them."""
         if self.side_count == 1:
             return self.firsts
         return [each if len(each) == 2 else each[0] for each in self.examples]
@@ -116,7 +116,7 @@ def check_same_length(texts: list[Any], pairs: list[Any]) -> None:
 
 
 def read_batch(text: Any, text_pair: Any, split: bool, limit: int) -> Batch:
-    """Check the arguments of a call, telling one example from a batch as transformers does."""
+    """Check a call's texts. One example is distinguished from a batch as in transformers."""
     if type(text) is str and text_pair is None and not split:
         return Batch([check_text(text, limit)], None, True)
     items = as_list(text)

@@ -2,8 +2,8 @@
 
 Each becomes a `Leftover`, from which the tokenizer or collator takes what it still needs. Those
 pickles also name `Tables`, `Transcriber`, `Reader`, `shipped_reader`, `Lexicon`, `EngineCache`,
-`ForkSafeLock`, `WordList`, `Checkpoint`, `Streams`, `Normalizer` and its steps. Whoever moves one
-of these must map its old path here. Later pickles name only public classes.
+`ForkSafeLock`, `WordList`, `Checkpoint`, `Streams`, `Normalizer` and its steps. If you move one
+of these, map its old path here. Later pickles name only public classes.
 """
 
 import sys

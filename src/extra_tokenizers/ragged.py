@@ -101,7 +101,7 @@ def pad(values: Array, lengths: Array, width: int, fill: Any, side: str) -> Arra
 
 
 def round_up(length: int, multiple: int | None) -> int:
-    """The next multiple, if one is asked for.
+    """The length rounded up to the multiple, if there is one.
 
     >>> round_up(9, 8), round_up(9, None)
     (16, 9)

@@ -1,4 +1,4 @@
-"""A record for each family of models, and telling the Auto classes. Nothing is patched."""
+"""A record for each family of models, registered with the Auto classes. Nothing is patched."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -20,12 +20,12 @@ from extra_tokenizers.dallebart.tokenizer import DalleBartTokenizer, full_name
 
 @dataclass(frozen=True)
 class Family:
-    """All that the Auto classes and the command need to know of one kind of checkpoint."""
+    """What the Auto classes and the command need for one kind of checkpoint."""
 
     config: Any
     tokenizer: Any
     vocab_file: str
-    """Gives away a checkpoint that names neither its model nor its tokenizer."""
+    """Identifies a checkpoint that names neither its model nor its tokenizer."""
     convert: Callable[[Job, Any, Path], dict[str, Any]]
     """Writes what is particular to the family, and returns the content of `config.json`."""
     describe: Callable[[Any, str, Any], dict[str, Any]]
@@ -87,7 +87,7 @@ def register() -> None:
     """Register the configurations and tokenizers, and the models if torch is installed."""
     for family in FAMILIES:
         model_type = family.config.model_type
-        # A package that has a model which we lack may have registered its fuller configuration.
+        # Another package that includes the model may have registered a fuller configuration.
         if family.models or model_type not in CONFIG_MAPPING:
             AutoConfig.register(model_type, family.config)
         AutoTokenizer.register(CONFIG_MAPPING[model_type], family.tokenizer)

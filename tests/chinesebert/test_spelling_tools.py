@@ -90,7 +90,7 @@ def test_tokens_added_later_are_read(speller):
 def test_encode_pinyin_inverts_decode_pinyin(speller):
     ids = speller(SENTENCES)["pinyin_ids"]
     assert speller.encode_pinyin(speller.decode_pinyin(ids)) == ids
-    every = speller._transcriber.rows
+    every = speller._transcriber.entries
     assert speller.encode_pinyin(speller.decode_pinyin(every)) == every
     assert speller.encode_pinyin("mao1") == row("mao1")
     assert speller.encode_pinyin(["de", "de5", "di", "di5"]) == rows("de5 de5 di di")

@@ -1,1 +1,1 @@
-"""DALL·E mini's caption normalizer. Nothing here knows transformers."""
+"""DALL·E mini's caption normalizer. Nothing here imports transformers."""

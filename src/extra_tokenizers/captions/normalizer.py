@@ -1,7 +1,8 @@
 """The steps that DALL·E mini's captions went through, oddities included.
 
 The model was trained on this output, so none of it may be improved. `Normalizer` lists the steps
-in order. Each returns early when it has nothing to do, and each of ours takes linear time.
+in order. Each returns early when it has nothing to do, and takes linear time, except inside
+ftfy and emoji.
 """
 
 import html
@@ -94,7 +95,7 @@ def make_ascii(text: str) -> str:
         return text
     if _NEEDS_REPAIR.search(text):
         text = unescape_html(unescape_html(ftfy.fix_text(text)))
-    # Both libraries go character by character, so spare them the stretches of plain text.
+    # Both libraries go character by character, so skip the stretches of plain text.
     parts = _PLAIN_STRETCH.split(text)
     return "".join([part if part.isascii() else unidecode(emoji.demojize(part)) for part in parts])
 

@@ -41,10 +41,10 @@ _SWITCHES = (
 
 @dataclass
 class TokenizerFiles:
-    """What a checkpoint says about its tokenizer.
+    """The contents of a checkpoint's tokenizer files.
 
     The vocabulary is to be fetched last. Then a load that the Hub cuts short leaves nothing in the
-    cache that could pass, offline, for a whole tokenizer.
+    cache that would look like a whole tokenizer offline.
     """
 
     checkpoint: Checkpoint
@@ -57,12 +57,12 @@ class TokenizerFiles:
     backend: dict[str, Any] = field(default_factory=dict)
     look_for_backend: bool = True
     unknown: dict[str, NotCachedError] = field(default_factory=dict)
-    """The files that were wanted, and of which neither the Hub nor the cache could say."""
+    """The files whose existence neither the Hub nor the cache could confirm or rule out."""
     _legacy: dict[str, dict[str, Any]] = field(default_factory=dict)
     _templates: dict[str, str] = field(default_factory=dict)
 
     def read_settings(self, options: Collection[str]) -> None:
-        """Read all that is not particular to one tokenizer, bar `tokenizer.json`."""
+        """Read the files that every tokenizer has, except `tokenizer.json`."""
         name, path = self.checkpoint.name, self.find(SETTINGS)
         self.settings = {
             key: value
@@ -176,7 +176,7 @@ class TokenizerFiles:
     def stage(self, folder: Path) -> dict[str, int]:
         """Write plain copies of the settings and added tokens, and return those tokens' ids.
 
-        transformers knows every form that these have had, but fails on a byte-order mark and
+        transformers reads every form that these have had, but fails on a byte-order mark and
         does not say which file is damaged.
         """
         self.read_backend()

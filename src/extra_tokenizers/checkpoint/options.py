@@ -1,4 +1,4 @@
-"""Catching a slip in our options, which transformers would silently accept as a setting."""
+"""Detecting a misspelled option, which transformers would silently accept as a setting."""
 
 import difflib
 import inspect

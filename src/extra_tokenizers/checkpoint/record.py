@@ -58,7 +58,7 @@ def warn_on_drift(saved: dict[str, Any], current: dict[str, Any], source: str) -
     changes = []
     for name, now in current["versions"].items():
         then = str(saved["versions"].get(name, now))
-        # Our own releases keep the output, and Unicode's only assign new characters.
+        # This package's releases keep the output, and Unicode's only assign new characters.
         harmless = name in ("extra-tokenizers", "unicode") or (
             name == "tokenizers" and then.split(".")[0] == now.split(".")[0]
         )

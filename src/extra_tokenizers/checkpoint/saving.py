@@ -25,7 +25,7 @@ def hub_folder(model_type: str) -> Path:
 
 
 def hub_settings(model_type: str, filename: str) -> dict[str, Any]:
-    """The keys that send the Auto classes to us."""
+    """The keys that make the Auto classes load this package."""
     return read_json(hub_folder(model_type) / filename)
 
 
@@ -36,7 +36,7 @@ def write_loader(model_type: str, folder: Path) -> Path:
 
 
 def warn_beside_other_model(model_type: str, folder: Path) -> None:
-    """Beside a model type that it knows, transformers skips our loader without asking."""
+    """Beside a built-in model type, transformers silently skips the loader module."""
     config = folder / "config.json"
     found = read_json(config).get("model_type") if config.is_file() else None
     if found not in (None, model_type):
@@ -99,7 +99,7 @@ def seal(staged: Path, prefix: str, record: dict[str, Any]) -> None:
 def install(staged: Path, folder: Path, prefix: str, side_files: Iterable[str]) -> None:
     """Move the staged files into `folder`, and remove those of an earlier save that would win.
 
-    An error undoes the moves. The settings go first, so that their checksums give away a save
+    An error undoes the moves. The settings go first, so that their checksums reveal a save
     that is killed halfway.
     """
     new = sorted(_files_in(staged), key=lambda name: name != f"{prefix}{SETTINGS}")

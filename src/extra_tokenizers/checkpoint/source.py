@@ -1,7 +1,7 @@
 """Finding a checkpoint's files, in a folder or on the Hub.
 
-Offline, a file that is absent must be told from one that was never fetched. The cache knows that
-of a file that has been asked for by name, and of all of them after a `snapshot_download`.
+Offline, a file that does not exist must be distinguished from one that was never fetched. The cache
+records that for each file requested by name, and for all files after a `snapshot_download`.
 """
 
 import re
@@ -34,7 +34,7 @@ _TOKENS: dict[str, str | bool] = {}
 
 
 class NotCachedError(OSError):
-    """The Hub could not be asked for a file, and the cache does not know whether it exists."""
+    """The Hub could not be reached, and the cache has no record of whether a file exists."""
 
 
 @dataclass
@@ -50,7 +50,7 @@ class Checkpoint:
     force_download: bool = False
     token: str | bool | None = field(default=None, repr=False)
     outage: str | None = field(default=None, init=False, repr=False)
-    """Why the Hub has failed. It is not asked again, since each failure waits through retries."""
+    """Why the Hub has failed. It is not tried again, since each failure waits through retries."""
     listing: list[str] | None = field(default=None, init=False, repr=False)
     """The repository's files, once the Hub has listed them."""
 
@@ -205,7 +205,7 @@ class Checkpoint:
 
 @dataclass
 class Job:
-    """What `extra-tokenizers convert` is asked to do. `report` hears each step."""
+    """The arguments of `extra-tokenizers convert`. `report` is called with each step."""
 
     checkpoint: Checkpoint
     report: Callable[[str], None]

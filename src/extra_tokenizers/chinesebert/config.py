@@ -57,4 +57,4 @@ class ChineseBertConfig(UploadsLoader, BertConfig):
 
     @classmethod
     def register_for_auto_class(cls, auto_class: Any = "AutoConfig") -> None:
-        """Do nothing. It would make later saves copy our source files in place of the loader."""
+        """Disabled, or later saves would copy this package's source in place of the loader."""

@@ -83,8 +83,8 @@ def _architecture(config: dict[str, Any], job: Job, weights: dict[str, Any]) -> 
 
 def _our_config(config: dict[str, Any], architecture: str) -> dict[str, Any]:
     kept = {key: config[key] for key in config if key not in ("tokenizer_class", "_name_or_path")}
-    ours = saving.hub_settings(ChineseBertConfig.model_type, "config.json")
-    return kept | {"architectures": [architecture]} | ours
+    settings_for_auto = saving.hub_settings(ChineseBertConfig.model_type, "config.json")
+    return kept | {"architectures": [architecture]} | settings_for_auto
 
 
 def _head_settings(config: dict[str, Any], job: Job, weights: dict[str, Any]) -> dict[str, Any]:

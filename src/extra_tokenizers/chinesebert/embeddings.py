@@ -18,9 +18,9 @@ _SYMBOL_SIZE = 128
 
 
 class Extras(NamedTuple):
-    """What BERT's `forward` has no argument for. It travels in the place of `token_type_ids`.
+    """The inputs that BERT's `forward` has no argument for, passed in as `token_type_ids`.
 
-    That goes straight to the embeddings, which so run once, through their hooks. FSDP and
+    That goes straight to the embeddings, so they run once, through their hooks. FSDP and
     offloading provide a module's weights only during such a call.
     """
 

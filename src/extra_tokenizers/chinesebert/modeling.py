@@ -1,4 +1,4 @@
-"""ChineseBERT's models: transformers' BERT encoder, heads and losses on our embeddings.
+"""ChineseBERT's models: transformers' BERT encoder, heads and losses on the fused embeddings.
 
 `Trainer` keeps only the columns that `forward` names, so each one is spelled out. PEFT's prefix
 tuning likewise looks for the cache, which transformers calls `cache` or, before, `past_key_values`.
@@ -52,7 +52,7 @@ class ChineseBertModel(ChineseBertPreTrainedModel, bert.BertModel):
 
 
 class _TaskModel(ChineseBertPreTrainedModel):
-    """Stands before one of BERT's task models, which hands `pinyin_ids` on to its encoder."""
+    """A mixin for one of BERT's task models, which passes `pinyin_ids` on to the encoder."""
 
     def __init__(self, config: ChineseBertConfig) -> None:
         # The first model to be built takes this key out of the configuration, and that is BERT's.
@@ -91,7 +91,7 @@ class _TaskModel(ChineseBertPreTrainedModel):
 
 
 class _TokenTaskModel(_TaskModel):
-    """A task with a label for each token. Batches differ in how many, so `Trainer` must say."""
+    """A task with a label for each token. Its loss needs `Trainer`'s count of the labels."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)  # type: ignore[no-untyped-call]

@@ -57,11 +57,11 @@ class ChineseBertPreTrainedModel(BertPreTrainedModel):
         source, wanted = self.config.name_or_path or "The state dict", self.state_dict().keys()
         if options := self._options_for(missing, unused):
             for keys in (missing, unused, loading_info.mismatched_keys):
-                keys.clear()  # Nothing is to be reported of this attempt.
+                keys.clear()  # Report nothing about this attempt.
             raise _LoadAgain(options)
 
         for name, found, needed in sorted(loading_info.mismatched_keys):
-            # A table with another number of rows is a choice, which transformers reports.
+            # A table with another number of rows may be intended, and transformers reports it.
             if weights.is_encoder(name) and not _is_resized_table(name, found, needed):
                 raise weights.misfit(source, name, found, needed)
         if weights.is_plain_bert(wanted, missing, unused):
@@ -135,7 +135,7 @@ class ChineseBertPreTrainedModel(BertPreTrainedModel):
 
     @classmethod
     def register_for_auto_class(cls, auto_class: Any = "AutoModel") -> None:
-        """Do nothing. It would make later saves copy our source files in place of the loader."""
+        """Disabled, or later saves would copy this package's source in place of the loader."""
 
 
 def _is_resized_table(name: str, found: Sequence[int], needed: Sequence[int]) -> bool:

@@ -105,7 +105,7 @@ def _by_encoding(
 
 
 def _by_ids(tokenizer: Any, own: PlacedIds, row: list[int], is_unpadded: bool) -> PlacedIds:
-    """A row's ids at the text's spans. The layout is told from the row, or else refused."""
+    """A row's ids at the text's spans. Infer the padding and truncation from the row, or raise."""
     ids, whole = [index for *_, index in own], len(own) + 2
     body = None if is_unpadded and len(row) == whole else _between_marks(tokenizer, ids, row)
     is_guessed = body is None and not is_unpadded and len(row) > whole

@@ -1,6 +1,6 @@
 """Tokenizing Chinese by table look-up, since nearly every token is one character.
 
-The backend is asked once what it does with each distinct character. Characters that are tokens
+Each distinct character goes through the backend once, to classify it. Characters that are tokens
 of their own come from a table, and the remaining words from WordPiece, through a cache. Every
 character so gets one entry. A token's entry is on its first character:
 

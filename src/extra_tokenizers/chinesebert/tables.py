@@ -65,7 +65,7 @@ class Tables:
 
 
 def find_tables(files: TokenizerFiles) -> dict[str, tuple[Any, str]]:
-    """Take the tables from our saved file, `tokenizer_config.json` or `config/`, in that order."""
+    """Take the tables from the saved file, `tokenizer_config.json` or `config/`, in that order."""
     checkpoint = files.checkpoint
     inline = {name: files.settings.pop(name, None) for name in NAMES}
     if path := files.find(SAVED_FILE, certain=files.saved_by_us):
@@ -74,7 +74,7 @@ def find_tables(files: TokenizerFiles) -> dict[str, tuple[Any, str]]:
         return {name: (table, str(path)) for name, table in read_json(path).items()}
     if files.saved_by_us:
         raise OSError(f"{checkpoint.name} lacks {SAVED_FILE}, which was saved with the tokenizer.")
-    files.unknown.pop(SAVED_FILE, None)  # It would have come with our settings.
+    files.unknown.pop(SAVED_FILE, None)  # It would have been saved with the settings.
 
     # The authors' three files come together, and without a tokenizer_config.json.
     paths = {name: f"config/{name}.json" for name in NAMES if inline[name] is None}

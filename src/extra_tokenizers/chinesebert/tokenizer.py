@@ -60,7 +60,7 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
 
     A call takes readings of your own as `pinyin=`, and for second texts as `pinyin_pair=`. A text's
     are a list or a spaced string, with an entry for each character or for each Han character. None
-    keeps our reading.
+    keeps the dictionary's reading.
 
     Args:
         vocab: The path of `vocab.txt`, or a mapping of tokens to ids.
@@ -153,7 +153,7 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
     def transcribe(self, texts: Any) -> Any:
         """Each character's reading, or None: `"买3个"` gives `["mai3", None, "ge4"]`.
 
-        Takes one text, or a batch. The result can be mended, and passed to a call as `pinyin=`.
+        Takes one text, or a batch. The result can be corrected, and passed to a call as `pinyin=`.
         """
         if isinstance(texts, str):
             return self.transcribe([texts])[0]
@@ -236,12 +236,12 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         """The raw text, with the tokens that a model predicted written back into it.
 
         Only single Han characters change, and only into others. Takes one text, or a batch. Ids
-        whose place in the text cannot be told are refused.
+        whose place in the text cannot be inferred are refused.
 
         Args:
             input_ids: An id for each token that the model was given.
-            attention_mask: Tells which of them are padding.
-            encoding: The call's result, which tells any layout, overflowing windows included.
+            attention_mask: Marks which of them are padding.
+            encoding: The call's result, which gives any padding, truncation or windows.
         """
         return rewriting.rewrite(self, text, input_ids, attention_mask, encoding)
 
@@ -281,7 +281,7 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         return state | {"_tables": vars(self._tables), "_transcriber": transcriber}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # Pickles of 0.1.0 lack `join_han`. They and those of 0.2.0 hold objects, and spare caches.
+        # Pickles of 0.1.0 lack `join_han`. They and those of 0.2.0 hold objects, and unused caches.
         state = {key: state[key] for key in state if key not in ("_chars", "_pinyin")}
         tables, transcriber = state.pop("_tables"), state.pop("_transcriber")
         self._tables = tables if isinstance(tables, Tables) else Tables(**tables)

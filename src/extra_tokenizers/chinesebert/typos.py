@@ -77,10 +77,10 @@ class Characters:
         """Each id's readings, from `id2pinyin` or the lexicon: their boundaries and their rows."""
         if self._readings is None:
             own, size = tables.to_json().get("id2pinyin", {}), self._backend.get_vocab_size(False)
-            reader, rows = self._transcriber.reader, self._transcriber.rows
+            reader, rows = self._transcriber.reader, self._transcriber.entries
             by_id = []
             for index, token in enumerate(self.tokens):
-                # An added token may have an id that the table knows from a longer vocabulary.
+                # An added token may have an id that the table lists for a longer vocabulary.
                 known = own.get(str(index)) if index < size else None
                 if known is None and len(char := token.removeprefix("##")) == 1:
                     known = [rows[syllable] for syllable in reader.all_readings(char)]

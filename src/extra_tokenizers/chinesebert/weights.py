@@ -1,4 +1,4 @@
-"""What a checkpoint's weight names say: its prefix, its head, and whether it is plain BERT."""
+"""Detecting from weight names a checkpoint's prefix, its head, and whether it is plain BERT."""
 
 import difflib
 import re
@@ -9,7 +9,7 @@ PREFIX = "model."
 TWO_LAYER_HEAD = "classifier.dense_to_labels_layer.weight"
 
 _FUSION = re.compile(r"embeddings\.(pinyin_embeddings|glyph_embeddings|glyph_map|map_fc)\.")
-# Cross-attention is new whenever it is asked for.
+# Cross-attention weights are always newly initialized.
 _ENCODER = re.compile(r"(^|\.)(embeddings|encoder)\.(?!.*crossattention)(?!position_ids$)")
 # The pooler and the pre-training heads are in every published checkpoint, and few tasks use them.
 _PRETRAINING = re.compile(r"(^|\.)(pooler|cls)\.|position_ids$")
@@ -36,7 +36,7 @@ def task_heads(names: Iterable[str]) -> list[str]:
 
 
 def is_plain_bert(wanted: Iterable[str], missing: Collection[str], unused: Iterable[str]) -> bool:
-    """Whether the fusion weights, all of them, are all that an encoder lacks.
+    """Whether an encoder lacks all the fusion weights, and nothing else.
 
     Embedding weights that were left unused may be the fusion weights under other names.
     """

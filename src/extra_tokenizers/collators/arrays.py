@@ -71,7 +71,7 @@ def are_whole(values: Array) -> bool:
     return bool(np.isfinite(values).all() and (values == np.floor(values * 1.0)).all())
 
 
-def telling_items(sequence: Any) -> Any:
+def sample_items(sequence: Any) -> Any:
     """Enough of a sequence's items to show their shape. Numbers, and an array's, are all alike."""
     if isinstance(sequence, np.ndarray) and sequence.dtype != object:
         return sequence[:1]

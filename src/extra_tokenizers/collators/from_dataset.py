@@ -132,7 +132,7 @@ def _axes(
             doubts.append((len(axes), leader))
         axes.append(leader if column.varies else _FIXED)
         sizes.append((int(lengths.min()), int(lengths.max())))
-        column = Column(column.name, [*map(arrays.telling_items, column.values)])
+        column = Column(column.name, [*map(arrays.sample_items, column.values)])
         rows, column = rows.repeat(column.lengths), column.inner
     return axes, doubts, sizes
 

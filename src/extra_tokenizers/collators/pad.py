@@ -163,7 +163,7 @@ def _entries(column: Column, sequences: list[Any], field: Field) -> Array:
 
 
 def _no_entries(column: Column, field: Field, shape: tuple[int, ...] | None) -> Array:
-    """An empty array of entries. An empty array among the rows, or else the fill, tells of what."""
+    """An empty array of entries, shaped like an empty row's array, or else like the fill."""
     level: Column | None = column
     while level:
         depth = column.depth - level.depth + 1

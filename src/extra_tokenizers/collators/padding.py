@@ -55,10 +55,10 @@ class DataCollatorWithExtraFields(DataCollatorWithPadding):
 
     @classmethod
     def from_dataset(cls, tokenizer: Any, dataset: Any, **options: Any) -> Self:
-        """A collator whose undeclared fields are settled once, so that no batch is guessed at.
+        """A collator whose undeclared fields are inferred once from the data, not for each batch.
 
-        Its `fields` shows the outcome, and can be pasted back. It warns of a field that the data
-        cannot tell.
+        Its `fields` shows the outcome, and can be pasted back. It warns of a field for which the
+        data is ambiguous.
 
         Args:
             dataset: A `Dataset`, a list of rows, or a stream, of which 10,000 rows are read.
@@ -67,7 +67,7 @@ class DataCollatorWithExtraFields(DataCollatorWithPadding):
         collator = cls(tokenizer, **options)
         sample = sampling.sample(dataset)
         if not sample.rows:
-            raise ValueError("The dataset is empty, so it cannot tell what its fields are.")
+            raise ValueError("The dataset is empty, so its fields cannot be inferred.")
         table = collator._table(sample.rows)
         collator.fields = from_dataset.declare(table, sample, collator._prepare)
         collator._reporter.allow_absent(table, collator.fields)

@@ -1,4 +1,4 @@
-"""Picking the few rows of a dataset that show what its fields are."""
+"""Picking the few rows of a dataset from which its fields can be inferred."""
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -23,7 +23,7 @@ _RANKS = {"b": 0, "i": 1, "n": 2, "f": 3, "O": 4}
 
 
 class Sample(NamedTuple):
-    """Rows that stand for a dataset."""
+    """Rows that represent a dataset."""
 
     rows: list[Any]
     numbers: list[int]
@@ -45,7 +45,7 @@ def sample(dataset: Any) -> Sample:
     if datasets and isinstance(dataset, datasets.Dataset) and dataset.format["type"] != "custom":
         return _sample_table(dataset)
     if isinstance(dataset, list | tuple):
-        numbers = _telling([*_lengths(dataset)], len(dataset), _SPREAD)
+        numbers = _extreme_rows([*_lengths(dataset)], len(dataset), _SPREAD)
         return Sample([dataset[row] for row in numbers], numbers, True)
 
     if hasattr(dataset, "__len__") and hasattr(dataset, "__getitem__"):
@@ -56,7 +56,9 @@ def sample(dataset: Any) -> Sample:
     kept: list[Any] = []
     while chunk := [*islice(stream, _SPREAD)]:
         kept += chunk
-        kept = [kept[at] for at in _telling([*_lengths([row for _, row in kept])], len(kept), 0)]
+        kept = [
+            kept[at] for at in _extreme_rows([*_lengths([row for _, row in kept])], len(kept), 0)
+        ]
     numbered = dict(first + kept)
     return Sample([*numbered.values()], [*numbered], len(first) < _SPREAD)
 
@@ -64,7 +66,7 @@ def sample(dataset: Any) -> Sample:
 def _sample_table(dataset: Any) -> Sample:
     table, order, layout = dataset.data.table, compat.row_order(dataset), dataset.format
     lengths = [each[order] for column in table.columns for each in _arrow_lengths(column)]
-    numbers = _telling(lengths, len(dataset), _SPREAD)
+    numbers = _extreme_rows(lengths, len(dataset), _SPREAD)
     # Without a format, integers beside None are not floats. Only images and sound need theirs.
     shown = table.column_names if layout["output_all_columns"] else layout["columns"]
     plain = dataset.with_format(None, shown)
@@ -75,10 +77,10 @@ def _sample_table(dataset: Any) -> Sample:
     return Sample(rows, numbers, True)
 
 
-def _telling(lengths: list[Array], count: int, spread: int) -> list[int]:
+def _extreme_rows(lengths: list[Array], count: int, spread: int) -> list[int]:
     """The rows where a column is shortest or longest, or first differs in length from another.
 
-    >>> _telling([np.array([3, 4, 4, 4]), np.array([3, 4, 3, 4])], 4, spread=0)
+    >>> _extreme_rows([np.array([3, 4, 4, 4]), np.array([3, 4, 3, 4])], 4, spread=0)
     [0, 1, 2]
     """
     if not count:

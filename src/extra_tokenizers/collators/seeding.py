@@ -19,7 +19,7 @@ class Streams:
     def __init__(self, seed: int | None) -> None:
         self._seed = seed
         self._generator, self._process = np.random.default_rng(seed), os.getpid()
-        # Whoever runs a DataLoader has imported torch by now, if only through transformers.
+        # A program that uses a DataLoader has imported torch by now, at least through transformers.
         torch = sys.modules.get("torch")
         self._starts: Any = None
         if seed is not None and torch:

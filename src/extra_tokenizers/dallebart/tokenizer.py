@@ -177,7 +177,7 @@ class DalleBartTokenizer(ExtraTokenizer, RobertaTokenizer):
     def _decode(self, token_ids: Any, skip_special_tokens: bool = False, **kwargs: Any) -> str:  # type: ignore[override]
         text = super()._decode(token_ids, skip_special_tokens, **kwargs)
         if self.errors == "replace" or "\ufffd" not in text:
-            return text  # The backend knows only "replace".
+            return text  # The backend supports only "replace".
         ids = token_ids["input_ids"] if isinstance(token_ids, dict) else token_ids
         tokens = self.convert_ids_to_tokens(
             [ids] if isinstance(ids, int) else ids, skip_special_tokens

@@ -1,4 +1,4 @@
-"""The word list that hashtags are split by. It is 34 MB, so it is left alone until one comes."""
+"""The word list that hashtags are split by. It is 34 MB, so it is loaded only when needed."""
 
 import hashlib
 import warnings
@@ -25,7 +25,7 @@ class WordList:
     """
 
     _checksum: str | None = None
-    """What a saved tokenizer on the Hub says of its own list."""
+    """The checksum that a saved tokenizer on the Hub records for its own list."""
 
     def __init__(self, path: FilePath | None = None, files: TokenizerFiles | None = None) -> None:
         self._repositories: list[Checkpoint] = []
@@ -81,7 +81,7 @@ class WordList:
         raise self._missing()
 
     def _search(self, repositories: list[Checkpoint]) -> Path | None:
-        """The first list. A repository that cannot be asked is not one that has none."""
+        """The first list found. A repository that cannot be reached is an error."""
         for repository in repositories:
             try:
                 # A copy, because finding a file pins the commit and would change the pickle.
@@ -105,7 +105,7 @@ class WordList:
         )
 
     def to_plain(self) -> dict[str, Any]:
-        """Its state, without any object of ours."""
+        """Its state as plain data, for a pickle."""
         repositories = [each.__getstate__() for each in self._repositories]
         return self.__getstate__() | {"_repositories": repositories}
 

@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 
 class Call:
-    """Encodes a batch by a plan. Its result keeps it, to be asked about words and encodings.
+    """Encodes a batch by a plan. The result keeps it, to compute words and encodings later.
 
     Hold `lock` during `encode`, `to_table` and `to_rows`.
     """
@@ -130,7 +130,7 @@ class Call:
             empty[OFFSETS] = np.zeros((*empty["input_ids"].shape, 2), np.int64)
         return BatchEncoding(empty, [], tensor_type=self._plan.tensor_type)
 
-    # What the result asks later
+    # Computed when the result needs it
 
     @property
     def n_sequences(self) -> int:
@@ -167,15 +167,13 @@ class Call:
         return self._places[name][row].copy()
 
     def _find_places(self, name: str) -> list[list[int | None]]:
-        """For most calls this splits the texts again, which spares all the others the work."""
+        """This usually splits the texts again, so that calls which never need it do less work."""
         if self._plan.pre_split and name == "word_ids":
             return outputs.to_lists(self._words, {})[name]  # type: ignore[no-any-return]
         assert self._plan.template
         template = Template(self._plan.template.slots, [name], self._plan.padding)
-        rows = self._engine.encode(
-            self._batch, replace(self._plan, outputs=[name], template=template), {}
-        )
-        return outputs.to_lists(rows, {})[name]  # type: ignore[no-any-return]
+        plan = replace(self._plan, outputs=[name], template=template)
+        return outputs.to_lists(self._engine.encode(self._batch, plan, {}), {})[name]  # type: ignore[no-any-return]
 
 
 def _without_gc(method: Callable[[Call, Any], T], call: Call, argument: Any) -> T:

@@ -35,7 +35,7 @@ class Engine:
             for name, annotator in annotators.items()
             if annotator.reads_tokens
         }
-        """For an extra output that goes by the token too, the row number of each token id."""
+        """For an extra output that can also come from the token alone, each id's entry number."""
 
     def tokens(self) -> list[str]:
         """The token of each id. An added one is as it was added, and an unused id has `""`."""
@@ -53,7 +53,7 @@ class Engine:
     def plan(
         self, tokenizer: Any, options: dict[str, Any], sides: int, more: tuple[str, ...] = ()
     ) -> Plan:
-        """The plan for rows of so many texts, or for the stock path if `sides` is 0."""
+        """The plan for examples of so many texts, or for the stock path if `sides` is 0."""
         key = settings_of(tokenizer, options), sides, more, options
         for known, plan in self._plans:
             if known == key:
@@ -135,7 +135,7 @@ def _regroup(counts: Array, starts: Array, sizes: Array) -> tuple[Array, Array, 
 
 
 def _overlay(numbers: Array, lines: Lines, given: list[list[int]] | None) -> Array:
-    """The characters' row numbers, with those that the caller has given in place of ours."""
+    """The characters' entry numbers, with those that the caller has given in their place."""
     if given is None:
         return numbers
     chosen = flatten([[*row, 0] for row in given], np.uint16)
@@ -143,7 +143,7 @@ def _overlay(numbers: Array, lines: Lines, given: list[list[int]] | None) -> Arr
 
 
 def blocks(batch: Batch) -> list[Batch]:
-    """Runs of rows with about `_BLOCK_CHARS` characters, or words. No text is cut.
+    """Runs of examples with about `_BLOCK_CHARS` characters, or words. No text is cut.
 
     >>> [part.first_row for part in blocks(Batch(["a" * 100_000] * 2, None, False))]
     [0, 1]

@@ -1,4 +1,4 @@
-"""Values that a caller gives for an extra output, such as readings, in place of ours."""
+"""Values that a caller gives for an extra output, such as readings, to replace the defaults."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -16,7 +16,7 @@ def option_names(annotators: Mapping[str, Annotator]) -> set[str]:
 
 
 def take(options: dict[str, Any], batch: Batch, annotators: Mapping[str, Annotator]) -> None:
-    """Move the given values from `options` into `batch.given`, as row numbers."""
+    """Move the given values from `options` into `batch.given`, as entry numbers."""
     for name, annotator in annotators.items():
         if options.pop(name, None) is not None:
             raise TypeError(

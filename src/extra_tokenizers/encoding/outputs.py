@@ -27,7 +27,7 @@ def to_lists(rows: Rows, annotators: Mapping[str, Annotator]) -> dict[str, Any]:
     lists = {}
     for name, column in rows.columns.items():
         if name in annotators:
-            shared = annotators[name].row_objects.take(column).tolist()
+            shared = annotators[name].entry_objects.take(column).tolist()
             lists[name] = [[*map(list.copy, shared[row])] for row in slices]
             continue
         if name == OFFSETS:
@@ -90,7 +90,7 @@ def to_table(rows: Rows, packed: bool) -> pa.Table:
 
 
 def from_lists(lists: Mapping[str, Any], dtypes: Mapping[str, Any]) -> Rows:
-    """Rows from a list for each row, such as the backend's. An extra output has row numbers."""
+    """Rows from a list for each row, such as the backend's. An extra output has entry numbers."""
     columns = {}
     for name, rows in lists.items():
         if name in PLACES:
@@ -103,5 +103,5 @@ def from_lists(lists: Mapping[str, Any], dtypes: Mapping[str, Any]) -> Rows:
 
 
 def look_up(annotator: Annotator, numbers: Iterable[int]) -> list[list[int]]:
-    """A new list for each row number, so that the caller may change any of them."""
-    return [*map(list.copy, map(annotator.rows.__getitem__, numbers))]
+    """A new list for each entry number, so that the caller may change any of them."""
+    return [*map(list.copy, map(annotator.entries.__getitem__, numbers))]

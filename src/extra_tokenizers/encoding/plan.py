@@ -42,7 +42,7 @@ def settings_of(tokenizer: Any, options: dict[str, Any]) -> tuple[Any, ...]:
 
 @dataclass(slots=True)
 class Plan:
-    """What a call asks for. `options` are the arguments of `_encode_plus`."""
+    """The resolved options of a call. `options` are the arguments of `_encode_plus`."""
 
     options: dict[str, Any]
     outputs: list[str]

@@ -14,12 +14,12 @@ OFFSETS = "offset_mapping"
 
 
 class Rows(NamedTuple):
-    """Rows end to end. An extra output's column holds row numbers in its `Annotator`'s table."""
+    """Rows end to end. An extra output's column holds entry numbers in its `Annotator`'s table."""
 
     lengths: Array
     columns: dict[str, Array]
     owners: Array | None = None
-    """The example that each row comes from, if overflow was asked for."""
+    """The example that each row comes from, if overflowing windows are returned."""
 
     @classmethod
     def concatenate(cls, parts: Sequence["Rows"]) -> "Rows":
@@ -99,7 +99,7 @@ class Template:
         self._is_zero = {name: not table.any() for name, table in self._tables.items()}
 
     def _lay_out(self, name: str) -> tuple[list[Any], list[tuple[int, list[int], list[Any]]]]:
-        """For plain Python: an output's leading values, then each text's side, value and sequel.
+        """Leading special tokens, then each text's index, fill value and following special tokens.
 
         >>> slots = [Slot(None, 101, 0), Slot(0, 0, 0), Slot(None, 102, 0)]
         >>> Template(slots, ["input_ids"], None).layouts

@@ -1,4 +1,4 @@
-"""A private copy of a tokenizer's backend, and a cheap way to tell that it is still current.
+"""A private copy of a tokenizer's backend, and a cheap check that it is still current.
 
 The backend keeps truncation and padding as state. Calls set them on the copy, so that pickling or
 hashing never sees them. A result keeps the copy that made it, and so outlives `add_tokens`.

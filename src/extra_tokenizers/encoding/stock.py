@@ -20,7 +20,7 @@ from extra_tokenizers.ragged import lengths_of
 def encode(
     tokenizer: Any, engine: Engine, source: Backend, batch: Batch, plan: Plan
 ) -> tuple[BatchEncoding[Any], dict[str, list[list[int]]]]:
-    """The stock tokenizer's result, and each extra output's row numbers."""
+    """The stock tokenizer's result, and each extra output's entry numbers."""
     with source.configured(bool(plan.split_special_tokens)) as backend:
         if plan.truncation and (plan.truncation.stride or plan.overflow):
             _check_windows(backend, batch, plan)
@@ -48,7 +48,7 @@ def _check_windows(backend: Any, batch: Batch, plan: Plan) -> None:
 def _annotate(
     engine: Engine, name: str, batch: Batch, encodings: list[Any], owners: list[int]
 ) -> Iterator[list[int]]:
-    """Each encoding's row numbers, placed by its offsets."""
+    """Each encoding's entry numbers, placed by its offsets."""
     examples = batch.examples
     for number, own in groupby(zip(owners, encodings, strict=True), itemgetter(0)):
         numbers: list[int] = []  # Those of both texts' characters, end to end.

@@ -46,34 +46,35 @@ class Splitter(Protocol):
 
 
 class Annotator(Protocol):
-    """Computes an extra output, by giving each character a row number in a small table.
+    """Computes an extra output, by giving each character an entry number in a small table.
 
-    A token that spans exactly one character gets its row. Any other gets row 0, which is zeros.
+    For pinyin, that is the syllable number. A token that spans exactly one character gets its
+    entry. Any other gets entry 0, which is zeros.
     """
 
     option: str
     """The option of a call by which the caller chooses the characters' values."""
-    rows: list[list[int]]
-    row_objects: Array
-    """`rows` as an array of those lists."""
+    entries: list[list[int]]
+    entry_objects: Array
+    """`entries` as an array of those lists."""
     table: Array
-    """`rows` as int64."""
+    """`entries` as int64."""
     compact_table: Array
-    """`rows` in the field's storage type."""
+    """`entries` in the field's storage type."""
     reads_tokens: bool
-    """Whether a token that is left with row 0 gets `read_token`'s row."""
+    """Whether a token that is left with entry 0 gets `read_token`'s entry."""
 
     def read(self, lines: Lines) -> Array:
-        """The row number of each character."""
+        """The entry number of each character."""
 
     def read_one(self, text: str) -> list[int]:
         """What `read` gives for one short text, in plain Python."""
 
     def read_token(self, token: str) -> int:
-        """The row number that a token has by its own spelling."""
+        """The entry number that a token has by its own spelling."""
 
     def parse(self, given: Any, text: str, place: str) -> list[int]:
-        """The row numbers that a caller has chosen for a text. `place` starts an error message."""
+        """The entry numbers that a caller has chosen for a text. `place` starts any error."""
 
 
 ONE_EACH = [(at, at + 1) for at in range(256)]

@@ -1,4 +1,4 @@
-"""Truncation and overflow: which of each text's tokens go into which row."""
+"""Truncation and overflow: which of each text's tokens go into which window."""
 
 from typing import Any, NamedTuple
 
@@ -20,7 +20,7 @@ class Truncation(NamedTuple):
 
 
 class Windows(NamedTuple):
-    """For each row: the example that it comes from, and a span of tokens from each of its texts."""
+    """For each window: its example, and a span of tokens from each of its texts."""
 
     owners: Array
     firsts: list[Array]
@@ -68,10 +68,10 @@ def cut(
 
 
 def _number_windows(sizes: list[Array]) -> tuple[Array, list[Array]]:
-    """Each row's example, and which window of each text it holds, given how many each text has.
+    """Each window's example, and which part of each text it holds, given how many each text has.
 
     A pair gets every combination. In the backend's order, those of the first text's first window
-    come last, bar the very first.
+    come last, except the very first.
 
     >>> [each.tolist() for each in _number_windows([np.array([2]), np.array([2])])[1]]
     [[0, 1, 1, 0], [0, 0, 1, 1]]

@@ -1,1 +1,1 @@
-"""From Chinese text to readings and their ids. NumPy only: nothing here knows transformers."""
+"""From Chinese text to readings and their ids. NumPy only: nothing here imports transformers."""

@@ -254,7 +254,7 @@ def _reached(starts: Array, ends: Array, wanted: Array) -> Array:
     taken = (starts.take(wanted) >= reach.take(wanted - 1)) | (wanted == 0)
     start_at, end_at, reach_at = starts.data, ends.data, reach.data
     doubtful = where(~taken)
-    scanned = position = 0  # Matches before `scanned` are settled, and end at `position`.
+    scanned = position = 0  # Matches before `scanned` are decided, and end at `position`.
     verdicts = []
     for match in wanted.take(doubtful).tolist():
         first = match

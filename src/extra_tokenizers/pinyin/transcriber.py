@@ -16,7 +16,7 @@ from extra_tokenizers.ragged import Array, Lines, join_lines
 
 
 class Transcriber:
-    """Gives each character a syllable number. `rows[number]` is that syllable's eight ids.
+    """Gives each character a syllable number. `entries[number]` is that syllable's eight ids.
 
     It is the `Annotator` of `pinyin_ids`. With `context="none"`, characters get only the fixed
     phrases' readings. A token that is left without one then gets `read_token`'s.
@@ -47,9 +47,12 @@ class Transcriber:
         self.phrases, self._plain = self._fixed.phrases, context == "exact" and not phrases
         self._alphabet, self._overrides = alphabet, overrides
         self._symbols = {index: symbol for symbol, index in alphabet.items() if index} | {0: ""}
-        self.rows = [spell(syllable, alphabet, overrides) for syllable in self.syllables]
-        self.table, self.compact_table = np.array(self.rows, np.int64), np.array(self.rows, np.int8)
-        self.row_objects = np.fromiter(self.rows, object)
+        self.entries = [spell(syllable, alphabet, overrides) for syllable in self.syllables]
+        self.table, self.compact_table = (
+            np.array(self.entries, np.int64),
+            np.array(self.entries, np.int8),
+        )
+        self.entry_objects = np.fromiter(self.entries, object)
 
     def read(self, lines: Lines) -> Array:
         """The syllable number of each character."""
@@ -88,7 +91,7 @@ class Transcriber:
         return int(self.reader.usual[ord(token)]) if len(token) == 1 else 0
 
     def parse(self, given: Any, text: str, place: str) -> list[int]:
-        """The syllable number that a caller's readings give each character, or 0 to keep ours.
+        """The syllable number that a caller's readings give each character, or 0 for the default.
 
         >>> from extra_tokenizers.pinyin.reader import shipped_reader
         >>> transcriber = Transcriber(shipped_reader(), {}, {}, None)
@@ -134,13 +137,13 @@ class Transcriber:
         """Each syllable as `decode` spells it, or None if its ids are all zeros."""
         names = [
             self.decode(row) and (each + "5" if self.decode(row) == each + "5" else each)
-            for each, row in zip(self.syllables, self.rows, strict=True)
+            for each, row in zip(self.syllables, self.entries, strict=True)
         ]
         return np.array(names, object)
 
     def encode(self, syllable: str | None) -> list[int]:
         """The eight ids of a syllable that a user typed, or zeros for None."""
-        return self.rows[self._number(syllable) if syllable else 0].copy()
+        return self.entries[self._number(syllable) if syllable else 0].copy()
 
     def decode(self, row: Sequence[int]) -> str | None:
         """The syllable that eight ids spell, or None for zeros."""

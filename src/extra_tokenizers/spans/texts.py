@@ -1,4 +1,4 @@
-"""Whole texts as flat tokens that know their place, from any fast tokenizer."""
+"""Whole texts as flat tokens with their offsets, from any fast tokenizer."""
 
 import string
 import sys

@@ -72,15 +72,15 @@ class Windower:
             window   [CLS] q q     [SEP]     c d   [SEP]
         """
         rows, counts = texts.rows, np.diff(texts.bounds)
-        bounds, asked = boundaries(rows.lengths), np.zeros_like(counts)
+        bounds, question_tokens = boundaries(rows.lengths), np.zeros_like(counts)
         text_at = np.where(counts, np.append(texts.index, 0)[texts.bounds[:-1]], bounds[1:])
-        asked_end = text_at
+        question_end = text_at
         if texts.side:
             question = np.flatnonzero(rows.columns["sequence_ids"] == 0)
             edges = question.searchsorted(bounds)
-            asked = np.diff(edges)
-            asked_end = np.where(asked, np.append(0, question + 1)[edges[1:]], text_at)
-        room = self.max_length - (rows.lengths - counts - asked)
+            question_tokens = np.diff(edges)
+            question_end = np.where(question_tokens, np.append(0, question + 1)[edges[1:]], text_at)
+        room = self.max_length - (rows.lengths - counts - question_tokens)
         least = int(room.min(initial=self.max_length))
         if not 0 <= self.stride < least - texts.side:
             raise ValueError(
@@ -89,14 +89,14 @@ class Windower:
             )
         # The question gives way before windows advance by less than a quarter of what they could.
         needed = np.minimum(counts, self.stride + np.maximum((room - self.stride) // 4, 1))
-        lost = np.maximum(asked - (room - needed), 0)
+        lost = np.maximum(question_tokens - (room - needed), 0)
         truncation = windows.Truncation(self.max_length, self.stride, "longest_first", "right")
         owners, (firsts,), (kept,) = windows.cut(
             [counts], rows.lengths - counts - lost, truncation, True, texts.first_row
         )
         at = text_at[owners]
-        starts = [bounds[owners], asked_end[owners], at + firsts, at + counts[owners]]
-        ends = [(asked_end - lost)[owners], at, at + firsts + kept, bounds[owners + 1]]
+        starts = [bounds[owners], question_end[owners], at + firsts, at + counts[owners]]
+        ends = [(question_end - lost)[owners], at, at + firsts + kept, bounds[owners + 1]]
         lengths = np.stack(ends, axis=1) - np.stack(starts, axis=1)
         index = spans(np.stack(starts, axis=1).ravel(), lengths.ravel())
         columns = {name: column.take(index, 0) for name, column in rows.columns.items()}

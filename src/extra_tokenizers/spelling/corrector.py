@@ -150,7 +150,7 @@ class SpellingCorrector:
         if not places:
             return
         model, (rows, columns, written) = self._model, np.array([x[:3] for x in places]).T
-        unmasked, suspects = model.ask(inputs, rows, columns), {}
+        unmasked, suspects = model.log_probabilities(inputs, rows, columns), {}
         for at, (place, seen) in enumerate(zip(places, unmasked, strict=True)):
             suspicion = self._score(
                 self._suspicion, place, weights.unmasked_terms(seen, place.written)
@@ -164,7 +164,7 @@ class SpellingCorrector:
                 return
             ids = model.ids[written[chosen]]
             model.put(inputs, rows[chosen], columns[chosen], self.tokenizer.mask_token_id)
-            masked = model.ask(inputs, rows[chosen], columns[chosen])
+            masked = model.log_probabilities(inputs, rows[chosen], columns[chosen])
             for index, (at, seen) in enumerate(zip(chosen, masked, strict=True)):
                 terms = weights.masked_terms(unmasked[at], seen, written[at])
                 scores = self._score(self._confidence, places[at], terms)

@@ -1,4 +1,4 @@
-"""A masked language model, asked about Han characters."""
+"""A masked language model's probabilities for Han characters."""
 
 from contextlib import suppress
 from functools import cached_property
@@ -86,7 +86,7 @@ class HanModel:
         self.index_of[self.ids] = np.arange(len(self.ids))
         self.max_length = max_tokens(model, tokenizer)
 
-    def ask(self, inputs: dict[str, Array], rows: Array, columns: Array) -> Array:
+    def log_probabilities(self, inputs: dict[str, Array], rows: Array, columns: Array) -> Array:
         """Each character's log-probability at each of these places. Other rows are not run."""
         used, rows = np.unique(rows, return_inverse=True)
         width = inputs["attention_mask"][used].sum(axis=1).max()
