@@ -10,7 +10,7 @@ from rich.cells import cell_len
 from extra_tokenizers import ChineseBertTokenizer, DalleBartTokenizer, __version__
 from tests.support import reference, samples
 from tests.support.command import refusal, run
-from tests.support.process import full_disk, needs_torch, python
+from tests.support.process import ROOT, full_disk, needs_torch, python
 
 
 def contents(folder):
@@ -159,3 +159,13 @@ def test_an_interrupted_conversion_leaves_nothing(
     finally:
         signal.signal(signal.SIGINT, previous)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.slow
+def test_a_converted_folder_serves_the_steps_of_transformers_scripts(model_folder, tmp_path):
+    assert run("convert", model_folder, tmp_path / "converted").exit_code == 0
+    script = ROOT / "tests/support/script_steps.py"
+    printed = python(script, tmp_path / "converted", tmp_path / "output").stdout
+    # The stock masking collator leaves the pinyin under each mask.
+    expected = dict.fromkeys(("glue", "ner", "qa", "mlm, stock"), ["yin2", "hang2"])  # noqa: RUF024
+    assert json.loads(printed.splitlines()[-1]) == expected | {"mlm": [None, None]}
