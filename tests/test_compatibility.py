@@ -1,10 +1,12 @@
 """Programs and pickles of earlier releases keep working. Their fixtures are never rewritten."""
 
+import copy
 import io
 import pickle
 from operator import attrgetter
 from pathlib import Path
 
+import numpy as np
 import pytest
 from datasets import load_from_disk
 
@@ -14,13 +16,15 @@ from extra_tokenizers import (
     DataCollatorForPinyinMaskedLM,
     DataCollatorWithExtraFields,
     Field,
+    decode_answers,
+    decode_entities,
 )
 from tests.support import samples
 from tests.support.process import needs_torch
 from tests.support.signatures import parameters
 
 FIXTURES = Path(__file__).parent / "fixtures"
-RELEASES = ("0.1.0", "0.2.0")
+RELEASES = ("0.1.0", "0.2.0", "0.3.0")
 SIGNATURES = {each: samples.read_json(FIXTURES / f"signatures-{each}.json") for each in RELEASES}
 MODELS = ("ChineseBertF", "ChineseBertM")
 
@@ -50,7 +54,9 @@ def test_a_released_call_still_fits(release, name):
     now = [each[:2] if each[:2] in required_before else each for each in now]  # May be optional.
     assert now[: len(positional)] == positional
     # With False as the default, `max_length` alone was ignored, unlike in the call.
-    corrected = [["truncation", "KEYWORD_ONLY", "False"]] * name.endswith("encode_columns")
+    corrected = [["truncation", "KEYWORD_ONLY", "False"]] * (
+        name.endswith("encode_columns") and release < "0.3.0"
+    )
     assert [each for each in released if each not in now] == corrected
     required = [each for each in now if len(each) == 2 and not each[1].startswith("VAR")]
     assert [each for each in required if each not in released] == []
@@ -83,15 +89,18 @@ def test_a_pickled_collator(unpickle, name):
     assert "padding=True" in repr(collator)
 
 
-def test_other_pickled_values(bert):
-    values = pickle.loads((FIXTURES / "pickles-0.2.0/values.pickle").read_bytes())
+@pytest.mark.parametrize("release", RELEASES[1:])
+def test_other_pickled_values(bert, release):
+    values = pickle.loads((FIXTURES / f"pickles-{release}/values.pickle").read_bytes())
     assert values["field"] == Field(None, fill=[-100, -100], points_into="input_ids")
     assert repr(values["field"]) == "Field(None, fill=[-100, -100], points_into='input_ids')"
     assert values["pieces"] == bert.pre_tokenize("猫 OK")
     assert (values["encoding"], values["config"].mlp) == (bert("银行"), True)
 
 
-@pytest.mark.parametrize("name", ["0.1.0/lists", "0.2.0/lists", "0.2.0/packed"])
+@pytest.mark.parametrize(
+    "name", ["0.1.0/lists", "0.2.0/lists", "0.2.0/packed", "0.3.0/lists", "0.3.0/packed"]
+)
 @pytest.mark.parametrize("form", [None, "numpy"])
 def test_an_encoded_dataset(name, form, tmp_path):
     tokenizer = ChineseBertTokenizer.from_pretrained(samples.write_chinesebert(tmp_path))
@@ -99,6 +108,21 @@ def test_an_encoded_dataset(name, form, tmp_path):
     rows, expected = list(dataset.with_format(form)), tokenizer(samples.SENTENCES, padding=True)
     assert DataCollatorWithExtraFields(tokenizer, return_tensors=None)(rows) == expected
     assert tokenizer.pad(list(dataset)) == expected
+
+
+def test_stored_windows_decode(bert):
+    data = [{"text": text, "context": text} for text in samples.SENTENCES[1::4]]
+    collate = DataCollatorWithExtraFields(bert, return_tensors="np", pad_to_multiple_of=8)
+    windows, labels = load_from_disk(FIXTURES / "windows-0.3.0/entities"), ["O", "B-LOC", "I-LOC"]
+    logits = np.eye(3)[collate(list(windows))["labels"].clip(0)]
+    found = decode_entities(data, windows, logits, labels)
+    assert [each["text"] for (each,) in found] == ["重庆", "中国"]
+
+    windows, collate.tokenizer = load_from_disk(FIXTURES / "windows-0.3.0/answers"), copy.copy(bert)
+    collate.tokenizer.padding_side = "left"  # As when they were encoded.
+    batch = collate(list(windows))
+    logits = (9 * np.eye(16)[batch[name]] for name in ("start_positions", "end_positions"))
+    assert [each["text"] for each in decode_answers(data, windows, *logits)] == ["重庆", "中国"]
 
 
 def named_in_pickle(value):
