@@ -92,8 +92,8 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         source = engine.snapshot
         if source.has_many_added and engine.may_miss_added(batch):
             if Plan.bypasses(source, batch):
-                source, sides = Backend(self._tokenizer), 0
-            elif not source.has_same_added(self._tokenizer):
+                source, sides = Backend(self.backend_tokenizer), 0
+            elif not source.has_same_added(self.backend_tokenizer):
                 source = (engine := self._engines.get(self)).snapshot
         return Call(engine, engine.plan(self, options, sides, more), batch, self._lock, source)
 
@@ -211,7 +211,8 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         if isinstance(ids, int):
             return self.convert_ids_to_tokens([ids])[0]
         skipped = set(self.all_special_ids) if skip_special_tokens else ()
-        ids, backend = [index for index in map(int, ids) if index not in skipped], self._tokenizer
+        ids = [index for index in map(int, ids) if index not in skipped]
+        backend = self.backend_tokenizer
         tokens, added = [*map(backend.id_to_token, ids)], None
         for at, (index, token) in enumerate(zip(ids, tokens, strict=True)):
             if token is not None and backend.token_to_id(token) != index:

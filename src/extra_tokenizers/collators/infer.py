@@ -119,7 +119,7 @@ def _tokenizer_output(column: Column, table: Table, static: bool) -> InferredFie
     if (kind := names.kind(column.name)) in (None, "labels"):
         return None
     ids = _ids_named_by(column, table, kind)
-    return ids and InferredField(Field(ids.name))
+    return InferredField(Field(ids.name)) if ids else None
 
 
 RULES: tuple[Rule, ...] = (

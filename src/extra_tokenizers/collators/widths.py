@@ -56,7 +56,9 @@ class Widths:
     ) -> None:
         self.table, self.pads, self.fields = options.table, options.pads, fields
         self._options = options
-        self._known = {name: each.shape[1] for name, each in done.items() if each.ndim > 1}
+        self._known: dict[str, int] = {
+            name: each.shape[1] for name, each in done.items() if each.ndim > 1
+        }
 
     def of(self, column: Column) -> int:
         """The width of a field that follows no other."""

@@ -21,12 +21,12 @@ def encode(engine: Engine, batch: Batch, plan: Plan) -> Row:
     texts: list[Row] = []
     length = template.special_count
     for side in range(batch.side_count):
-        (text,) = batch.texts(side)
-        ids, offsets = splitter.split_one(text, plan.split_special_tokens)
-        texts.append(columns := {"input_ids": ids, OFFSETS: offsets})
+        ids, offsets = splitter.split_one(text := batch.texts(side)[0], plan.split_special_tokens)
+        columns: Row = {"input_ids": ids, OFFSETS: offsets}
         for name in engine.annotators:
             numbers = read(engine, name, batch, side, 0, text)
             columns[name] = place(engine, name, numbers, ids, offsets)
+        texts.append(columns)
         length += len(ids)
 
     if plan.truncation and length > plan.truncation.max_length:
