@@ -79,6 +79,12 @@ def test_other_encodings(correct, file, encoding, start, wrong, right):
     assert file.read_bytes() == start + right.encode(codec)
 
 
+def test_a_report_is_utf8_in_any_locale_and_escapes_the_path(correct, file):
+    file = file.rename(file.with_name("a\x1b[2J"))
+    printed = CliRunner(charset="ascii").invoke(app, [*correct, "--check", str(file)]).stdout_bytes
+    assert "a\\x1b[2J:1:4: 汽 -> 气".encode() in printed
+
+
 def test_a_fence_reaches_across_batches(correct, file):
     code = "```\r\n" + "我很高心\r\n" * 300 + "```\r\n"
     file.write_bytes(f"{code}我很高心".encode())

@@ -15,7 +15,7 @@ from rich.text import Text
 from extra_tokenizers.checkpoint.files import read_verbatim
 from extra_tokenizers.spelling import files
 from extra_tokenizers.spelling.files import Correct, Line
-from extra_tokenizers.terminal import literal
+from extra_tokenizers.terminal import escaped, literal
 
 STDIN = "-"
 
@@ -45,10 +45,9 @@ class Command(NamedTuple):
             for line in lines:
                 for edit in line.edits:
                     place = f"{_name(path)}:{line.number}:{edit['start'] + 1}"
-                    report = literal(
-                        f"{place}: {edit['old']} -> {edit['new']} ({edit['score']:.2f})"
-                    )
-                    _print(screen, report, f"{report.plain}\n")
+                    report = f"{place}: {edit['old']} -> {edit['new']} ({edit['score']:.2f})"
+                    in_utf8 = f"{escaped(report)}\n".encode(errors="backslashreplace")
+                    _print(screen, literal(report), in_utf8)
                     changed[line.number] = line.data
         return changed
 
@@ -111,7 +110,7 @@ def _name(path: str) -> str:
     return "<stdin>" if path == STDIN else path
 
 
-def _print(screen: Console, on_terminal: Text, otherwise: str | bytes) -> None:
+def _print(screen: Console, on_terminal: Text, otherwise: bytes) -> None:
     if sys.stdout.isatty():
         screen.print(on_terminal)
     else:
