@@ -7,8 +7,8 @@ import numpy as np
 
 from extra_tokenizers.collators import arrays, infer, names
 from extra_tokenizers.collators.columns import Column, Table
-from extra_tokenizers.collators.reporting import Reporter
 from extra_tokenizers.collators.sampling import Sample
+from extra_tokenizers.collators.widths import Options
 from extra_tokenizers.fields import Field, changed
 
 _FIXED = ""
@@ -26,18 +26,16 @@ def declare(table: Table, sample: Sample, prepare: Callable[[Table], Any]) -> di
     for name, column in table.columns.items():
         if name in table.nested:
             fields[name] = declare(table.inside(name), sample, prepare)
-        elif name not in done and (
-            field := _declare_column(column, table, leaders, sample, options.static)
-        ):
+        elif name not in done and (field := _declare_column(column, options, leaders, sample)):
             fields[name] = field
     return fields
 
 
 def _declare_column(
-    column: Column, table: Table, leaders: list[Column], sample: Sample, static: bool
+    column: Column, options: Options, leaders: list[Column], sample: Sample
 ) -> Field | None:
     """None if every batch would get the column right by itself."""
-    name, kinds = column.name, arrays.kinds(column.values)
+    name, kinds, table = column.name, arrays.kinds(column.values), options.table
     usual = infer.infer(column, table)
     declared = usual.source == "declaration"
     if usual.field is None or "O" in kinds:
@@ -46,26 +44,19 @@ def _declare_column(
     field = usual.field
     dtype = field.dtype or _dtype(column, kinds, field)
     if declared:
-        return (
-            changed(table.fields.get(name) or changed(field, fill=None), dtype=dtype)
-            if dtype
-            else None
-        )
+        as_declared = table.fields.get(name) or changed(field, fill=None)
+        return changed(as_declared, dtype=dtype) if dtype else None
     if column.has_sequences:
         if name in table.ids:
             return None
-        if names.kind(name) not in (None, "labels") and names.leader(
-            name, table.ids, table.main_name
-        ):
+        is_output = names.kind(name) not in (None, "labels")
+        if is_output and names.leader(name, table.ids, table.main_name):
             if usual.other:
-                Reporter(set(), {}).ambiguous((*table.path, name), field, usual.other)
+                options.reporter.ambiguous((*table.path, name), field, usual.other)
             elif len(field.axes) == 1:
                 return None
         elif not (table.main and table.main.outer and any(field.axes)):
-            # Unless every row was seen, a length that has not varied yet may still do so.
-            is_stacked = not getattr(infer.infer(column, table, static).field, "axes", ())
-            may_vary = not (sample.complete or is_stacked or infer.is_target_vector(column))
-            field = _by_axes(column, table, leaders, sample, usual, may_vary)
+            field = _by_axes(column, options, leaders, sample, usual)
     elif not dtype:
         return None
     if kinds == {"b"} and not field.axes and names.is_label(name):
@@ -77,19 +68,21 @@ def _declare_column(
 
 def _by_axes(
     column: Column,
-    table: Table,
+    options: Options,
     leaders: list[Column],
     sample: Sample,
     usual: infer.InferredField,
-    may_vary: bool,
 ) -> Field:
     """The field by what each axis follows, with a warning where that is in doubt."""
-    name, path, guess = column.name, (*table.path, column.name), usual.field
-    named, reporter = usual.source == "name", Reporter(set(), {})
+    table, reporter, name, guess = options.table, options.reporter, column.name, usual.field
+    path, named = (*table.path, name), usual.source == "name"
     assert guess
     if named:  # Its name says what it follows, and what it does not.
         leaders = [table.ids[axis] for axis in guess.axes if axis]
     axes, doubts, sizes = _axes(column, [each for each in leaders if each.name != name])
+    # Unless every row was seen, a length that has not varied yet may still do so.
+    is_stacked = not getattr(infer.infer(column, table, options.static).field, "axes", ())
+    may_vary = not (sample.complete or is_stacked or infer.is_target_vector(column))
     if axes[0] == _FIXED and (any(guess.axes) or guess.points_into or may_vary):
         axes[0] = guess.axes[0]
     padded = max((depth + 1 for depth, axis in enumerate(axes) if axis != _FIXED), default=0)

@@ -19,7 +19,7 @@ class Options:
     """The collator's `padding`, `max_length` and `pad_to_multiple_of`, resolved for one table."""
 
     def __init__(self, table: Table, collator: Any, reporter: Reporter) -> None:
-        self.table, self._reporter = table, reporter
+        self.table, self.reporter = table, reporter
         self.strategy = PaddingStrategy(_STRATEGIES.get(collator.padding, collator.padding))
         self.max_length, self.multiple = collator.max_length, collator.pad_to_multiple_of
         self.static = table.is_text and self.strategy == PaddingStrategy.MAX_LENGTH
@@ -40,7 +40,7 @@ class Options:
             )
         longest, limit = max(ids.lengths.data, default=0), self.max_length
         if limit is not None and longest > limit:
-            self._reporter.too_long(ids.name, longest, limit)
+            self.reporter.too_long(ids.name, longest, limit)
         if limit is not None and self.strategy == PaddingStrategy.MAX_LENGTH:
             if ids.lengths.min() == longest > round_up(limit, self.multiple):
                 return longest  # The parent succeeds on these, and leaves them as they are.
