@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
 from extra_tokenizers.optional import require
@@ -32,6 +33,15 @@ def max_tokens(model: Any, tokenizer: Any) -> int:
 
 def accepted_inputs(model: Any, names: list[str]) -> set[str]:
     """Those of the inputs that the model's `forward` takes."""
-    parameters = inspect.signature(model.forward).parameters
+    # A compiled or hooked model's `forward` is no plain method, and would keep it alive in a cache.
+    method = getattr(model.forward, "__func__", None)
+    accepted = _parameters_of(method) if method else _parameters_of.__wrapped__(model.forward)
+    return {name for name in names if accepted is None or name in accepted}
+
+
+@lru_cache(maxsize=16)
+def _parameters_of(function: Any) -> set[str] | None:
+    """Their names, or None if it takes any keyword."""
+    parameters = inspect.signature(function).parameters
     takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
-    return {name for name in names if takes_any or name in parameters}
+    return None if takes_any else {*parameters}

@@ -111,6 +111,14 @@ def test_the_models_mode_is_eval_and_then_restored(bert, tagger):
     assert set(seen) == {False}
 
 
+def test_a_forward_without_keywords_gets_only_its_own_inputs(bert, tagger):
+    expected, forward = predict_entities(TEXTS, tagger, bert), tagger.forward
+    tagger.forward = lambda input_ids, pinyin_ids, attention_mask: forward(
+        input_ids, pinyin_ids, attention_mask
+    )
+    assert predict_entities(TEXTS, tagger, bert) == expected
+
+
 def test_the_models_dtype_and_length(bert):
     model = build("TokenClassification", bert, max_position_embeddings=20).to(torch.bfloat16)
     assert predict_entities(TEXTS[-1], model, bert)[-1]["end"] > 40

@@ -122,7 +122,7 @@ class CharSplitter:
 
     def ignores_added(self, text: str) -> bool:
         # Words and spaces are too easily part of an added token.
-        if False in self._is_plain.take(code_points(text)).tolist():
+        if 0 in self._is_plain.take(code_points(text)).tobytes():
             return False
         if self._added.finds_any(text) or self._longer_tokens.occurs_in(text):
             return False

@@ -26,7 +26,7 @@ def encode(
             _check_windows(backend, batch, plan)
         encoded = compat.stock_encode(tokenizer, backend, *batch.arguments(), plan.options)
     encodings = encoded.encodings or []
-    owners = [*map(int, encoded.data.get("overflow_to_sample_mapping", range(len(encodings))))]
+    owners = encoded.data.get("overflow_to_sample_mapping", range(len(encodings)))
     return encoded, {
         name: [*_annotate(engine, name, batch, encodings, owners)] for name in engine.annotators
     }
@@ -46,11 +46,11 @@ def _check_windows(backend: Any, batch: Batch, plan: Plan) -> None:
 
 
 def _annotate(
-    engine: Engine, name: str, batch: Batch, encodings: list[Any], owners: list[int]
+    engine: Engine, name: str, batch: Batch, encodings: list[Any], owners: Any
 ) -> Iterator[list[int]]:
     """Each encoding's entry numbers, placed by its offsets."""
     examples = batch.examples
-    for number, own in groupby(zip(owners, encodings, strict=True), itemgetter(0)):
+    for number, own in groupby(zip(map(int, owners), encodings, strict=True), itemgetter(0)):
         numbers: list[int] = []  # Those of both texts' characters, end to end.
         word_starts, pre_split = [], not isinstance(examples[number][0], str)
         for side, text in enumerate(examples[number]):

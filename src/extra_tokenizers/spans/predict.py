@@ -1,7 +1,8 @@
 """From raw text to entities or answers in one call: encode, run the model, decode."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
-from functools import partial
+from contextlib import ExitStack
+from functools import lru_cache, partial
 from itertools import islice, pairwise
 from typing import Any
 
@@ -21,6 +22,9 @@ from extra_tokenizers.spans.windows import LONGEST_DEFAULT, Windower
 
 _SORTED_BATCHES = 32
 """Rows are read for this many batches at a time, and their windows sorted by length."""
+# The bar appears only on a terminal, and only once the job has taken a while.
+_BAR = {"desc": "Predicting", "unit": "text", "unit_scale": True, "leave": False}
+_BAR |= {"disable": None, "delay": 0.5}
 
 
 def predict_entities(
@@ -46,7 +50,7 @@ def predict_entities(
         batch_size: How many windows the model takes at once.
         **readings: `pinyin`, the column of your own readings.
     """
-    scheme = Scheme(model.config.id2label)
+    scheme = _scheme_of(*model.config.id2label.items())
     job = _Job(model, tokenizer, max_length, stride, batch_size, readings)
     encode = partial(entities.encode_batch, job.windower, text, None)
     return job.run(data, [text], encode, partial(entities.decode_text, scheme), len(scheme.names))
@@ -83,6 +87,11 @@ def predict_answers(
     job = _Job(model, tokenizer, max_length, stride, batch_size, readings)
     encode = partial(answers.encode_batch, job.windower, [question, context], None)
     return job.run(data, [question, context], encode, decoder.decode_text, None)
+
+
+@lru_cache(maxsize=16)
+def _scheme_of(*id2label: tuple[int, str]) -> Scheme:
+    return Scheme(dict(id2label))
 
 
 class _Job:
@@ -122,16 +131,19 @@ class _Job:
         is_single, results = isinstance(data, str | Mapping), list[Any]()
         data = [data] if is_single else data
         total = len(data) if isinstance(data, Sized) else None
-        # The bar appears only on a terminal, and only once the job has taken a while.
-        style = {"unit": "text", "unit_scale": True, "disable": None, "delay": 0.5, "leave": False}
-        with evaluating(self._model), logging.tqdm(total=total, desc="Predicting", **style) as bar:
+        with evaluating(self._model), ExitStack() as stack:
+            bar = None
             for batch in self._read(data, columns):
                 texts, rows = batch[columns[-1]], encode(batch, len(results)).windows
                 logits: dict[int, Array] = {}
-                for numbers in self._batches(rows):
+                batches = self._batches(rows)
+                if bar is None and len(batches) > 1:
+                    bar = stack.enter_context(logging.tqdm(total=total, **_BAR))
+                for numbers in batches:
                     found = self._forward(rows, numbers, label_count)
                     logits.update(zip(numbers.tolist(), found, strict=True))
-                    bar.update(len(texts) * len(numbers) / len(rows.lengths))
+                    if bar is not None:
+                        bar.update(len(texts) * len(numbers) / len(rows.lengths))
                 results += map(decode, texts, _by_text(rows, logits))
         return results[0] if is_single else results
 
@@ -158,8 +170,9 @@ class _Job:
     def _forward(self, rows: Rows, numbers: Array, label_count: int | None) -> Array:
         """These windows' padded logits: for each label, or without labels for start and end."""
         lengths, device = rows.lengths[numbers], self._model.device
-        chosen = rows.select(numbers, np.zeros_like(numbers), lengths).columns
-        chosen["attention_mask"] = np.ones(lengths.sum(), np.int64)
+        tokens = ragged.spans(boundaries(rows.lengths)[numbers], lengths)
+        chosen = {name: rows.columns[name][tokens] for name in self._inputs & rows.columns.keys()}
+        chosen["attention_mask"] = np.ones(len(tokens), np.int64)
         width, inputs = max(lengths.max(), 1), {}
         for name in filter(chosen.__contains__, self._inputs):
             fill = self.windower.tokenizer.pad_token_id or 0 if name == "input_ids" else 0

@@ -63,11 +63,12 @@ class Texts:
         """
         starts, ends, bases = self.starts, self.ends, self._bases
         shared = where(ends[:-1] > starts[1:])
-        shared = shared[bases[shared] == bases[shared + 1]]
-        ids = self.rows.columns["input_ids"][self.index[shared]]
-        blank = [index for index in set(ids.tolist()) if not self.tokenizer.decode([index]).strip()]
-        shared = shared[np.isin(ids, blank)]
-        ends[shared] = starts[shared]
+        if len(shared := shared[bases[shared] == bases[shared + 1]]):
+            ids, decode = self.rows.columns["input_ids"][self.index[shared]], self.tokenizer.decode
+            shared = shared[
+                np.isin(ids, [each for each in {*ids.tolist()} if not decode([each]).strip()])
+            ]
+            ends[shared] = starts[shared]
         is_space, is_accent = (each.take(self._codes, mode="clip") for each in _classes())
         for edge, step, inside in ((starts, 1, 0), (ends, -1, -1)):
             at = where(is_space.take(bases + edge + inside))

@@ -72,14 +72,12 @@ class Windower:
             window   [CLS] q q     [SEP]     c d   [SEP]
         """
         rows, counts = texts.rows, np.diff(texts.bounds)
-        bounds, question_tokens = boundaries(rows.lengths), np.zeros_like(counts)
-        text_at = np.where(counts, np.append(texts.index, 0)[texts.bounds[:-1]], bounds[1:])
-        question_end = text_at
+        question_tokens = np.zeros_like(counts)
+        bounds = boundaries(rows.lengths)
         if texts.side:
             question = np.flatnonzero(rows.columns["sequence_ids"] == 0)
             edges = question.searchsorted(bounds)
             question_tokens = np.diff(edges)
-            question_end = np.where(question_tokens, np.append(0, question + 1)[edges[1:]], text_at)
         room = self.max_length - (rows.lengths - counts - question_tokens)
         least = int(room.min(initial=self.max_length))
         if not 0 <= self.stride < least - texts.side:
@@ -87,6 +85,12 @@ class Windower:
                 f"max_length={self.max_length} leaves room for {max(least - texts.side, 0)} tokens "
                 f"of text, and stride={self.stride} must be from 0 to less than that."
             )
+        if rows.lengths.max(initial=0) <= self.max_length:  # Each row is its own window.
+            return rows._replace(owners=np.arange(len(counts))), np.zeros_like(counts), counts
+        text_at = np.where(counts, np.append(texts.index, 0)[texts.bounds[:-1]], bounds[1:])
+        question_end = text_at
+        if texts.side:
+            question_end = np.where(question_tokens, np.append(0, question + 1)[edges[1:]], text_at)
         # The question gives way before windows advance by less than a quarter of what they could.
         needed = np.minimum(counts, self.stride + np.maximum((room - self.stride) // 4, 1))
         lost = np.maximum(question_tokens - (room - needed), 0)
