@@ -225,6 +225,7 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
 
     def _add_tokens(self, new_tokens: Any, special_tokens: bool = False) -> int:
         with self._lock:
+            self._engines = EngineCache()  # The quick check of the backend can miss new flags.
             return super()._add_tokens(new_tokens, special_tokens)
 
     # Loading

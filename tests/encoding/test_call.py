@@ -158,6 +158,14 @@ def test_a_change_to_the_backends_added_tokens_takes_effect(bert, change, others
     check_call(tokenizer, texts, **options)
 
 
+def test_add_tokens_takes_effect_where_the_quick_check_sees_nothing(bert):
+    tokenizer = copy.deepcopy(bert)
+    tokenizer.add_tokens(MANY)
+    assert tokenizer("我猫") == tokenizer("我猫")
+    tokenizer.add_tokens([AddedToken("猫", lstrip=True)])
+    check_call(tokenizer, "我猫", return_offsets_mapping=True)
+
+
 WORD = st.text("银行猫，", min_size=1, max_size=3)
 FLAGS = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized", "special"), st.booleans())
 
