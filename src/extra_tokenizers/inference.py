@@ -14,8 +14,8 @@ def evaluating(model: Any) -> Iterator[None]:
     """Eval mode without gradients. Afterwards each module has the mode that it had before."""
     training = [module for module in model.modules() if module.training]
     try:
-        if training:
-            model.eval()
+        for module in training:  # Not `eval()`, whose side effects could not be undone.
+            module.training = False
         with require("torch", "Predicting").no_grad():
             yield
     finally:
