@@ -2,18 +2,20 @@
 
 import argparse
 
-from extra_tokenizers import DalleBartTokenizer
+from transformers import AutoTokenizer
+
+import extra_tokenizers  # noqa: F401  (it registers the tokenizer)
 
 PROMPTS = ["A Red Fox", "Crème brûlée on the moon 🚀", "#sunsetbeach, oil-on-canvas!!!!"]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("checkpoint", nargs="?", default="dalle-mini")
+    parser.add_argument("checkpoint", nargs="?", default="dalle-mini/dalle-mini")
     parser.add_argument("prompts", nargs="*", default=PROMPTS)
     arguments = parser.parse_args()
 
-    tokenizer = DalleBartTokenizer.from_pretrained(arguments.checkpoint)
+    tokenizer = AutoTokenizer.from_pretrained(arguments.checkpoint)
     batch = tokenizer.encode_prompts(arguments.prompts)
     for row, prompt in enumerate(arguments.prompts):
         ids = batch["input_ids"][row][batch["attention_mask"][row] == 1]

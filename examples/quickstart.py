@@ -16,14 +16,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkpoint", nargs="?", default=DEFAULT, help=f"default: {DEFAULT}")
     checkpoint = parser.parse_args().checkpoint
-    if checkpoint == DEFAULT:
+    options = {}
+    if checkpoint == DEFAULT:  # A plain BERT, which the Auto classes would rightly load as BERT.
+        options = {"config": ChineseBertConfig(), "do_lower_case": True}
         print(f"Using {DEFAULT}, lower-cased: its vocabulary is the start of ChineseBERT's.")
         print("For the real one, pass ShannonAI/ChineseBERT-base.\n")
 
-    # The published checkpoints call themselves "bert", so the config says which tokenizer to use.
-    tokenizer = AutoTokenizer.from_pretrained(
-        checkpoint, config=ChineseBertConfig(), do_lower_case=True
-    )
+    tokenizer = AutoTokenizer.from_pretrained(checkpoint, **options)
     dataset = Dataset.from_dict(REVIEWS).map(lambda rows: tokenizer(rows["text"]), batched=True)
     collator = DataCollatorWithExtraFields(tokenizer, return_tensors="np")
     batch = collator(list(dataset))

@@ -3,7 +3,7 @@
 import argparse
 
 import torch
-from transformers import Trainer, TrainingArguments, set_seed
+from transformers import AutoTokenizer, Trainer, TrainingArguments, set_seed
 
 from extra_tokenizers import ChineseBertConfig, ChineseBertTokenizer
 
@@ -39,12 +39,17 @@ def make_parser(description, max_length=128):
 
 
 def load_tokenizer(arguments):
+    tokenizer = AutoTokenizer.from_pretrained(arguments.checkpoint)
+    if isinstance(tokenizer, ChineseBertTokenizer):
+        return tokenizer
+    # A plain Chinese BERT, to start from. Its vocabulary has no capitals.
     return ChineseBertTokenizer.from_pretrained(arguments.checkpoint, do_lower_case=True)
 
 
 def load_model(auto_class, arguments, tokenizer, **settings):
     set_seed(arguments.seed)
     if not arguments.from_scratch:
+        # With this class of configuration, a plain BERT becomes a ChineseBERT too.
         config = ChineseBertConfig.from_pretrained(arguments.checkpoint, **settings)
         return auto_class.from_pretrained(arguments.checkpoint, config=config)
     model = auto_class.from_config(

@@ -35,7 +35,7 @@ tokenizer.save_pretrained("again")
     assert "not on PyPI" in python("-c", uninstalled, cwd=tmp_path, check=False).stderr
 
 
-def test_nothing_is_patched_and_another_dallebart_config_is_kept(dalle_folder):
+def test_nothing_else_is_patched_and_another_dallebart_config_is_kept(dalle_folder):
     code = f"""
 import transformers as t
 
@@ -43,7 +43,7 @@ class Theirs(t.PreTrainedConfig):
     model_type = "dallebart"
 
 def state():
-    classes = t.BertTokenizer, t.RobertaTokenizer, t.DataCollatorWithPadding, t.AutoTokenizer
+    classes = t.BertTokenizer, t.RobertaTokenizer, t.DataCollatorWithPadding, t.BertConfig
     return [dict(vars(base)) for each in classes for base in each.__mro__]
 
 t.AutoConfig.register("dallebart", Theirs)

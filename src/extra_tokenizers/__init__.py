@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from extra_tokenizers import old_pickles, optional, registry
+from extra_tokenizers import auto, old_pickles, optional, registry
 from extra_tokenizers.chinesebert.config import ChineseBertConfig
 from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
 from extra_tokenizers.collators.masking import DataCollatorForPinyinMaskedLM
@@ -65,3 +65,4 @@ def __getattr__(name: str) -> Any:
 
 old_pickles.install()
 registry.register()
+auto.install()

@@ -1,4 +1,4 @@
-"""A record for each family of models, registered with the Auto classes. Nothing is patched."""
+"""A record for each family of models, registered with the Auto classes."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field

@@ -5,7 +5,7 @@ import transformers
 from datasets import Dataset
 
 import extra_tokenizers as ours
-from tests.support.samples import SENTENCES
+from tests.support.samples import SENTENCES, write_chinesebert, write_weights
 
 pytestmark = pytest.mark.integrations
 
@@ -35,9 +35,7 @@ def batches(bert):
 
 
 @pytest.mark.parametrize("method", ["LoRA", "LoRA on conv", "prefix tuning"])
-def test_an_adapter_trains_and_reloads(
-    peft, torch, model, model_folder, bert, batches, tmp_path, method
-):
+def test_an_adapter_trains_and_reloads(peft, torch, model, bert, batches, tmp_path, method):
     if method.startswith("LoRA"):
         targets = ["query", "value"] if method == "LoRA" else ["conv"]
         config = peft.LoraConfig(task_type="SEQ_CLS", target_modules=targets)
@@ -56,12 +54,9 @@ def test_an_adapter_trains_and_reloads(
     logits = model.eval()(**batch).logits
     assert not logits.equal(model(**batch | {"pinyin_ids": batch["pinyin_ids"] * 0}).logits)
     model.save_pretrained(tmp_path / "adapter")
-    base = ours.ChineseBertForSequenceClassification.from_pretrained(model_folder)
-    again = peft.PeftModel.from_pretrained(base, tmp_path / "adapter")
+    again = peft.AutoPeftModelForSequenceClassification.from_pretrained(tmp_path / "adapter")
+    assert type(again.get_base_model()) is ours.ChineseBertForSequenceClassification
     torch.testing.assert_close(again(**batch).logits, logits)
-    if method != "LoRA on conv":  # Plain BERT has none.
-        trap = peft.AutoPeftModelForSequenceClassification.from_pretrained(tmp_path / "adapter")
-        assert type(trap.get_base_model()) is transformers.BertForSequenceClassification
 
 
 def test_prompt_tuning_is_refused(peft, model, batches):
@@ -70,12 +65,19 @@ def test_prompt_tuning_is_refused(peft, model, batches):
         peft.get_peft_model(model, config)(**batches[0])
 
 
-def test_sentence_transformers(torch, model, bert, batches, tmp_path):
+@pytest.mark.parametrize("layout", ["original", "inline", "remote code", "saved"])
+def test_sentence_transformers(torch, tmp_path, layout):
     library = pytest.importorskip("sentence_transformers")
-    model.save_pretrained(tmp_path)
-    bert.save_pretrained(tmp_path)
-    vectors = library.SentenceTransformer(str(tmp_path), device="cpu").encode(SENTENCES[:2])
-    states, mask = model.bert(**batches[0])[0], batches[0]["attention_mask"][..., None]
+    folder = write_weights(write_chinesebert(tmp_path / "published", layout))
+    model = ours.ChineseBertModel.from_pretrained(folder)
+    tokenizer = ours.ChineseBertTokenizer.from_pretrained(folder)
+    if layout == "saved":
+        folder = tmp_path / "saved"
+        model.save_pretrained(folder)
+        tokenizer.save_pretrained(folder)
+    vectors = library.SentenceTransformer(str(folder), device="cpu").encode(SENTENCES[:2])
+    batch = tokenizer(SENTENCES[:2], padding=True, return_tensors="pt")
+    states, mask = model(**batch)[0], batch["attention_mask"][..., None]
     torch.testing.assert_close(torch.tensor(vectors), (states * mask).sum(1) / mask.sum(1))
 
 

@@ -1,5 +1,5 @@
 import pytest
-from transformers import AutoTokenizer, BertTokenizer
+from transformers import AutoTokenizer
 
 from extra_tokenizers import ChineseBertConfig, ChineseBertTokenizer
 from tests.support import samples
@@ -20,12 +20,6 @@ def test_every_layout_loads_and_its_own_tables_win(tmp_path, layout):
         assert tokenizer.tokenize("OK") == ["ok"]
         second = "di" if layout == "bare" else "di5"
         assert tokenizer("弟弟")["pinyin_ids"] == rows(f"_ di4 {second} _")
-
-
-def test_plain_bert_is_left_alone(tmp_path):
-    tokenizer = AutoTokenizer.from_pretrained(samples.write_chinesebert(tmp_path))
-    assert type(tokenizer) is BertTokenizer
-    assert "pinyin_ids" not in tokenizer.pad([tokenizer("猫")])
 
 
 def test_the_constructor_takes_a_file_or_a_mapping_and_tables(bert_folder, bert):

@@ -94,8 +94,9 @@ def write_chinesebert(folder, layout="original"):
         return folder
     write_json(folder / "config.json", bert_config())
     if layout == "inline":
-        settings = {"do_lower_case": True, "tokenizer_class": "ChineseBertTokenizerFast"}
+        settings = {"do_lower_case": True, "tokenizer_class": "BertTokenizer"}
         write_json(folder / "tokenizer_config.json", settings | pinyin_tables())
+        update_json(folder / "config.json", architectures=["ChineseBertForMaskedLM"])
         return folder
     for name, table in pinyin_tables().items():
         write_json(folder / "config" / f"{name}.json", table)

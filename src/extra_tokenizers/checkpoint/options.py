@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-AUTO_ARGUMENTS = ("trust_remote_code", "config", "use_fast")
+AUTO_ARGUMENTS = ("trust_remote_code", "config", "use_fast", "code_revision")
 """These steer the Auto classes, which hand them on."""
 _OF_A_BATCH = ("padding", "pad_to_multiple_of", "padding_side", "return_tensors")
 # What transformers acts on, though it is neither a parameter nor an attribute.
@@ -14,7 +14,7 @@ _ACTED_ON = {
     *("additional_special_tokens", "model_specific_special_tokens", "max_len", "processor_class"),
     *("vocab_file", "merges_file", "tokenizer_file", "tokenizer_object", "post_processor"),
     *("tokenizer_padding", "tokenizer_truncation", "tokenizer_class", "tokenizer_type"),
-    *("auto_map", "extra_tokenizers", "is_local", "proxies", "code_revision", "task"),
+    *("auto_map", "extra_tokenizers", "is_local", "proxies", "task"),
 }
 
 

@@ -1,15 +1,17 @@
 """What ChineseBERT's models share: loading other people's weights, and the glyph table."""
 
+import copy
 import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import transformers
 from torch import Tensor, nn
 from transformers.models.bert.modeling_bert import BertForTokenClassification, BertPreTrainedModel
 
 from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.chinesebert import weights
-from extra_tokenizers.chinesebert.config import ChineseBertConfig
+from extra_tokenizers.chinesebert.config import MODELS, ChineseBertConfig
 from extra_tokenizers.chinesebert.embeddings import ChineseBertEmbeddings
 from extra_tokenizers.pinyin.syllables import WIDTH
 
@@ -41,6 +43,10 @@ class ChineseBertPreTrainedModel(BertPreTrainedModel):
     @classmethod
     def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
         """Load a folder or a Hub repository, with transformers' usual arguments."""
+        if auto_class := _auto_class_with_trusted_code(cls, kwargs):
+            kwargs.pop("_from_auto", None)  # It adds this again.
+            kwargs["config"] = _as_bert_config(kwargs["config"])
+            return auto_class.from_pretrained(*args, **kwargs)
         try:
             return super().from_pretrained(*args, **kwargs)
         except _LoadAgain as again:
@@ -136,6 +142,29 @@ class ChineseBertPreTrainedModel(BertPreTrainedModel):
     @classmethod
     def register_for_auto_class(cls, auto_class: Any = "AutoModel") -> None:
         """Disabled, or later saves would copy this package's source in place of the loader."""
+
+
+def _auto_class_with_trusted_code(model_class: type, options: dict[str, Any]) -> Any:
+    """The Auto class that is calling, if the caller trusts the repository's own code for it.
+
+    transformers prefers a registered class such as ours, even under `trust_remote_code=True`.
+    """
+    from_auto = "adapter_kwargs" in options  # The Auto classes always pass it.
+    if not (from_auto and options.get("trust_remote_code")):
+        return None
+    auto_name = MODELS.get(model_class.__name__, "")
+    reference = (getattr(options.get("config"), "auto_map", None) or {}).get(auto_name)
+    if reference is None or f"load_{ChineseBertConfig.model_type}." in reference:
+        return None
+    return getattr(transformers, auto_name)
+
+
+def _as_bert_config(config: ChineseBertConfig) -> transformers.BertConfig:
+    """The same settings in the class that a repository's own code is written for."""
+    other = copy.deepcopy(config)
+    other.__class__ = transformers.BertConfig  # type: ignore[assignment]
+    vars(other).pop("model_type", None)
+    return other
 
 
 def _is_resized_table(name: str, found: Sequence[int], needed: Sequence[int]) -> bool:

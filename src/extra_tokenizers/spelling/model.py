@@ -10,7 +10,7 @@ import transformers
 from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.checkpoint.source import download_errors
 from extra_tokenizers.chinesebert.pinyin_ids import PINYIN
-from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
+from extra_tokenizers.chinesebert.weights import is_fusion
 from extra_tokenizers.inference import evaluating, max_tokens
 from extra_tokenizers.optional import require
 from extra_tokenizers.pinyin.han import is_han
@@ -21,31 +21,33 @@ _ENOUGH_CHARS, _ENOUGH_SHARE = 3000, 0.05
 
 
 def load(name: FilePath, options: dict[str, Any]) -> tuple[Any, Any]:
-    """A checkpoint's model and tokenizer. The published ChineseBERT calls itself plain BERT."""
+    """A checkpoint's model and tokenizer."""
     require("torch", "SpellingCorrector")
-    from extra_tokenizers.chinesebert.modeling import ChineseBertForMaskedLM
-
-    options, verbosity = (
-        {"trust_remote_code": False} | options,
-        transformers.logging.get_verbosity(),
-    )
+    options = {"trust_remote_code": False} | options
+    verbosity = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()  # Its report on the weights is read here instead.
     try:
         with download_errors(f"Could not load {name}"):
-            for kind in (transformers.AutoModelForMaskedLM, ChineseBertForMaskedLM):
-                model, report = kind.from_pretrained(name, output_loading_info=True, **options)
-                if not any("pinyin_embeddings" in key for key in report["unexpected_keys"]):
-                    break
-            if missing := sorted(report["missing_keys"]):
-                raise ValueError(
-                    f"{name} is no trained masked language model: its weights lack {missing[0]}."
-                )
-            has_pinyin = isinstance(model, ChineseBertForMaskedLM)
-            loader = ChineseBertTokenizer if has_pinyin else transformers.AutoTokenizer
+            model, report = transformers.AutoModelForMaskedLM.from_pretrained(
+                name, output_loading_info=True, **options
+            )
+            _check_report(name, report)
             where = {key: options[key] for key in options if key not in ("dtype", "device_map")}
-            return model, loader.from_pretrained(name, **where)
+            return model, transformers.AutoTokenizer.from_pretrained(name, **where)
     finally:
         transformers.logging.set_verbosity(verbosity)
+
+
+def _check_report(name: FilePath, report: dict[str, Any]) -> None:
+    """Refuse a model that was not loaded whole."""
+    if report["missing_keys"]:
+        missing = min(report["missing_keys"])
+        raise ValueError(f"{name} is no trained masked language model: its weights lack {missing}.")
+    if any(map(is_fusion, report["unexpected_keys"])):
+        raise ValueError(
+            f"{name} has ChineseBERT's weights, but its config.json names another architecture. "
+            "Run `extra-tokenizers convert` on it first."
+        )
 
 
 def _is_causal(model: Any) -> bool:
