@@ -173,20 +173,46 @@ def test_a_wrong_batch_says_how_to_build_one(model_folder, bert, name, key, spoi
 
 
 @pytest.mark.parametrize("mask_token", ["[MASK]", "[unused7]"])
-def test_leaked_pinyin_is_warned_of_once(model_folder, mask_token):
+def test_the_stock_collator_leaks_no_pinyin(model_folder, mask_token):
     transformers.set_seed(0)
     tokenizer = ChineseBertTokenizer.from_pretrained(model_folder, mask_token=mask_token)
-    rows = [tokenizer(text) for text in SENTENCES * 4]
-    model = load("ChineseBertForMaskedLM", model_folder).train()
+    rows = [tokenizer(text) for text in SENTENCES * 9]
+    model = load("ChineseBertForMaskedLM", model_folder)
     model.config.mask_token_id = tokenizer.mask_token_id
-    for collator, expected in (
-        (DataCollatorForPinyinMaskedLM(tokenizer, segmenter=list), 0),
-        (DataCollatorForLanguageModeling(tokenizer), 1),
+    batch = DataCollatorForLanguageModeling(tokenizer, mlm_probability=0.5)(rows)
+    given = batch["pinyin_ids"].clone()
+    replaced = batch["input_ids"] != tokenizer.pad(rows, return_tensors="pt")["input_ids"]
+    assert (batch["input_ids"][replaced] != tokenizer.mask_token_id).any()
+    seen = pinyin_seen_by(model, batch)
+    assert not seen[replaced].any()
+    assert seen[~replaced].equal(given[~replaced])
+    assert batch["pinyin_ids"].equal(given)
+    compiled = torch.compile(model, backend="eager", fullgraph=True)
+    assert compiled(**batch).loss == model(**batch | {"pinyin_ids": seen}).loss
+
+    model.config.mask_token_id = None
+    assert pinyin_seen_by(model, batch).equal(given)
+    assert pinyin_seen_by(model, batch | {"labels": None}).equal(given)
+
+
+def test_a_batch_without_a_leaking_mask_is_untouched(model_folder, bert):
+    model = load("ChineseBertForMaskedLM", model_folder)
+    collator = DataCollatorForPinyinMaskedLM(bert, segmenter=list, mlm_probability=0.9, seed=0)
+    typos = bert("银[MASK]重庆", return_tensors="pt")
+    typos["labels"] = bert("银行北京", return_tensors="pt")["input_ids"]
+    for batch in (typos, collator([bert(text) for text in SENTENCES * 9])):
+        assert pinyin_seen_by(model, batch).equal(batch["pinyin_ids"])
+
+
+def pinyin_seen_by(model, batch):
+    seen = []
+    module = model.bert.embeddings.pinyin_embeddings
+    with (
+        module.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0])),
+        warnings.catch_warnings(action="error"),
     ):
-        with warnings.catch_warnings(record=True, action="always") as caught:
-            for _ in range(5):
-                model(**collator(rows))
-        assert sum("still carry pinyin" in str(each.message) for each in caught) == expected
+        model(**batch)
+    return seen[0]
 
 
 def test_leaked_pinyin_is_warned_of_without_labels(model_folder, bert):

@@ -1,4 +1,4 @@
-"""Validating the ids that reach a model."""
+"""Validating the ids that reach a model, and keeping a masked token's pinyin from it."""
 
 import torch
 from torch import Tensor
@@ -35,12 +35,31 @@ def check_ids(
     return ids, pinyin.reshape(folded)
 
 
-def leaks(input_ids: Tensor, pinyin_ids: Tensor, mask_id: int | None) -> bool:
+def leaks(input_ids: Tensor, pinyin_ids: Tensor, mask_id: int) -> bool:
     """Whether a `[MASK]` has pinyin. False where the values cannot be looked at."""
-    if mask_id is None or input_ids.is_meta or torch.compiler.is_compiling():
+    if input_ids.is_meta or torch.compiler.is_compiling():
         return False
     is_traced = torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
     return not is_traced and bool(pinyin_ids[input_ids == mask_id].any())
+
+
+def hide_answers(input_ids: Tensor, pinyin_ids: Tensor, labels: Tensor, mask_id: int) -> Tensor:
+    """The pinyin, with zeros at every replaced token if a `[MASK]` in the batch still has its own.
+
+    Such a mask shows that the collator knew nothing of pinyin, so its random tokens leak too:
+
+        input_ids    [MASK]  猫     重      行
+        labels       银      行     重      -100
+        pinyin_ids   yin2    hang2  chong2  xing2
+        result       0       0      chong2  xing2
+
+    There is no branch on the values, so this compiles, and does not wait for a GPU.
+    """
+    labels = labels.to(input_ids.device).reshape(input_ids.shape)
+    is_mask = input_ids == mask_id
+    batch_leaks = (is_mask & pinyin_ids.ne(0).any(dim=-1)).any()
+    is_replaced = is_mask | ((labels != -100) & (labels != input_ids))
+    return pinyin_ids.masked_fill((is_replaced & batch_leaks).unsqueeze(-1), 0)
 
 
 def _as_ids(name: str, ids: object) -> Tensor:

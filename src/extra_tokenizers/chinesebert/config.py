@@ -27,7 +27,8 @@ class ChineseBertConfig(UploadsLoader, BertConfig):
 
     Args:
         mlp: Token classification uses the authors' two-layer head.
-        mask_token_id: The masked LM warns if this id comes with pinyin. None turns that off.
+        mask_token_id: If this id comes with pinyin, the masked LM hides it, or without labels
+            warns. None turns both off.
     """
 
     model_type = "chinesebert"

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from transformers.models.bert import modeling_bert as bert
 
-from extra_tokenizers.chinesebert.batches import check_ids, leaks
+from extra_tokenizers.chinesebert.batches import check_ids, hide_answers, leaks
 from extra_tokenizers.chinesebert.config import ChineseBertConfig
 from extra_tokenizers.chinesebert.embeddings import ChineseBertEmbeddings, Extras
 from extra_tokenizers.chinesebert.pretrained import (
@@ -77,7 +77,7 @@ class _TaskModel(ChineseBertPreTrainedModel):
         past_key_values: Any = None,
         **kwargs: Any,
     ) -> Any:
-        input_ids, pinyin_ids = self._prepare(input_ids, pinyin_ids)
+        input_ids, pinyin_ids = self._prepare(input_ids, pinyin_ids, labels)
         shared = attention_mask, token_type_ids, position_ids, inputs_embeds
         total = kwargs.pop("num_items_in_batch", None)
         kwargs |= {"pinyin_ids": pinyin_ids, "cache": cache, "past_key_values": past_key_values}
@@ -85,7 +85,7 @@ class _TaskModel(ChineseBertPreTrainedModel):
         return output if total is None or labels is None else _share_loss(output, labels, total)
 
     def _prepare(
-        self, input_ids: Tensor | None, pinyin_ids: Tensor | None
+        self, input_ids: Tensor | None, pinyin_ids: Tensor | None, labels: Tensor | None
     ) -> tuple[Tensor, Tensor]:
         return check_ids(input_ids, pinyin_ids)
 
@@ -137,27 +137,35 @@ class ChineseBertForMultipleChoice(_TaskModel, bert.BertForMultipleChoice):
         return {name: ids[None] for name, ids in super().dummy_inputs.items()}
 
     def _prepare(
-        self, input_ids: Tensor | None, pinyin_ids: Tensor | None
+        self, input_ids: Tensor | None, pinyin_ids: Tensor | None, labels: Tensor | None
     ) -> tuple[Tensor, Tensor]:
         input_ids, pinyin_ids = check_ids(input_ids, pinyin_ids, dims=3)
         return input_ids, pinyin_ids.flatten(0, 1)
 
 
 class ChineseBertForMaskedLM(_TokenTaskModel, bert.BertForMaskedLM):
-    """Predicts masked tokens. Train it with `DataCollatorForPinyinMaskedLM`."""
+    """Predicts masked tokens. `DataCollatorForPinyinMaskedLM` masks as the authors did.
+
+    The stock collator leaves the answer's pinyin under each `[MASK]`. Given such a batch with its
+    `labels`, this model hides the pinyin of every token that was replaced.
+    """
 
     _warned_of_leak = False
 
     def _prepare(
-        self, input_ids: Tensor | None, pinyin_ids: Tensor | None
+        self, input_ids: Tensor | None, pinyin_ids: Tensor | None, labels: Tensor | None
     ) -> tuple[Tensor, Tensor]:
         input_ids, pinyin_ids = check_ids(input_ids, pinyin_ids)
-        if not self._warned_of_leak and leaks(input_ids, pinyin_ids, self.config.mask_token_id):
+        mask_id = self.config.mask_token_id
+        if mask_id is None:
+            return input_ids, pinyin_ids
+        if labels is not None:
+            return input_ids, hide_answers(input_ids, pinyin_ids, labels, mask_id)
+        if not self._warned_of_leak and leaks(input_ids, pinyin_ids, mask_id):
             self._warned_of_leak = True
             warnings.warn(
                 "[MASK] tokens still carry pinyin, which gives the answer away. Zero their "
-                "pinyin_ids, or in training use DataCollatorForPinyinMaskedLM in place of the "
-                "stock DataCollatorForLanguageModeling.",
+                "pinyin_ids, or pass labels, by which the model hides that pinyin itself.",
                 stacklevel=2,
             )
         return input_ids, pinyin_ids
