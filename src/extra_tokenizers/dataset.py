@@ -162,7 +162,9 @@ def _map_stream(
     if dataset.features is None:  # Arrow would have to guess the other columns' types.
         encoded = dataset.with_format(None).map(_encode_lists, remove_columns=removed, **options)
     else:
-        schema = join(dataset.features.arrow_schema.empty_table(), added, removed).schema
+        # Not `Schema.empty_table`, which fails on a `Json` feature inside a list.
+        no_rows = pa.Table.from_batches([], dataset.features.arrow_schema)
+        schema = join(no_rows, added, removed).schema
         known = dataset.features | Features.from_arrow_schema(added.schema)
         options = {"features": Features({name: known[name] for name in schema.names})} | options
         encoded = dataset.with_format("arrow").map(_encode_table, **options)

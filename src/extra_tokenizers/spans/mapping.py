@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from extra_tokenizers import dataset
+from extra_tokenizers.containers import to_arrow
 from extra_tokenizers.encoding import outputs
 from extra_tokenizers.encoding.outputs import OWNERS
 from extra_tokenizers.encoding.rows import PLACES, Rows
@@ -92,7 +93,7 @@ def _encode_list(rows: list[Any], encode: Any, used: list[str], removed: list[st
         for at in range(0, len(rows) or 1, _BATCH_SIZE)
     ]
     others = dict.fromkeys(name for row in rows for name in row if name not in removed)
-    kept = pa.table({name: [row.get(name) for row in rows] for name in others})
+    kept = pa.table({name: to_arrow(name, [row.get(name) for row in rows]) for name in others})
     return dataset.join(kept, pa.concat_tables(added), [])
 
 
