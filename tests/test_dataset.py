@@ -131,3 +131,32 @@ def test_padding_is_left_to_the_collator(tokenizer, dataset, option):
     ):
         with pytest.raises(TypeError, match="Padding is the collator's job"):
             call()
+
+
+@pytest.mark.parametrize("packed", [False, True])
+@pytest.mark.parametrize("form", ["table", "stream", "stream without features"])
+def test_a_prefix_keeps_two_encodings_apart(tokenizer, dataset, texts, packed, form):
+    if form == "stream":
+        dataset = dataset.to_iterable_dataset()
+    elif form != "table":
+        dataset = IterableDataset.from_generator(dataset.to_list().__iter__)
+    options = {"packed": packed, "return_sequence_ids": True}
+    encoded = encode_dataset(dataset, tokenizer, "text", prefix="query_", **options)
+    encoded = encode_dataset(encoded, tokenizer, "other", prefix="document_", **options)
+    collator = DataCollatorWithExtraFields(tokenizer, pad_to_multiple_of=8, return_tensors=None)
+    batch = collator(list(encoded))
+    for prefix, column in (("query_", texts), ("document_", texts[::-1])):
+        for name, expected in tokenizer(column, padding=True, pad_to_multiple_of=8).items():
+            assert batch[prefix + name] == expected
+        assert np.shape(batch[f"{prefix}sequence_ids"]) == np.shape(batch[f"{prefix}input_ids"])
+    assert "input_ids" not in batch
+
+
+def test_a_prefix_with_windows_and_a_bad_one(bert, dataset):
+    options = {"max_length": 6, "truncation": True, "return_overflowing_tokens": True}
+    plain = encode_dataset(dataset, bert, **options)
+    encoded = encode_dataset(dataset, bert, prefix="a_", **options)
+    assert encoded["a_overflow_to_sample_mapping"][:] == plain["overflow_to_sample_mapping"][:]
+    assert encoded["text"][:] == plain["text"][:]
+    with pytest.raises(ValueError, match="must end with an underscore"):
+        encode_dataset(dataset, bert, prefix="query")

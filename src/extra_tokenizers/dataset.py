@@ -3,6 +3,7 @@
 import inspect
 import reprlib
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -33,6 +34,8 @@ def encode_dataset(
     tokenizer: ExtraTokenizer,
     text: str = "text",
     text_pair: str | None = None,
+    *,
+    prefix: str = "",
     **options: Any,
 ) -> Any:
     """Add the tokenizer's columns to a dataset, keeping its other columns and its format.
@@ -46,6 +49,8 @@ def encode_dataset(
         dataset: A `Dataset`, an `IterableDataset`, or a dict of either from `datasets`.
         text: The column of texts.
         text_pair: The column of second texts, if any.
+        prefix: Goes in front of the new columns' names. `"query_"` gives `query_input_ids` and so
+            on, so that another column can be encoded beside this one.
         **options: Those of `encode_columns`, such as `packed`, where `pinyin` and `pinyin_pair`
             name columns. Any other goes to `map`, such as `num_proc`, `batch_size`,
             `remove_columns` or `load_from_cache_file`.
@@ -55,11 +60,16 @@ def encode_dataset(
             "encode_dataset needs a ChineseBertTokenizer or a DalleBartTokenizer, but got a "
             f"{type(tokenizer).__name__}."
         )
+    if not isinstance(prefix, str) or (prefix and not prefix.endswith("_")):
+        raise ValueError(
+            f"prefix must end with an underscore, such as 'query_', but is {prefix!r}. The "
+            "collator finds a column's ids by that."
+        )
     texts = [text] if text_pair is None else [text, text_pair]
     encoding = take_encoding_options(options)
     readings = take_reading_columns(tokenizer, options)
     encode = partial(_encode_texts, tokenizer, texts, readings, encoding)
-    return add_columns(dataset, encode, [*texts, *readings.values()], options)
+    return add_columns(dataset, encode, [*texts, *readings.values()], options, prefix)
 
 
 def take_encoding_options(options: dict[str, Any]) -> dict[str, Any]:
@@ -90,7 +100,44 @@ def _encode_texts(
     return tokenizer._encode_table([(name, batch[name]) for name in texts], options, first_row)
 
 
-def add_columns(dataset: Any, encode: Encode, needed: list[str], options: dict[str, Any]) -> Any:
+@dataclass(frozen=True)
+class _Mapper:
+    """What `map` does to a batch: it drops the `removed` columns, and adds the encoded ones."""
+
+    encode: Encode
+    needed: list[str]
+    removed: list[str]
+    prefix: str
+
+    def on_table(self, batch: pa.Table, indices: list[int]) -> pa.Table:
+        added = self.encode({name: batch[name] for name in self.needed}, indices[0])
+        return join(batch, added, self.removed, indices[0], self.prefix)
+
+    def on_lists(self, batch: dict[str, list[Any]], indices: list[int]) -> dict[str, list[Any]]:
+        check_columns(self.needed, list(batch))
+        added = self.encode(batch, indices[0]).to_pydict()
+        rows = [row - indices[0] for row in added.get(OWNERS, indices)]
+        kept = {
+            name: [values[row] for row in rows]
+            for name, values in batch.items()
+            if name not in self.removed
+        }
+        return kept | {self.prefix + name: values for name, values in added.items()}
+
+    def on_no_rows(self, schema: pa.Schema) -> pa.Table:
+        """The result for a table without rows, which shows the columns and their types."""
+        # Not `Schema.empty_table`, which fails on a `Json` feature inside a list.
+        no_rows = pa.Table.from_batches([], schema)
+        added = self.encode({name: [] for name in self.needed}, 0)
+        return join(no_rows, added, self.removed, 0, self.prefix)
+
+    def new_names(self) -> list[str]:
+        return self.on_no_rows(pa.schema([])).column_names  # type: ignore[no-any-return]
+
+
+def add_columns(
+    dataset: Any, encode: Encode, needed: list[str], options: dict[str, Any], prefix: str = ""
+) -> Any:
     """A dataset, or each split, with what `encode` makes of the `needed` columns added.
 
     If that has `overflow_to_sample_mapping`, the other columns repeat by it. `options` are `map`'s.
@@ -100,7 +147,9 @@ def add_columns(dataset: Any, encode: Encode, needed: list[str], options: dict[s
     if isinstance(dataset, dict) and all(hasattr(part, "features") for part in dataset.values()):
         return type(dataset)(
             {
-                split: add_columns(part, encode, needed, options_for(split, dataset, options))
+                split: add_columns(
+                    part, encode, needed, options_for(split, dataset, options), prefix
+                )
                 for split, part in dataset.items()
             }
         )
@@ -109,14 +158,13 @@ def add_columns(dataset: Any, encode: Encode, needed: list[str], options: dict[s
 
     if dataset.column_names is not None:
         check_columns(needed, dataset.column_names)
-    added, options = encode({name: [] for name in needed}, 0), dict(options)
+    options = options | {"batched": True, "with_indices": True}
     removed = options.pop("remove_columns", None) or []
     removed = [removed] if isinstance(removed, str) else list(removed)
-    arguments = {"encode": encode, "needed": needed, "removed": removed}
-    options |= {"batched": True, "with_indices": True, "fn_kwargs": arguments}
+    mapper = _Mapper(encode, needed, removed, prefix)
     if isinstance(dataset, IterableDataset):
-        return _map_stream(dataset, added, removed, options)
-    return _map_table(dataset, added, removed, options)
+        return _map_stream(dataset, mapper, options)
+    return _map_table(dataset, mapper, options)
 
 
 def options_for(split: str, splits: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
@@ -136,16 +184,15 @@ def options_for(split: str, splits: dict[str, Any], options: dict[str, Any]) -> 
     return options
 
 
-def _map_table(dataset: "Dataset", added: pa.Table, removed: list[str], options: Any) -> Any:
-    check_columns(removed, dataset.column_names)
+def _map_table(dataset: "Dataset", mapper: _Mapper, options: dict[str, Any]) -> "Dataset":
+    check_columns(mapper.removed, dataset.column_names)
+    new_names = mapper.new_names()  # This also refuses bad options before any work starts.
     options = {"batch_size": 4000, "desc": "Encoding"} | options
-    encoded = dataset.with_format("arrow").map(_encode_table, **options)
+    encoded = dataset.with_format("arrow").map(mapper.on_table, **options)
     if len(dataset) == 0:  # `map` calls nothing then.
-        encoded = type(dataset)(join(dataset.data.table.slice(0, 0), added, removed))
+        encoded = type(dataset)(mapper.on_no_rows(dataset.data.schema))
     layout = dataset.format
-    shown = [
-        name for name in encoded.column_names if name in (*layout["columns"], *added.schema.names)
-    ]
+    shown = [name for name in encoded.column_names if name in (*layout["columns"], *new_names)]
     return encoded.with_format(
         layout["type"],
         None if shown == encoded.column_names else shown,
@@ -155,47 +202,33 @@ def _map_table(dataset: "Dataset", added: pa.Table, removed: list[str], options:
 
 
 def _map_stream(
-    dataset: "IterableDataset", added: pa.Table, removed: list[str], options: Any
-) -> Any:
+    dataset: "IterableDataset", mapper: _Mapper, options: dict[str, Any]
+) -> "IterableDataset":
     from datasets import Features
 
+    added = mapper.on_no_rows(pa.schema([]))  # This also refuses bad options at once.
     if dataset.features is None:  # Arrow would have to guess the other columns' types.
-        encoded = dataset.with_format(None).map(_encode_lists, remove_columns=removed, **options)
+        plain = dataset.with_format(None)
+        encoded = plain.map(mapper.on_lists, remove_columns=mapper.removed, **options)
     else:
-        # Not `Schema.empty_table`, which fails on a `Json` feature inside a list.
-        no_rows = pa.Table.from_batches([], dataset.features.arrow_schema)
-        schema = join(no_rows, added, removed).schema
+        names = mapper.on_no_rows(dataset.features.arrow_schema).column_names
         known = dataset.features | Features.from_arrow_schema(added.schema)
-        options = {"features": Features({name: known[name] for name in schema.names})} | options
-        encoded = dataset.with_format("arrow").map(_encode_table, **options)
+        options = {"features": Features({name: known[name] for name in names})} | options
+        encoded = dataset.with_format("arrow").map(mapper.on_table, **options)
     return encoded.with_format(compat.stream_format(dataset))
 
 
-def _encode_table(
-    batch: pa.Table, indices: list[int], encode: Encode, needed: list[str], removed: list[str]
+def join(
+    batch: pa.Table, added: pa.Table, removed: list[str], first_row: int = 0, prefix: str = ""
 ) -> pa.Table:
-    added = encode({name: batch[name] for name in needed}, indices[0])
-    return join(batch, added, removed, indices[0])
-
-
-def _encode_lists(
-    batch: dict[str, Any], indices: list[int], encode: Encode, needed: list[str], removed: list[str]
-) -> dict[str, Any]:
-    check_columns(needed, [*batch])
-    added = encode(batch, indices[0]).to_pydict()
-    rows = [row - indices[0] for row in added.get(OWNERS, indices)]
-    kept = [name for name in batch if name not in removed]
-    return {name: [batch[name][row] for row in rows] for name in kept} | added  # type: ignore[no-any-return]
-
-
-def join(batch: pa.Table, added: pa.Table, removed: list[str], first_row: int = 0) -> pa.Table:
     """A batch's kept columns, repeated for each window if there are any, and the added ones."""
-    dropped = {*removed, *added.column_names}
+    renamed = added.rename_columns([prefix + name for name in added.column_names])
+    dropped = {*removed, *renamed.column_names}
     kept = batch.select([name for name in batch.column_names if name not in dropped])
     if OWNERS in added.column_names and kept.num_columns:
         kept = kept.take(added[OWNERS].to_numpy() - first_row)
-    schema = pa.schema([*kept.schema, *added.schema], kept.schema.metadata)
-    return pa.Table.from_arrays([*kept.columns, *added.columns], schema=schema)
+    schema = pa.schema([*kept.schema, *renamed.schema], kept.schema.metadata)
+    return pa.Table.from_arrays([*kept.columns, *renamed.columns], schema=schema)
 
 
 def check_not_one_row(rows: Any) -> None:

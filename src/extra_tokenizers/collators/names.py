@@ -22,6 +22,7 @@ _STOCK_OUTPUTS = (
     "position_ids",
     "offset_mapping",
     "word_ids",
+    "sequence_ids",
 )
 
 
