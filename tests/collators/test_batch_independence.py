@@ -138,9 +138,15 @@ def test_an_integer_beyond_int64_is_refused(make, values):
     assert make()(rows_with(hash=[2**63 - 1, -(2**63)]))["hash"].tolist() == [2**63 - 1, -(2**63)]
 
 
-def test_two_kinds_of_labels(make):
-    with pytest.warns(UserWarning, match="'label' becomes 'labels', and the others are lost"):
-        assert make()(rows_with(label=[1], labels=[2]))["labels"].tolist() == [1]
+@pytest.mark.parametrize(
+    "names", [("labels", "label"), ("labels", "label_ids"), ("label", "label_ids")]
+)
+def test_two_kinds_of_labels(make, names):
+    for other in ([1, 3], [1, "two"], [[1], [2]]):
+        with pytest.raises(ValueError, match="'{}' and '{}' differ in row ".format(*names)):
+            make()(rows_with(**dict(zip(names, ([1, 2], other), strict=True))))
+    batch = make()(rows_with(**dict(zip(names, ([1, 2], np.array([1, 2])), strict=True))))
+    assert (batch["labels"].tolist(), batch.keys() & {"label", "label_ids"}) == ([1, 2], set())
 
 
 @pytest.mark.parametrize(

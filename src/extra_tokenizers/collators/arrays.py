@@ -27,6 +27,21 @@ def are_sequences(values: Sequence[Any]) -> bool:
     return all(map(isinstance, values, repeat(_SEQUENCES)))
 
 
+def are_equal(first: Any, second: Any) -> bool:
+    """Whether two values hold the same things, in whatever containers. NaN equals NaN.
+
+    >>> are_equal([[1], [2, np.nan]], ([1.0], np.array([2, np.nan]))), are_equal(1, [1])
+    (True, False)
+    """
+    first = from_tensor(first)
+    second = from_tensor(second)
+    if is_sequence(first) != is_sequence(second):
+        return False
+    if is_sequence(first):
+        return len(first) == len(second) and all(map(are_equal, first, second))
+    return bool(first == second or (first != first and second != second))
+
+
 def starts_with_number(rows: Sequence[Any]) -> bool:
     """Whether the first thing inside the sequences, None apart, is a number or nothing at all."""
     for item in chain.from_iterable(rows):

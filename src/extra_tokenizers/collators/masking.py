@@ -97,7 +97,7 @@ class DataCollatorForPinyinMaskedLM(DataCollatorWithExtraFields):
             )
         return super()._pad(table)
 
-    def _finish(self, batch: dict[str, Any]) -> dict[str, Any]:
+    def _finish(self, batch: dict[str, Any], table: Table) -> dict[str, Any]:
         ids, pinyin = batch["input_ids"], batch["pinyin_ids"]
         if ids.dtype == object:
             raise ValueError("The rows of 'input_ids' differ in length, so masking needs padding.")

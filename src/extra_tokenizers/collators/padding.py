@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
+from itertools import pairwise
 from typing import Any, Self
 
 from transformers import BatchEncoding, BatchFeature, DataCollatorWithPadding
 
-from extra_tokenizers.collators import from_dataset, names, sampling
-from extra_tokenizers.collators.columns import Table
+from extra_tokenizers.collators import arrays, from_dataset, names, sampling
+from extra_tokenizers.collators.columns import Column, Table
 from extra_tokenizers.collators.delegating import padded_by_tokenizer
 from extra_tokenizers.collators.infer import infer
 from extra_tokenizers.collators.pad import pad
@@ -78,7 +79,7 @@ class DataCollatorWithExtraFields(DataCollatorWithPadding):
 
     def _collate(self, features: Any, return_tensors: str | None) -> Any:
         table = self._table(features)
-        batch = self._finish(self._pad(table))
+        batch = self._finish(self._pad(table), table)
         kind = _check_tensor_type(return_tensors) or (
             None if table.is_text else "np"
         )  # As the parent does.
@@ -120,12 +121,14 @@ class DataCollatorWithExtraFields(DataCollatorWithPadding):
         nested = {name: BatchEncoding(self._pad(table.inside(name))) for name in table.nested}
         return batch | nested | done
 
-    def _finish(self, batch: dict[str, Any]) -> dict[str, Any]:
-        """The last step on the padded NumPy arrays."""
-        for alias in filter(batch.__contains__, names.LABEL_ALIASES):
-            if "labels" in batch:
-                self._reporter.two_labels(alias)
-            batch["labels"] = batch.pop(alias)
+    def _finish(self, batch: dict[str, Any], table: Table) -> dict[str, Any]:
+        """The last step on the padded NumPy arrays: `label` and `label_ids` become `labels`."""
+        present = [name for name in names.LABELS if name in table.columns]
+        for first, second in pairwise(present):
+            _check_same_labels(table.columns[first], table.columns[second])
+        for alias in names.LABEL_ALIASES:
+            if alias in batch:
+                batch["labels"] = batch.pop(alias)
         return batch
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -138,6 +141,15 @@ def _check_tensor_type(kind: str | None) -> str | None:
     if kind not in ("pt", "np", "tf", None):
         raise ValueError(f"return_tensors must be 'pt', 'np', 'tf' or None, not {kind!r}.")
     return kind
+
+
+def _check_same_labels(first: Column, second: Column) -> None:
+    for row, values in enumerate(zip(first.values, second.values, strict=True)):
+        if not arrays.are_equal(*values):
+            raise ValueError(
+                f"{first.name!r} and {second.name!r} differ in row {row}, but both would become "
+                "the batch's 'labels'. Remove or rename one of the columns."
+            )
 
 
 def _check_declarations(fields: Mapping[str, Any]) -> None:

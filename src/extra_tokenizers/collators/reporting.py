@@ -116,13 +116,6 @@ class Reporter(NamedTuple):
             "cut, so such batches are wider. To cut, tokenize with truncation=True.",
         )
 
-    def two_labels(self, alias: str) -> None:
-        self._warn(
-            "two labels",
-            f"The rows have {alias!r} and other labels too. {alias!r} becomes 'labels', and the "
-            "others are lost. Remove or rename one of the columns.",
-        )
-
     def _warn(self, topic: str, message: str) -> None:
         if topic not in self.warned:
             self.warned.add(topic)
