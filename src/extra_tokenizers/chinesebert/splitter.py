@@ -54,7 +54,7 @@ class CharSplitter:
         self._is_plain = np.zeros(CODE_POINTS, bool)
         """The characters that are a token by themselves, and that normalizing leaves alone."""
         stands_alone = cache(lambda char: self._classify(char) >= 0)
-        self._added = AddedTokenFinder(snapshot.added_tokens, self._normalize, stands_alone)
+        self._added = AddedTokenFinder(snapshot.matched_tokens, self._normalize, stands_alone)
         self._last_cleared = ""
         """The last text that was found to hold no added token, which need not be searched again."""
 

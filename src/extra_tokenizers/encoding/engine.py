@@ -174,7 +174,9 @@ class EngineCache:
         try:
             snapshot = Snapshot(backend)
         except ValueError:
-            self._engine = Engine(Backend(backend), None, annotators)
+            uncopied = Backend(backend)
+            uncopied.check_added_tokens()
+            self._engine = Engine(uncopied, None, annotators)
         else:
             self._engine = Engine(snapshot, tokenizer._build_splitter(snapshot), annotators)
         return self._engine

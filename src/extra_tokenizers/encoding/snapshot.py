@@ -38,6 +38,16 @@ class Backend:
     def added_tokens(self) -> dict[int, Any]:
         return self.backend.get_added_tokens_decoder()  # type: ignore[no-any-return]
 
+    def check_added_tokens(self) -> None:
+        """Refuse a token that normalizes to nothing. Only a `Snapshot` can leave one out."""
+        normalizer = self.backend.normalizer
+        for token in self.added_tokens.values():
+            if normalizer and token.normalized and not normalizer.normalize_str(token.content):
+                raise ValueError(
+                    f"The added token {token.content!r} normalizes to nothing, which a backend "
+                    "with a custom part or model cannot encode with."
+                )
+
     def has_same_added(self, backend: Any) -> bool:
         return bool(backend.get_added_tokens_decoder() == self.added_tokens)
 
@@ -88,7 +98,9 @@ class Snapshot(Backend):
                 setattr(shell, name, part)
         super().__init__(Tokenizer.from_str(shell.to_str()))  # Not every part can be copied alone.
         self.backend.model = self._model
-        distinct = self._distinct_tokens()
+        self.matched_tokens = self._matched_tokens()
+        """The added tokens that a text can match. The others only keep their ids."""
+        distinct = self._with_placeholders(self.matched_tokens)
         self.has_duplicates = distinct != self.added_tokens
         self.backend.add_tokens([*distinct.values()])
         if self.backend.get_added_tokens_decoder() != distinct:
@@ -104,20 +116,34 @@ class Snapshot(Backend):
             return False
         return (self.has_many_added and not compare_added) or self.has_same_added(backend)
 
-    def _distinct_tokens(self) -> dict[int, Any]:
-        """The added tokens, of which only the lowest id is matched where several normalize alike.
+    def _matched_tokens(self) -> dict[int, AddedToken]:
+        """Leave out the tokens that the backend cannot match reliably.
 
-        Among `iPadOS` and `ipados`, each backend would choose at random.
+        One that normalizes to nothing would match everywhere, until memory runs out. Of several
+        that normalize alike, such as `iPadOS` and `ipados`, each backend would choose at random,
+        so the lowest id is taken.
         """
-        normalizer, seen, distinct = self.backend.normalizer, set(), {}
+        normalizer = self.backend.normalizer
+        taken_forms = {""}
+        matched = {}
         for index, token in sorted(self.added_tokens.items()):
-            form = normalizer and token.normalized and normalizer.normalize_str(token.content)
-            if not (form and form in seen):
-                distinct[index] = token
-            elif self._model.token_to_id(token.content) is None:  # Its id must stay taken.
-                distinct[index] = AddedToken(f"\0unused id {index}\0", normalized=False)
-            seen.add(form)
-        return distinct
+            if normalizer and token.normalized:
+                form = normalizer.normalize_str(token.content)
+                if form in taken_forms:
+                    continue
+                taken_forms.add(form)
+            matched[index] = token
+        return matched
+
+    def _with_placeholders(self, matched: dict[int, AddedToken]) -> dict[int, AddedToken]:
+        """The tokens to add to the copy. It numbers them in order, so every id must be taken."""
+        tokens = {}
+        for index, token in sorted(self.added_tokens.items()):
+            if index in matched:
+                tokens[index] = token
+            elif self._model.token_to_id(token.content) is None:
+                tokens[index] = AddedToken(f"\0unused id {index}\0", normalized=False)
+        return tokens
 
     def _describe(self, backend: Any) -> tuple[Any, ...] | None:
         try:
