@@ -298,7 +298,7 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         names = (*file_names, *map(str, written))
         with self._lock:
             names = super()._save_pretrained(save_directory, names, legacy_format, filename_prefix)
-        saving.seal(folder, prefix, self._record())
+            saving.seal(self, folder, prefix, self._record())
         return names
 
     def _write_files(self, folder: Path, prefix: str) -> Iterable[Path]:

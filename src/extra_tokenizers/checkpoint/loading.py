@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from extra_tokenizers.checkpoint import record
+from extra_tokenizers.checkpoint import backend_parts, record
 from extra_tokenizers.checkpoint.contents import TokenizerFiles
 from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.checkpoint.options import AUTO_ARGUMENTS, check_spelling, warn_of_unused
@@ -45,6 +45,8 @@ def load(cls: Any, stock_load: Callable[..., Any], name: FilePath, kwargs: dict[
             )
     if saved := files.settings.get(record.RECORD):
         record.warn_on_drift(saved, tokenizer.init_kwargs[record.RECORD], str(name))
+        if changed_parts := saved.get(record.BACKEND_PARTS):
+            backend_parts.restore(tokenizer, changed_parts, files.settings, files.backend)
     files.warn_of_unknown()
     warn_of_unused(tokenizer, given)
     return tokenizer

@@ -13,6 +13,8 @@ RECORD = "extra_tokenizers"
 """The key of the version record in `tokenizer_config.json`."""
 FILES = "files"
 """The record's key for the checksums. Folders of 0.1.0 have none."""
+BACKEND_PARTS = "backend_parts"
+"""The record's key for the parts of `tokenizer.json` that the settings alone would not rebuild."""
 FORMAT_VERSION = 2
 """The newest format that can be read. A folder gets the oldest that no release would misread."""
 
@@ -38,7 +40,9 @@ def check_record(record: Any, source: str) -> None:
             f"extra-tokenizers {version.__version__} reads. Upgrade extra-tokenizers."
         )
     parts = (record.get("versions"), record.get(FILES, {})) if type(saved) is int else [None]
-    if not all(isinstance(part, dict) for part in parts):
+    if not all(isinstance(part, dict) for part in parts) or not isinstance(
+        record.get(BACKEND_PARTS, []), list
+    ):
         raise ValueError(f"{source}: {RECORD!r} must hold a format_version and versions.")
 
 

@@ -11,9 +11,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from transformers.tokenization_utils_tokenizers import PreTrainedTokenizerFast
+
+from extra_tokenizers.checkpoint import backend_parts
 from extra_tokenizers.checkpoint.contents import LEGACY_FILES, SETTINGS, TEMPLATE, TEMPLATES
 from extra_tokenizers.checkpoint.files import checksum, read_json, write_json
-from extra_tokenizers.checkpoint.record import FILES, RECORD
+from extra_tokenizers.checkpoint.record import BACKEND_PARTS, FILES, RECORD
 
 
 @cache
@@ -88,12 +91,18 @@ def os_errors(folder: Path) -> Iterator[None]:
         raise OSError(int(match[1]), os.strerror(int(match[1])), str(folder)) from error
 
 
-def seal(staged: Path, prefix: str, record: dict[str, Any]) -> None:
+def seal(
+    tokenizer: PreTrainedTokenizerFast, staged: Path, prefix: str, record: dict[str, Any]
+) -> None:
     """Write the record, with a checksum of each file that loading reads, into the settings."""
     path = staged / f"{prefix}{SETTINGS}"
+    settings = read_json(path)
     names = [name for name in _files_in(staged) if name != path.name and not name.endswith(".py")]
-    sums = {name.removeprefix(prefix): checksum(staged / name) for name in names}
-    write_json(path, read_json(path) | {RECORD: record | {FILES: sums}}, indent=2)
+    checksums = {name.removeprefix(prefix): checksum(staged / name) for name in names}
+    record = record | {FILES: checksums}
+    if changed_parts := backend_parts.find_changed(tokenizer, settings):
+        record[BACKEND_PARTS] = changed_parts
+    write_json(path, settings | {RECORD: record}, indent=2)
 
 
 def install(staged: Path, folder: Path, prefix: str, side_files: Iterable[str]) -> None:
