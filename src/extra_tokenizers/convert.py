@@ -35,9 +35,10 @@ def convert(
 
     report("Reading the tokenizer")
     family, checkpoint = registry.recognize(source)
-    tokenizer = family.tokenizer.from_pretrained(source)
+    job = Job(checkpoint, report, weights, **options)
+    tokenizer = family.load_tokenizer(job)
     with _appearing_whole(dest) as folder, os_errors(dest):
-        config = family.convert(Job(checkpoint, report, weights, **options), tokenizer, folder)
+        config = family.convert(job, tokenizer, folder)
         report("Writing the tokenizer")
         tokenizer.save_pretrained(folder)
         if config:

@@ -26,6 +26,7 @@ class Family:
     tokenizer: Any
     vocab_file: str
     """Identifies a checkpoint that names neither its model nor its tokenizer."""
+    load_tokenizer: Callable[[Job], Any]
     convert: Callable[[Job, Any, Path], dict[str, Any]]
     """Writes what is particular to the family, and returns the content of `config.json`."""
     describe: Callable[[Any, str, Any], dict[str, Any]]
@@ -43,6 +44,7 @@ FAMILIES = (
         DalleBartConfig,
         DalleBartTokenizer,
         "merges.txt",
+        dallebart.load_tokenizer,
         dallebart.convert,
         lambda tokenizer, text, _: {"normalized": tokenizer.normalize(text)},
         full_name=full_name,
@@ -51,6 +53,7 @@ FAMILIES = (
         ChineseBertConfig,
         ChineseBertTokenizer,
         "vocab.txt",
+        chinesebert.load_tokenizer,
         chinesebert.convert,
         lambda tokenizer, _, encoded: {
             "pinyin": tokenizer.decode_pinyin(encoded["pinyin_ids"]),

@@ -1,6 +1,7 @@
 """Any Chinese BERT becomes a ChineseBERT that computes the same, and can then learn more."""
 
 import copy
+import shutil
 import warnings
 
 import pytest
@@ -95,6 +96,21 @@ def test_convert_from_bert(plain, model_folder, tmp_path):
     assert "4 are given" in refusal(
         run("convert", plain, tmp_path / "no", "--from-bert", *fonts * 4)
     )
+
+
+@pytest.mark.parametrize("source", ["no capitals", "capitals", "saved by us"])
+def test_from_bert_lower_cases_if_the_vocabulary_has_no_capitals(plain, tmp_path, source):
+    folder = shutil.copytree(plain, tmp_path / "source")
+    samples.write_json(folder / "tokenizer_config.json", {"do_lower_case": False})
+    last = "NBA" if source == "capitals" else "<S>"
+    samples.write_lines(folder / "vocab.txt", [*samples.wordpieces()[:-1], last])
+    if source == "saved by us":
+        with pytest.warns(UserWarning, match="says model_type='bert'"):
+            ours.ChineseBertTokenizer.from_pretrained(folder).save_pretrained(folder)
+    printed = run("convert", folder, tmp_path / "out", "--from-bert").stderr
+    tokens = transformers.AutoTokenizer.from_pretrained(tmp_path / "out").tokenize("猫OK")
+    assert tokens == ["猫", "ok" if source == "no capitals" else "[UNK]"]
+    assert ("will lower-case" in printed) == (source == "no capitals")
 
 
 def test_glyphs(plain, bert, tmp_path):

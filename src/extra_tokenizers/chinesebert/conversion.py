@@ -7,9 +7,12 @@ from typing import Any
 from transformers import is_torch_available
 
 from extra_tokenizers.checkpoint import saving, tensors
+from extra_tokenizers.checkpoint.contents import SETTINGS
+from extra_tokenizers.checkpoint.record import RECORD
 from extra_tokenizers.checkpoint.source import Job
 from extra_tokenizers.chinesebert import weights as names
 from extra_tokenizers.chinesebert.config import MODELS, ChineseBertConfig
+from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
 from extra_tokenizers.optional import require
 
 TASKS = {
@@ -20,6 +23,27 @@ TASKS = {
 }
 _TOKEN_TABLE = "embeddings.word_embeddings.weight"
 _OLD_NAMES = {"LayerNorm.gamma": "LayerNorm.weight", "LayerNorm.beta": "LayerNorm.bias"}
+
+
+def load_tokenizer(job: Job) -> ChineseBertTokenizer:
+    """The source's tokenizer. One for `--from-bert` lower-cases if its vocabulary needs that.
+
+    `bert-base-chinese` says not to, though it has no capitals, and so makes `[UNK]` of "NBA".
+    """
+    name = job.checkpoint.name
+    tokenizer = ChineseBertTokenizer.from_pretrained(name)
+    if not job.from_bert or tokenizer.do_lower_case:
+        return tokenizer
+    saved_by_us = RECORD in job.checkpoint.json(SETTINGS)
+    if saved_by_us or any(map(_is_word_with_capitals, tokenizer.get_vocab())):
+        return tokenizer
+    job.report("The vocabulary has no words with capitals, so the tokenizer will lower-case")
+    return ChineseBertTokenizer.from_pretrained(name, do_lower_case=True)
+
+
+def _is_word_with_capitals(token: str) -> bool:
+    is_marker = token[:1] + token[-1:] in ("[]", "<>")  # Such as [CLS] and <S>.
+    return not is_marker and token != token.lower()
 
 
 def convert(job: Job, tokenizer: Any, folder: Path) -> dict[str, Any]:

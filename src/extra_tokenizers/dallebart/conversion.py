@@ -5,7 +5,13 @@ from typing import Any
 
 from extra_tokenizers.checkpoint.files import check_not_pointer
 from extra_tokenizers.checkpoint.source import Job
+from extra_tokenizers.dallebart.tokenizer import DalleBartTokenizer
 from extra_tokenizers.dallebart.word_list import FILENAME
+
+
+def load_tokenizer(job: Job) -> DalleBartTokenizer:
+    """The source's tokenizer."""
+    return DalleBartTokenizer.from_pretrained(job.checkpoint.name)
 
 
 def convert(job: Job, tokenizer: Any, folder: Path) -> dict[str, Any]:
