@@ -17,7 +17,8 @@ from extra_tokenizers.registry import MODELS
 from tests.support import reference, samples
 from tests.support.process import ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md"]
+PAGES += sorted((ROOT / "docs").glob("*.md"))
 BLOCK = re.compile(r"(?:<!-- needs: ([\w.]+) -->\n)?```py\w*\n(.*?)```", re.DOTALL)
 
 ON_TORCH = ("peft", "sentence_transformers", "onnxscript")
