@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from extra_tokenizers import auto, old_pickles, optional, registry
+from extra_tokenizers import auto, old_pickles, registry
 from extra_tokenizers.chinesebert.config import ChineseBertConfig
 from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
 from extra_tokenizers.collators.masking import DataCollatorForPinyinMaskedLM
@@ -16,6 +16,7 @@ from extra_tokenizers.spans.entities import decode_entities, encode_entities
 from extra_tokenizers.spans.predict import predict_answers, predict_entities
 from extra_tokenizers.spans.scores import score_answers, score_entities
 from extra_tokenizers.spelling.corrector import SpellingCorrector
+from extra_tokenizers.utils import optional
 from extra_tokenizers.version import __version__
 
 # The models are public too, but are left out so that `import *` works without torch.

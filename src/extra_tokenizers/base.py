@@ -22,7 +22,7 @@ from extra_tokenizers.encoding.rows import PLACES, Rows
 from extra_tokenizers.encoding.snapshot import Backend, Snapshot
 from extra_tokenizers.encoding.tokens import Annotator, Splitter
 from extra_tokenizers.inputs import Batch, check_column, check_same_length, read_batch
-from extra_tokenizers.locking import ForkSafeLock
+from extra_tokenizers.utils.locking import ForkSafeLock
 
 # Arguments that steer a download or the Auto classes, and must not be saved as settings.
 _NOT_SAVED = ("token", "use_auth_token", "proxies", *known.AUTO_ARGUMENTS)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from extra_tokenizers.ragged import Array
+from extra_tokenizers.utils.ragged import Array
 
 # NumPy and Arrow end a byte string at a zero, so a packed row holds each value plus one. Its last
 # byte shows that it is whole. 0.2.0 wrote the values as they are, and another last byte.

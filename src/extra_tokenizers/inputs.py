@@ -4,7 +4,7 @@ import reprlib
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
-from extra_tokenizers.containers import as_list
+from extra_tokenizers.utils.containers import as_list
 
 Side: TypeAlias = str | list[str]
 """A text, or its words."""

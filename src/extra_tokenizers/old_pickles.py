@@ -1,12 +1,14 @@
-"""The private classes that pickles of 0.1.0 and 0.2.0 name, and that are gone from those paths.
+"""The private classes that earlier releases' pickles name, and that are gone from those paths.
 
-Each becomes a `Leftover`, from which the tokenizer or collator takes what it still needs. Those
-pickles also name `Tables`, `Transcriber`, `Reader`, `shipped_reader`, `Lexicon`, `EngineCache`,
-`ForkSafeLock`, `WordList`, `Checkpoint`, `Streams`, `Normalizer` and its steps. If you move one
-of these, map its old path here. Later pickles name only public classes.
+Pickles of 0.1.0 and 0.2.0 also name `Tables`, `Transcriber`, `Reader`, `shipped_reader`, `Lexicon`,
+`EngineCache`, `WordList`, `Checkpoint`, `Streams`, `Normalizer` and its steps. A whole pickled
+model names its modules, and a corrector `HanModel` and `Confusions`. If you move one of these, map
+its old path here. Later pickles of tokenizers and collators name only public classes.
 """
 
 import sys
+from functools import partial
+from importlib import import_module
 from types import ModuleType
 from typing import Any
 
@@ -19,12 +21,15 @@ _GONE = {
     "chinesebert.columns": "CharTable",
     "collators.guesses": "Guesses",
 }
+_MOVED = {
+    "locking": "utils.locking",
+}
 
 
 class Leftover:
-    """Takes any arguments, and any state as its attributes."""
+    """Stands in for a class that is gone. Its owner takes from it what it still needs."""
 
-    def __init__(self, *arguments: Any) -> None:
+    def __init__(self, *arguments: object) -> None:
         pass
 
 
@@ -32,6 +37,20 @@ def install() -> None:
     """Make the old paths importable."""
     vars(checkpoint)["Checkpoint"] = Checkpoint
     vars(masking)["_Vocabulary"] = Leftover
-    for path, name in _GONE.items():
-        path = f"extra_tokenizers.{path}"
-        vars(sys.modules.setdefault(path, ModuleType(path)))[name] = Leftover
+    for path, class_name in _GONE.items():
+        _add_module(path, {class_name: Leftover})
+    for path, new_path in _MOVED.items():
+        _add_module(path, {"__getattr__": partial(_find_moved_class, new_path)})
+
+
+def _add_module(path: str, attributes: dict[str, Any]) -> None:
+    module = ModuleType(f"extra_tokenizers.{path}")
+    vars(module).update(attributes)
+    sys.modules[module.__name__] = module
+
+
+def _find_moved_class(new_path: str, name: str) -> Any:
+    """The module is imported only now, since it may need torch."""
+    if not name[0].isupper():  # Tools that scan `sys.modules` ask for `__file__` and the like.
+        raise AttributeError(name)
+    return getattr(import_module(f"extra_tokenizers.{new_path}"), name)

@@ -9,8 +9,9 @@ from hypothesis import given, strategies as st
 from tokenizers import AddedToken, models, normalizers, processors
 from transformers import BatchEncoding, PreTrainedTokenizerFast
 
-from extra_tokenizers import ChineseBertTokenizer, caching
+from extra_tokenizers import ChineseBertTokenizer
 from extra_tokenizers.encoding import engine, plan
+from extra_tokenizers.utils import caching
 from tests.support.oracle import TENSORS, check_call, encodings_of, expected, observe
 from tests.support.process import needs_torch
 from tests.support.samples import SENTENCES

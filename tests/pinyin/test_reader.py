@@ -8,7 +8,7 @@ from transformers import BertTokenizer
 
 from extra_tokenizers.pinyin.lexicon import Lexicon
 from extra_tokenizers.pinyin.reader import Reader, shipped_reader
-from extra_tokenizers.ragged import code_points
+from extra_tokenizers.utils.ragged import code_points
 from tests.support import reference, reference_encoder
 from tests.support.strategies import ANY_TEXT, CHINESE
 

@@ -12,7 +12,7 @@ from transformers import is_torch_available
 
 from extra_tokenizers.checkpoint.files import check_not_pointer, read_json
 from extra_tokenizers.checkpoint.source import Checkpoint
-from extra_tokenizers.optional import require
+from extra_tokenizers.utils.optional import require
 
 # Where Lightning's releases have kept the class of `hyper_parameters`.
 _LIGHTNING_MODULES = (

@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from extra_tokenizers.matching import WordIndex
 from extra_tokenizers.pinyin.lexicon import CODE_POINTS
-from extra_tokenizers.ragged import code_points
+from extra_tokenizers.utils.matching import WordIndex
+from extra_tokenizers.utils.ragged import code_points
 
 Match: TypeAlias = tuple[int, int, int | None]
 """A start, an end, and the token's id, or None if only the backend can decide what is there."""

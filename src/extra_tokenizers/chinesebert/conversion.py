@@ -13,7 +13,7 @@ from extra_tokenizers.checkpoint.source import Job
 from extra_tokenizers.chinesebert import weights as names
 from extra_tokenizers.chinesebert.config import MODELS, ChineseBertConfig
 from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
-from extra_tokenizers.optional import require
+from extra_tokenizers.utils.optional import require
 
 TASKS = {
     "text-classification": "ChineseBertForSequenceClassification",

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from extra_tokenizers.optional import require
-from extra_tokenizers.ragged import Array
+from extra_tokenizers.utils.optional import require
+from extra_tokenizers.utils.ragged import Array
 
 FONTS, SIDE = 3, 24
 GLYPH_SIZE = FONTS * SIDE * SIDE

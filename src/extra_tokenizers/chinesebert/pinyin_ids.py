@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from transformers.utils.generic import to_py_obj
 
-from extra_tokenizers.containers import as_list
 from extra_tokenizers.fields import TokenField
 from extra_tokenizers.pinyin.syllables import WIDTH, parts
 from extra_tokenizers.pinyin.transcriber import Transcriber
-from extra_tokenizers.ragged import Array
-from extra_tokenizers.tensor_types import map_rows
+from extra_tokenizers.utils.containers import as_list
+from extra_tokenizers.utils.ragged import Array
+from extra_tokenizers.utils.tensor_types import map_rows
 
 PINYIN = "pinyin_ids"
 FIELDS = {PINYIN: TokenField(WIDTH)}

@@ -20,13 +20,21 @@ from typing import Any, Self
 import numpy as np
 from tokenizers import models, normalizers, pre_tokenizers
 
-from extra_tokenizers.caching import WordCache
 from extra_tokenizers.chinesebert.added_tokens import AddedTokenFinder, Match
 from extra_tokenizers.encoding.snapshot import Snapshot
 from extra_tokenizers.encoding.tokens import ONE_EACH, Offsets, Tokens
-from extra_tokenizers.matching import WordIndex
 from extra_tokenizers.pinyin.lexicon import CODE_POINTS
-from extra_tokenizers.ragged import Array, Lines, code_points, flatten, lengths_of, spans, where
+from extra_tokenizers.utils.caching import WordCache
+from extra_tokenizers.utils.matching import WordIndex
+from extra_tokenizers.utils.ragged import (
+    Array,
+    Lines,
+    code_points,
+    flatten,
+    lengths_of,
+    spans,
+    where,
+)
 
 # An entry is one of these, or a token: its id, whether it goes on with a word, and its length less
 # one. A character that the normalizer drops joins its neighbours, so it counts as part of a word.

@@ -10,7 +10,7 @@ import numpy as np
 from extra_tokenizers.checkpoint.contents import SETTINGS, TokenizerFiles
 from extra_tokenizers.checkpoint.files import check_id, read_json
 from extra_tokenizers.pinyin.syllables import WIDTH
-from extra_tokenizers.ragged import Array, boundaries, lengths_of
+from extra_tokenizers.utils.ragged import Array, boundaries, lengths_of
 
 NAMES = ("pinyin_map", "pinyin2tensor", "id2pinyin")
 SAVED_FILE = "pinyin_tables.json"

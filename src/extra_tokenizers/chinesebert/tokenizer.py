@@ -30,13 +30,13 @@ from extra_tokenizers.chinesebert.vocab import check_against_neighbours, read_vo
 from extra_tokenizers.encoding.engine import EngineCache
 from extra_tokenizers.encoding.snapshot import Snapshot
 from extra_tokenizers.inputs import check_column, check_text
-from extra_tokenizers.optional import require
 from extra_tokenizers.pinyin import han
 from extra_tokenizers.pinyin.lexicon import Lexicon
 from extra_tokenizers.pinyin.reader import Reader, shipped_reader
 from extra_tokenizers.pinyin.syllables import ALPHABET
 from extra_tokenizers.pinyin.transcriber import Transcriber
-from extra_tokenizers.ragged import join_lines
+from extra_tokenizers.utils.optional import require
+from extra_tokenizers.utils.ragged import join_lines
 
 if TYPE_CHECKING:
     import torch

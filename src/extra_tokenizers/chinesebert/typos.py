@@ -14,7 +14,7 @@ from extra_tokenizers.chinesebert.tables import Tables
 from extra_tokenizers.inputs import check_column, check_text
 from extra_tokenizers.pinyin.han import count_han, han_char
 from extra_tokenizers.pinyin.homophones import Homophones
-from extra_tokenizers.ragged import (
+from extra_tokenizers.utils.ragged import (
     Array,
     boundaries,
     code_points,
@@ -23,7 +23,7 @@ from extra_tokenizers.ragged import (
     spans,
     text_of,
 )
-from extra_tokenizers.tensor_types import map_rows
+from extra_tokenizers.utils.tensor_types import map_rows
 
 
 class Characters:

@@ -8,7 +8,7 @@ import numpy as np
 
 from extra_tokenizers.checkpoint.files import FilePath, check_id, read_lines
 from extra_tokenizers.chinesebert.tables import Tables
-from extra_tokenizers.ragged import boundaries, round_up
+from extra_tokenizers.utils.ragged import boundaries, round_up
 
 
 def read_vocab(path: FilePath, unk_token: str, pad_token_id: Any = None) -> dict[str, int]:

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from extra_tokenizers.containers import from_tensor
-from extra_tokenizers.ragged import Array
+from extra_tokenizers.utils.containers import from_tensor
+from extra_tokenizers.utils.ragged import Array
 
 _SEQUENCES = (list, tuple, np.ndarray, range)
 _NUMBERS = (int, float, np.number, np.bool_)

@@ -9,9 +9,9 @@ import numpy as np
 from transformers import PreTrainedTokenizerBase
 
 from extra_tokenizers.collators import arrays, names
-from extra_tokenizers.containers import as_columns, from_tensor
 from extra_tokenizers.fields import DECLARED
-from extra_tokenizers.ragged import Array, lengths_of
+from extra_tokenizers.utils.containers import as_columns, from_tensor
+from extra_tokenizers.utils.ragged import Array, lengths_of
 
 
 class Column:

@@ -7,7 +7,7 @@ from transformers.utils.generic import to_py_obj
 from extra_tokenizers import compat
 from extra_tokenizers.collators import arrays, names
 from extra_tokenizers.collators.widths import Options
-from extra_tokenizers.ragged import Array, as_rows, lengths_of
+from extra_tokenizers.utils.ragged import Array, as_rows, lengths_of
 
 
 def padded_by_tokenizer(options: Options) -> dict[str, Array]:

@@ -12,9 +12,9 @@ from extra_tokenizers.collators.names import IGNORE
 from extra_tokenizers.collators.padding import DataCollatorWithExtraFields
 from extra_tokenizers.collators.seeding import Streams
 from extra_tokenizers.collators.words import Segmenter, word_numbers
-from extra_tokenizers.containers import as_list
-from extra_tokenizers.optional import require
-from extra_tokenizers.ragged import Array
+from extra_tokenizers.utils.containers import as_list
+from extra_tokenizers.utils.optional import require
+from extra_tokenizers.utils.ragged import Array
 
 _SHARES = ("mlm_probability", "whole_word_probability", "mask_replace_prob", "random_replace_prob")
 

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from extra_tokenizers import ragged
 from extra_tokenizers.collators import arrays, names
 from extra_tokenizers.collators.columns import Column
 from extra_tokenizers.collators.widths import Widths
 from extra_tokenizers.fields import DECLARED, IF_PACKED, Field
-from extra_tokenizers.ragged import Array
+from extra_tokenizers.utils import ragged
+from extra_tokenizers.utils.ragged import Array
 
 
 def pad(column: Column, field: Field, widths: Widths) -> Array:

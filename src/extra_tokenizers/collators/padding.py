@@ -16,7 +16,7 @@ from extra_tokenizers.collators.reporting import Reporter
 from extra_tokenizers.collators.tensors import convert
 from extra_tokenizers.collators.widths import Options, Widths
 from extra_tokenizers.fields import Field
-from extra_tokenizers.ragged import Array
+from extra_tokenizers.utils.ragged import Array
 
 _EXAMPLES = {
     "fields": "{'tags': Field('input_ids')}",

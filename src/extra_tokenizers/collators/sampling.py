@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from extra_tokenizers import compat
 from extra_tokenizers.collators import names
 from extra_tokenizers.collators.arrays import is_sequence, kinds
-from extra_tokenizers.ragged import Array
+from extra_tokenizers.utils.ragged import Array
 
 _SPREAD = 128
 """This many rows are read whole in any case, for what lies inside a field's first axis."""

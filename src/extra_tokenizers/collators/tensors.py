@@ -7,8 +7,8 @@ import numpy as np
 from transformers import BatchEncoding
 
 from extra_tokenizers.collators import names
-from extra_tokenizers.optional import require
-from extra_tokenizers.tensor_types import to_tensors
+from extra_tokenizers.utils.optional import require
+from extra_tokenizers.utils.tensor_types import to_tensors
 
 
 def convert(batch: Any, kind: str | None, declared: Mapping[str, Any]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from extra_tokenizers.collators.columns import Column, Table
 from extra_tokenizers.collators.infer import is_tokens
 from extra_tokenizers.collators.reporting import Reporter
 from extra_tokenizers.fields import Field
-from extra_tokenizers.ragged import Array, round_up
+from extra_tokenizers.utils.ragged import Array, round_up
 
 _STRATEGIES: dict[Any, Any] = {True: "longest", False: "do_not_pad"}
 

@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 from tokenizers import models, pre_tokenizers
 
-from extra_tokenizers.caching import WordCache
 from extra_tokenizers.encoding.snapshot import Snapshot
 from extra_tokenizers.encoding.tokens import Offsets, Tokens
-from extra_tokenizers.matching import WordIndex
-from extra_tokenizers.ragged import Lines, boundaries, lengths_of
+from extra_tokenizers.utils.caching import WordCache
+from extra_tokenizers.utils.matching import WordIndex
+from extra_tokenizers.utils.ragged import Lines, boundaries, lengths_of
 
 _ID_BYTES = 4
 

@@ -18,7 +18,7 @@ from extra_tokenizers.encoding.plan import Plan
 from extra_tokenizers.encoding.rows import OFFSETS, PLACES, Rows, Template
 from extra_tokenizers.encoding.snapshot import Backend
 from extra_tokenizers.inputs import Batch
-from extra_tokenizers.tensor_types import to_tensors
+from extra_tokenizers.utils.tensor_types import to_tensors
 
 T = TypeVar("T")
 

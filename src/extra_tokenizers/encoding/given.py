@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from extra_tokenizers.containers import as_list
 from extra_tokenizers.encoding.tokens import Annotator
 from extra_tokenizers.inputs import Batch
+from extra_tokenizers.utils.containers import as_list
 
 _SUFFIXES = ("", "_pair")
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 from extra_tokenizers.encoding.rows import NONE, OFFSETS, PLACES, Rows
 from extra_tokenizers.encoding.tokens import Annotator
 from extra_tokenizers.fields import DECLARED
-from extra_tokenizers.ragged import Array, as_rows, boundaries, flatten, lengths_of, where
+from extra_tokenizers.utils.ragged import Array, as_rows, boundaries, flatten, lengths_of, where
 
 OWNERS = "overflow_to_sample_mapping"
 COMPACT = {

@@ -8,11 +8,11 @@ import numpy as np
 from transformers import BatchEncoding
 from transformers.utils.generic import is_torch_tensor, to_py_obj
 
-from extra_tokenizers import ragged
-from extra_tokenizers.containers import as_columns
 from extra_tokenizers.fields import IF_PACKED, TokenField
-from extra_tokenizers.ragged import Array
-from extra_tokenizers.tensor_types import to_tensors
+from extra_tokenizers.utils import ragged
+from extra_tokenizers.utils.containers import as_columns
+from extra_tokenizers.utils.ragged import Array
+from extra_tokenizers.utils.tensor_types import to_tensors
 
 
 def pad(

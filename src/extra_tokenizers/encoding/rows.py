@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from extra_tokenizers.ragged import Array, boundaries, round_up, spans
+from extra_tokenizers.utils.ragged import Array, boundaries, round_up, spans
 
 NONE = -1
 """Stands for None in `word_ids` and `sequence_ids`."""

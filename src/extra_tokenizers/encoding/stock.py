@@ -14,7 +14,7 @@ from extra_tokenizers.encoding.engine import Engine
 from extra_tokenizers.encoding.plan import Plan
 from extra_tokenizers.encoding.snapshot import Backend
 from extra_tokenizers.inputs import Batch
-from extra_tokenizers.ragged import lengths_of
+from extra_tokenizers.utils.ragged import lengths_of
 
 
 def encode(

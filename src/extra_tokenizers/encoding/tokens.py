@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
-from extra_tokenizers.ragged import Array, Lines
+from extra_tokenizers.utils.ragged import Array, Lines
 
 Offsets: TypeAlias = list[tuple[int, int]]
 

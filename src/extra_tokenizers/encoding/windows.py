@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from extra_tokenizers.ragged import Array, spans
+from extra_tokenizers.utils.ragged import Array, spans
 
 MAX_EXAMPLE_TOKENS = 10_000_000
 """The most that one example's windows may hold. As lists, so many take about 2 GB."""

@@ -9,7 +9,7 @@ from extra_tokenizers.pinyin.han import is_common
 from extra_tokenizers.pinyin.lexicon import CODE_POINTS
 from extra_tokenizers.pinyin.loose import loose_reader
 from extra_tokenizers.pinyin.transcriber import Transcriber
-from extra_tokenizers.ragged import Array, boundaries, where
+from extra_tokenizers.utils.ragged import Array, boundaries, where
 
 # How many times likelier a typo is if its character is a common one, and if it keeps the tone.
 _COMMON, _SAME_TONE = 50, 4
@@ -66,7 +66,7 @@ class Homophones:
         a point is drawn among the five places of the others, and steps over 气's if it is past 汽.
 
         >>> from extra_tokenizers.pinyin.reader import shipped_reader
-        >>> from extra_tokenizers.ragged import code_points
+        >>> from extra_tokenizers.utils.ragged import code_points
         >>> transcriber, codes = Transcriber(shipped_reader(), {}, {}, None), code_points("天气。")
         >>> homophones, readings = Homophones(transcriber, "天气汽"), transcriber.read_codes(codes)
         >>> "".join(map(chr, homophones.mistype(codes, readings, 2, np.random.default_rng())))

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from extra_tokenizers.ragged import Array, code_points, lengths_of
+from extra_tokenizers.utils.ragged import Array, code_points, lengths_of
 
 CODE_POINTS = sys.maxunicode + 1
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from extra_tokenizers.pinyin.lexicon import CODE_POINTS, Lexicon
 from extra_tokenizers.pinyin.reader import Reader
-from extra_tokenizers.ragged import Array, boundaries, code_points, spans, where
+from extra_tokenizers.utils.ragged import Array, boundaries, code_points, spans, where
 
 _SPACES = "\t \xa0\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 

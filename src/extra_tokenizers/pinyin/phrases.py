@@ -8,7 +8,7 @@ import numpy as np
 
 from extra_tokenizers.pinyin.han import is_han
 from extra_tokenizers.pinyin.trie import Trie
-from extra_tokenizers.ragged import Array, code_points, lengths_of
+from extra_tokenizers.utils.ragged import Array, code_points, lengths_of
 
 MAX_PHRASE_CHARS = 1_000
 """The longest phrase in pypinyin's dictionary has about ten."""

@@ -17,10 +17,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from extra_tokenizers.caching import WordCache
 from extra_tokenizers.pinyin.lexicon import CODE_POINTS, Lexicon
 from extra_tokenizers.pinyin.trie import NEVER, Trie
-from extra_tokenizers.ragged import Array, boundaries, spans, text_of, where
+from extra_tokenizers.utils.caching import WordCache
+from extra_tokenizers.utils.ragged import Array, boundaries, spans, text_of, where
 
 _FILTER_SIZE = 1 << 19
 _IN_PHRASE, _STARTS_CHANGE = 1, 2
@@ -84,7 +84,7 @@ class Reader:
     def read(self, codes: Array, text: str | None = None) -> Array:
         """Read code points, all at once. The last must not be Han. `text` saves decoding them.
 
-        >>> from extra_tokenizers.ragged import code_points
+        >>> from extra_tokenizers.utils.ragged import code_points
         >>> reader = shipped_reader()
         >>> reader.lexicon.syllables[reader.read(code_points("银行，行。"))].tolist()
         ['yin2', 'hang2', '', 'xing2', '']
@@ -115,7 +115,7 @@ class Reader:
         These are the starts of phrases with unusual readings, and the positions before each, back
         to a pair of neighbours that no phrase holds: no match reaches across that.
 
-        >>> from extra_tokenizers.ragged import code_points
+        >>> from extra_tokenizers.utils.ragged import code_points
         >>> shipped_reader()._relevant_starts(code_points("猫，国家银行。")).tolist()
         [2, 3, 4]
         """

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from extra_tokenizers.containers import as_list
 from extra_tokenizers.pinyin.han import han_positions
 from extra_tokenizers.pinyin.loose import loose_reader
 from extra_tokenizers.pinyin.phrases import FixedPhrases
 from extra_tokenizers.pinyin.reader import Reader
 from extra_tokenizers.pinyin.syllables import parse, spell
-from extra_tokenizers.ragged import Array, Lines, join_lines
+from extra_tokenizers.utils.containers import as_list
+from extra_tokenizers.utils.ragged import Array, Lines, join_lines
 
 
 class Transcriber:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from extra_tokenizers.pinyin.lexicon import CODE_POINTS
-from extra_tokenizers.ragged import Array, boundaries, where
+from extra_tokenizers.utils.ragged import Array, boundaries, where
 
 NEVER = 0xD800
 """A surrogate, which no valid text has: a phrase that holds it never matches."""
@@ -64,7 +64,7 @@ class Trie:
 
         The last code must be in no phrase, so that no walk runs off the end.
 
-        >>> from extra_tokenizers.ragged import code_points
+        >>> from extra_tokenizers.utils.ragged import code_points
         >>> trie = Trie(code_points("银行行长们"), np.array([2, 3]))
         >>> starts, nodes = trie.walk(code_points("在银行长。"), np.arange(4))
         >>> starts.tolist(), [[*trie.prefixes()][node] for node in nodes]

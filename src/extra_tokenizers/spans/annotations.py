@@ -9,10 +9,10 @@ from itertools import accumulate, pairwise
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
-from extra_tokenizers.containers import as_list
 from extra_tokenizers.spans import tags
 from extra_tokenizers.spans.locating import locate
 from extra_tokenizers.spans.tags import Span, Tag
+from extra_tokenizers.utils.containers import as_list
 
 
 class EntityReader(NamedTuple):

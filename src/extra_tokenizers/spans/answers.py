@@ -9,16 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from extra_tokenizers.containers import as_list
 from extra_tokenizers.dataset import column_of
 from extra_tokenizers.encoding.rows import NONE, OFFSETS
-from extra_tokenizers.ragged import Array, boundaries, where
 from extra_tokenizers.spans import annotations
 from extra_tokenizers.spans.locating import locate
 from extra_tokenizers.spans.logits import POSITIONS, StoredWindows, Window, softmax
 from extra_tokenizers.spans.mapping import encode_all
 from extra_tokenizers.spans.texts import Texts
 from extra_tokenizers.spans.windows import Encoded, Windower
+from extra_tokenizers.utils.containers import as_list
+from extra_tokenizers.utils.ragged import Array, boundaries, where
 
 
 class _Answer(NamedTuple):

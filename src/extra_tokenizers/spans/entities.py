@@ -8,17 +8,17 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from extra_tokenizers.collators.names import IGNORE
-from extra_tokenizers.containers import as_list
 from extra_tokenizers.dataset import column_of
 from extra_tokenizers.encoding.rows import OFFSETS
 from extra_tokenizers.pinyin import han
-from extra_tokenizers.ragged import where
 from extra_tokenizers.spans import annotations, tags
 from extra_tokenizers.spans.annotations import EntityReader
 from extra_tokenizers.spans.logits import StoredWindows, Window, softmax
 from extra_tokenizers.spans.mapping import Encode, encode_all
 from extra_tokenizers.spans.tags import Scheme, Span
 from extra_tokenizers.spans.windows import Encoded, Windower
+from extra_tokenizers.utils.containers import as_list
+from extra_tokenizers.utils.ragged import where
 
 _NOTES = ("moved", "not_found", "overlapping", "widened", "narrowed", "lost", "merged")
 

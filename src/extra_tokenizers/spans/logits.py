@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from extra_tokenizers.collators.names import IGNORE
-from extra_tokenizers.containers import from_tensor
 from extra_tokenizers.encoding.outputs import OWNERS
 from extra_tokenizers.encoding.rows import OFFSETS
-from extra_tokenizers.ragged import Array, boundaries
 from extra_tokenizers.spans.mapping import PADDING_SIDE, WINDOW_COUNT, WINDOW_NUMBER
+from extra_tokenizers.utils.containers import from_tensor
+from extra_tokenizers.utils.ragged import Array, boundaries
 
 POSITIONS = ("start_positions", "end_positions")
 SPECIAL = "special_tokens_mask"

@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from extra_tokenizers import dataset
-from extra_tokenizers.containers import to_arrow
 from extra_tokenizers.encoding import outputs
 from extra_tokenizers.encoding.outputs import OWNERS
 from extra_tokenizers.encoding.rows import PLACES, Rows
-from extra_tokenizers.ragged import spans
 from extra_tokenizers.spans.notes import SENTENCES, Notes
 from extra_tokenizers.spans.windows import Encoded, Windower
+from extra_tokenizers.utils.containers import to_arrow
+from extra_tokenizers.utils.ragged import spans
 
 Encode: TypeAlias = Callable[[dict[str, Any], int], Encoded]
 """Takes a batch's columns by name, and the number of its first row."""

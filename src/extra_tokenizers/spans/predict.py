@@ -9,16 +9,17 @@ from typing import Any
 import numpy as np
 from transformers.utils import logging
 
-from extra_tokenizers import dataset, ragged
+from extra_tokenizers import dataset
 from extra_tokenizers.encoding.rows import OFFSETS, Rows
-from extra_tokenizers.inference import accepted_inputs, evaluating, max_tokens
-from extra_tokenizers.optional import require
-from extra_tokenizers.ragged import Array, boundaries
 from extra_tokenizers.spans import answers, entities
 from extra_tokenizers.spans.logits import SPECIAL, Window, check_finite
 from extra_tokenizers.spans.mapping import Encode
 from extra_tokenizers.spans.tags import Scheme
 from extra_tokenizers.spans.windows import LONGEST_DEFAULT, Windower
+from extra_tokenizers.utils import ragged
+from extra_tokenizers.utils.inference import accepted_inputs, evaluating, max_tokens
+from extra_tokenizers.utils.optional import require
+from extra_tokenizers.utils.ragged import Array, boundaries
 
 _SORTED_BATCHES = 32
 """Rows are read for this many batches at a time, and their windows sorted by length."""

@@ -8,12 +8,12 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
-from extra_tokenizers.containers import as_list
 from extra_tokenizers.dataset import column_of
 from extra_tokenizers.pinyin.han import HAN
 from extra_tokenizers.spans import annotations, tags
 from extra_tokenizers.spans.annotations import EntityReader
 from extra_tokenizers.spans.notes import Notes
+from extra_tokenizers.utils.containers import as_list
 
 _ARTICLE = re.compile(r"\b(a|an|the)\b")
 _TOKEN = re.compile(rf"[{HAN}]|[^\s{HAN}]+")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
-from extra_tokenizers.containers import as_list
+from extra_tokenizers.utils.containers import as_list
 
 Tag: TypeAlias = tuple[str, str]
 """A position in an entity (B, I, E, S or O), and the entity's type."""

@@ -9,8 +9,8 @@ import numpy as np
 from extra_tokenizers import dataset
 from extra_tokenizers.encoding import windows
 from extra_tokenizers.encoding.rows import Rows
-from extra_tokenizers.ragged import Array, boundaries, spans
 from extra_tokenizers.spans.texts import Texts
+from extra_tokenizers.utils.ragged import Array, boundaries, spans
 from extra_tokenizers.version import __version__
 
 LONGEST_DEFAULT = 512

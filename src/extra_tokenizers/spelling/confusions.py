@@ -10,7 +10,7 @@ import numpy as np
 from extra_tokenizers.pinyin.han import is_common
 from extra_tokenizers.pinyin.loose import variants
 from extra_tokenizers.pinyin.reader import shipped_reader
-from extra_tokenizers.ragged import Array
+from extra_tokenizers.utils.ragged import Array
 
 # No model can detect whom a pronoun means. The last two are regional spellings of one word.
 _INTERCHANGEABLE = ("他她它牠祂", "你妳", "着著", "什甚")

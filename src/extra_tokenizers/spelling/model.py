@@ -11,10 +11,10 @@ from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.checkpoint.source import download_errors
 from extra_tokenizers.chinesebert.pinyin_ids import PINYIN
 from extra_tokenizers.chinesebert.weights import is_fusion
-from extra_tokenizers.inference import evaluating, max_tokens
-from extra_tokenizers.optional import require
 from extra_tokenizers.pinyin.han import is_han
-from extra_tokenizers.ragged import Array
+from extra_tokenizers.utils.inference import evaluating, max_tokens
+from extra_tokenizers.utils.optional import require
+from extra_tokenizers.utils.ragged import Array
 
 # English BERT has 500 Han characters, in under 2% of its tokens. Everyday Chinese needs 3,000.
 _ENOUGH_CHARS, _ENOUGH_SHARE = 3000, 0.05

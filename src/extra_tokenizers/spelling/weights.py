@@ -9,8 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
-from extra_tokenizers.ragged import Array
 from extra_tokenizers.spelling.confusions import Likeness
+from extra_tokenizers.utils.ragged import Array
 
 
 @dataclass(frozen=True)

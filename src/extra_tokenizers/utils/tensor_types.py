@@ -9,9 +9,9 @@ import numpy as np
 from transformers import BatchEncoding
 from transformers.utils.generic import is_torch_tensor
 
-from extra_tokenizers.containers import as_list, from_tensor
-from extra_tokenizers.optional import require
-from extra_tokenizers.ragged import Array
+from extra_tokenizers.utils.containers import as_list, from_tensor
+from extra_tokenizers.utils.optional import require
+from extra_tokenizers.utils.ragged import Array
 
 
 def to_tensors(arrays: dict[str, Array], tensor_type: Any) -> dict[str, Any]:

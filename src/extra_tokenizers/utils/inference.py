@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
-from extra_tokenizers.optional import require
+from extra_tokenizers.utils.optional import require
 
 
 @contextmanager
