@@ -11,7 +11,7 @@ from transformers import BatchEncoding
 from transformers.tokenization_utils_tokenizers import PreTrainedTokenizerFast
 
 from extra_tokenizers import compat, fields
-from extra_tokenizers.checkpoint import loading, options as known, record, saving
+from extra_tokenizers.checkpoint import loading, record, saving
 from extra_tokenizers.checkpoint.contents import TokenizerFiles
 from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.encoding import given, pad
@@ -21,8 +21,9 @@ from extra_tokenizers.encoding.plan import UNDERSTOOD, Plan
 from extra_tokenizers.encoding.rows import PLACES, Rows
 from extra_tokenizers.encoding.snapshot import Backend, Snapshot
 from extra_tokenizers.encoding.tokens import Annotator, Splitter
-from extra_tokenizers.inputs import Batch, check_column, check_same_length, read_batch
 from extra_tokenizers.utils.locking import ForkSafeLock
+from extra_tokenizers.validation import options as known
+from extra_tokenizers.validation.texts import Batch, check_column, check_same_length, read_batch
 
 # Arguments that steer a download or the Auto classes, and must not be saved as settings.
 _NOT_SAVED = ("token", "use_auth_token", "proxies", *known.AUTO_ARGUMENTS)

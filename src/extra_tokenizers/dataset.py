@@ -11,10 +11,10 @@ import pyarrow as pa
 
 from extra_tokenizers import compat
 from extra_tokenizers.base import ExtraTokenizer
-from extra_tokenizers.checkpoint.options import check_no_padding
 from extra_tokenizers.encoding import given
 from extra_tokenizers.encoding.outputs import OWNERS
 from extra_tokenizers.utils.containers import as_list
+from extra_tokenizers.validation.options import check_no_padding
 
 if TYPE_CHECKING:
     from datasets import Dataset, IterableDataset

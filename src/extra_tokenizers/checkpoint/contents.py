@@ -9,9 +9,9 @@ from typing import Any
 from transformers.tokenization_utils_base import LARGE_INTEGER
 
 from extra_tokenizers.checkpoint.files import check_vocab, read_json, read_verbatim, write_json
-from extra_tokenizers.checkpoint.options import near_misses
 from extra_tokenizers.checkpoint.record import FILES, RECORD, check_checksum, check_record
 from extra_tokenizers.checkpoint.source import Checkpoint, NotCachedError
+from extra_tokenizers.validation.options import near_misses
 
 SETTINGS, BACKEND = "tokenizer_config.json", "tokenizer.json"
 TEMPLATE, TEMPLATES = "chat_template.jinja", "additional_chat_templates/*.jinja"

@@ -8,8 +8,8 @@ from typing import Any
 from extra_tokenizers.checkpoint import backend_parts, record
 from extra_tokenizers.checkpoint.contents import TokenizerFiles
 from extra_tokenizers.checkpoint.files import FilePath
-from extra_tokenizers.checkpoint.options import AUTO_ARGUMENTS, check_spelling, warn_of_unused
 from extra_tokenizers.checkpoint.source import Checkpoint
+from extra_tokenizers.validation.options import AUTO_ARGUMENTS, check_spelling, warn_of_unused
 
 
 def load(cls: Any, stock_load: Callable[..., Any], name: FilePath, kwargs: dict[str, Any]) -> Any:

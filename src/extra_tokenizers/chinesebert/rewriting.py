@@ -8,9 +8,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from transformers.utils.generic import to_py_obj
 
-from extra_tokenizers.inputs import check_text
 from extra_tokenizers.pinyin.han import han_char, is_han
 from extra_tokenizers.utils.containers import as_list
+from extra_tokenizers.validation.texts import check_text
 
 PlacedIds: TypeAlias = list[tuple[int, int, int]]
 """Each token's start and end in the text, and its id."""

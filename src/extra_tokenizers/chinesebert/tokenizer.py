@@ -14,7 +14,6 @@ from extra_tokenizers.base import ExtraTokenizer
 from extra_tokenizers.checkpoint import record
 from extra_tokenizers.checkpoint.contents import TokenizerFiles
 from extra_tokenizers.checkpoint.files import FilePath, fill_gaps, write_json
-from extra_tokenizers.checkpoint.options import check_switch
 from extra_tokenizers.chinesebert import rewriting
 from extra_tokenizers.chinesebert.pinyin_ids import (
     FIELDS,
@@ -29,7 +28,6 @@ from extra_tokenizers.chinesebert.typos import Characters
 from extra_tokenizers.chinesebert.vocab import check_against_neighbours, read_vocab
 from extra_tokenizers.encoding.engine import EngineCache
 from extra_tokenizers.encoding.snapshot import Snapshot
-from extra_tokenizers.inputs import check_column, check_text
 from extra_tokenizers.pinyin import han
 from extra_tokenizers.pinyin.lexicon import Lexicon
 from extra_tokenizers.pinyin.reader import Reader, shipped_reader
@@ -37,6 +35,8 @@ from extra_tokenizers.pinyin.syllables import ALPHABET
 from extra_tokenizers.pinyin.transcriber import Transcriber
 from extra_tokenizers.utils.optional import require
 from extra_tokenizers.utils.ragged import join_lines
+from extra_tokenizers.validation.options import check_switch
+from extra_tokenizers.validation.texts import check_column, check_text
 
 if TYPE_CHECKING:
     import torch

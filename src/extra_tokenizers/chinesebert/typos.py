@@ -11,7 +11,6 @@ import numpy as np
 
 from extra_tokenizers.chinesebert.pinyin_ids import PINYIN
 from extra_tokenizers.chinesebert.tables import Tables
-from extra_tokenizers.inputs import check_column, check_text
 from extra_tokenizers.pinyin.han import count_han, han_char
 from extra_tokenizers.pinyin.homophones import Homophones
 from extra_tokenizers.utils.ragged import (
@@ -24,6 +23,7 @@ from extra_tokenizers.utils.ragged import (
     text_of,
 )
 from extra_tokenizers.utils.tensor_types import map_rows
+from extra_tokenizers.validation.texts import check_column, check_text
 
 
 class Characters:

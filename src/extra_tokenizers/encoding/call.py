@@ -17,8 +17,8 @@ from extra_tokenizers.encoding.outputs import COMPACT, OWNERS
 from extra_tokenizers.encoding.plan import Plan
 from extra_tokenizers.encoding.rows import OFFSETS, PLACES, Rows, Template
 from extra_tokenizers.encoding.snapshot import Backend
-from extra_tokenizers.inputs import Batch
 from extra_tokenizers.utils.tensor_types import to_tensors
+from extra_tokenizers.validation.texts import Batch
 
 T = TypeVar("T")
 

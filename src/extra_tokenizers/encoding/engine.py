@@ -12,8 +12,8 @@ from extra_tokenizers.encoding.plan import UNDERSTOOD, Plan, settings_of
 from extra_tokenizers.encoding.rows import OFFSETS, Rows
 from extra_tokenizers.encoding.snapshot import Backend, Snapshot
 from extra_tokenizers.encoding.tokens import Annotator, Splitter
-from extra_tokenizers.inputs import Batch
 from extra_tokenizers.utils.ragged import Array, Lines, boundaries, flatten, join_lines, lengths_of
+from extra_tokenizers.validation.texts import Batch
 
 # Working memory stays flat, and mostly in the processor's cache, with blocks of this size.
 _BLOCK_CHARS = 120_000

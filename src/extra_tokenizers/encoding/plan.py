@@ -14,7 +14,7 @@ from extra_tokenizers.encoding.rows import OFFSETS, PLACES, Padding, Template
 from extra_tokenizers.encoding.snapshot import Backend, Snapshot
 from extra_tokenizers.encoding.tokens import Splitter
 from extra_tokenizers.encoding.windows import Truncation
-from extra_tokenizers.inputs import Batch
+from extra_tokenizers.validation.texts import Batch
 
 SHORT = 260
 """On this many characters, plain Python takes about as long as the fixed cost of NumPy's calls."""

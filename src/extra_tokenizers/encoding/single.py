@@ -9,7 +9,7 @@ from extra_tokenizers.encoding.engine import Engine
 from extra_tokenizers.encoding.plan import Plan
 from extra_tokenizers.encoding.rows import OFFSETS
 from extra_tokenizers.encoding.tokens import ONE_EACH, Offsets
-from extra_tokenizers.inputs import Batch
+from extra_tokenizers.validation.texts import Batch
 
 Row = dict[str, list[Any]]
 

@@ -13,8 +13,8 @@ from extra_tokenizers.encoding import single, windows
 from extra_tokenizers.encoding.engine import Engine
 from extra_tokenizers.encoding.plan import Plan
 from extra_tokenizers.encoding.snapshot import Backend
-from extra_tokenizers.inputs import Batch
 from extra_tokenizers.utils.ragged import lengths_of
+from extra_tokenizers.validation.texts import Batch
 
 
 def encode(

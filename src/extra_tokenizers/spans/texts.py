@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from extra_tokenizers.encoding.rows import OFFSETS
-from extra_tokenizers.inputs import check_column
 from extra_tokenizers.pinyin.han import is_han
 from extra_tokenizers.spans.tokenizing import encode_whole
 from extra_tokenizers.utils.ragged import Array, boundaries, join_lines, lengths_of, where
+from extra_tokenizers.validation.texts import check_column
 
 
 class Texts:

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, Self, TypeAlias
 import numpy as np
 
 from extra_tokenizers.checkpoint.files import FilePath
-from extra_tokenizers.inputs import check_column
 from extra_tokenizers.spelling import model as models, pieces, weights
 from extra_tokenizers.spelling.confusions import Confusions
 from extra_tokenizers.spelling.draft import Draft
@@ -16,6 +15,7 @@ from extra_tokenizers.spelling.pieces import Piece
 from extra_tokenizers.spelling.words import index_of
 from extra_tokenizers.utils.optional import require
 from extra_tokenizers.utils.ragged import Array
+from extra_tokenizers.validation.texts import check_column
 
 DEFAULT_MODEL = "google-bert/bert-base-chinese"
 _PIECE_CHARS = 126

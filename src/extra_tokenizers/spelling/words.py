@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from extra_tokenizers.inputs import check_column
 from extra_tokenizers.spelling.confusions import is_typo_for
 from extra_tokenizers.utils.matching import WordIndex
+from extra_tokenizers.validation.texts import check_column
 
 _SHORTEST = 3
 """A shorter word has too many homophones that are words too."""

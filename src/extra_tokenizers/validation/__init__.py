@@ -1,0 +1,1 @@
+"""Checking what callers pass, with errors that name the cause."""
