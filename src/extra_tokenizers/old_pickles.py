@@ -22,6 +22,7 @@ _GONE = {
     "collators.guesses": "Guesses",
 }
 _MOVED = {
+    "chinesebert.embeddings": "chinesebert.model.embeddings",
     "locking": "utils.locking",
 }
 

@@ -10,8 +10,8 @@ from extra_tokenizers.checkpoint import saving, tensors
 from extra_tokenizers.checkpoint.contents import SETTINGS
 from extra_tokenizers.checkpoint.record import RECORD
 from extra_tokenizers.checkpoint.source import Job
-from extra_tokenizers.chinesebert import weights as names
 from extra_tokenizers.chinesebert.config import MODELS, ChineseBertConfig
+from extra_tokenizers.chinesebert.model import weights as names
 from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
 from extra_tokenizers.utils.optional import require
 
@@ -134,7 +134,7 @@ def _new_fusion(
 ) -> dict[str, Any]:
     """The weights that make this BERT a ChineseBERT that computes the same."""
     torch = require("torch", "--from-bert")
-    from extra_tokenizers.chinesebert.embeddings import ChineseBertEmbeddings
+    from extra_tokenizers.chinesebert.model.embeddings import ChineseBertEmbeddings
 
     if any(map(names.is_fusion, weights)):
         raise ValueError(f"{job.checkpoint.name} is a ChineseBERT already. Leave out --from-bert.")

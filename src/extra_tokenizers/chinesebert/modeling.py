@@ -11,9 +11,9 @@ import torch
 from torch import Tensor, nn
 from transformers.models.bert import modeling_bert as bert
 
-from extra_tokenizers.chinesebert.batches import check_ids, hide_answers, leaks
 from extra_tokenizers.chinesebert.config import ChineseBertConfig
-from extra_tokenizers.chinesebert.embeddings import ChineseBertEmbeddings, Extras
+from extra_tokenizers.chinesebert.model.batches import check_ids, hide_answers, leaks
+from extra_tokenizers.chinesebert.model.embeddings import ChineseBertEmbeddings, Extras
 from extra_tokenizers.chinesebert.pretrained import (
     ChineseBertPreTrainedModel as ChineseBertPreTrainedModel,
 )

@@ -10,9 +10,9 @@ from torch import Tensor, nn
 from transformers.models.bert.modeling_bert import BertForTokenClassification, BertPreTrainedModel
 
 from extra_tokenizers.checkpoint.files import FilePath
-from extra_tokenizers.chinesebert import weights
 from extra_tokenizers.chinesebert.config import MODELS, ChineseBertConfig
-from extra_tokenizers.chinesebert.embeddings import ChineseBertEmbeddings
+from extra_tokenizers.chinesebert.model import weights
+from extra_tokenizers.chinesebert.model.embeddings import ChineseBertEmbeddings
 from extra_tokenizers.pinyin.syllables import WIDTH
 
 

@@ -9,8 +9,8 @@ import transformers
 
 from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.checkpoint.source import download_errors
+from extra_tokenizers.chinesebert.model.weights import is_fusion
 from extra_tokenizers.chinesebert.pinyin_ids import PINYIN
-from extra_tokenizers.chinesebert.weights import is_fusion
 from extra_tokenizers.pinyin.han import is_han
 from extra_tokenizers.utils.inference import evaluating, max_tokens
 from extra_tokenizers.utils.optional import require

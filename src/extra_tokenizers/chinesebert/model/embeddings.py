@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 from transformers.models.bert.modeling_bert import BertEmbeddings
 
-from extra_tokenizers.chinesebert.batches import check_ids
 from extra_tokenizers.chinesebert.config import ChineseBertConfig
-from extra_tokenizers.chinesebert.glyphs import GLYPH_SIZE, draw
+from extra_tokenizers.chinesebert.model.batches import check_ids
+from extra_tokenizers.chinesebert.model.glyphs import GLYPH_SIZE, draw
 from extra_tokenizers.pinyin.han import han_char
 from extra_tokenizers.pinyin.syllables import ALPHABET
 

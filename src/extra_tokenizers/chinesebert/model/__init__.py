@@ -1,0 +1,1 @@
+"""The parts of ChineseBERT's models. The public classes are in `chinesebert/modeling.py`."""
