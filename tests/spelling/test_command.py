@@ -12,8 +12,8 @@ import transformers
 import typer
 from typer.testing import CliRunner
 
-from extra_tokenizers.cli import app
-from extra_tokenizers.spelling import files
+from extra_tokenizers.cli.lines import correct_lines
+from extra_tokenizers.cli.main import app
 from tests.support.command import refusal, run
 from tests.support.process import full_disk
 
@@ -163,7 +163,7 @@ def test_the_input_may_not_be_the_output(file, monkeypatch, capsys, mode, piped)
 
 def test_a_line_past_the_limit_is_refused_without_reading_it_whole():
     def lengths(file):
-        lines = files.correct_lines(lambda texts: [{"edits": []}] * len(texts), file, "f", "utf-8")
+        lines = correct_lines(lambda texts: [{"edits": []}] * len(texts), file, "f", "utf-8")
         return [len(line.text) for line in lines]
 
     assert lengths(io.BytesIO(("\ufeff" + "𠀀" * 1_000_000 + "\r\n").encode())) == [1_000_000]
@@ -198,7 +198,7 @@ def test_another_encoding_is_named(correct, tmp_path, encoding):
 @pytest.mark.slow
 def test_a_terminal_gets_each_line_at_once_with_marks_and_a_bar(correct):
     screen, terminal = pytest.importorskip("pty").openpty()
-    command = [sys.executable, "-c", "from extra_tokenizers.cli import app; app()", *correct]
+    command = [sys.executable, "-c", "from extra_tokenizers.cli.main import app; app()", *correct]
     environment = os.environ | {"TERM": "xterm", "PYTHONUTF8": "1"}
     options = {"stdout": terminal, "stderr": terminal, "env": environment}
     with subprocess.Popen(command, stdin=subprocess.PIPE, **options) as process:

@@ -2,7 +2,7 @@
 
 from typer.testing import CliRunner
 
-from extra_tokenizers.cli import app
+from extra_tokenizers.cli.main import app
 
 
 def run(*arguments):

@@ -13,9 +13,8 @@ from rich.progress import Progress, TextColumn
 from rich.text import Text
 
 from extra_tokenizers.checkpoint.files import read_verbatim
-from extra_tokenizers.spelling import files
-from extra_tokenizers.spelling.files import Correct, Line
-from extra_tokenizers.terminal import escaped, literal
+from extra_tokenizers.cli.lines import Correct, Line, correct_lines, rewrite
+from extra_tokenizers.cli.terminal import escaped, literal
 
 STDIN = "-"
 
@@ -57,7 +56,7 @@ class Command(NamedTuple):
         if not Path(path).is_file():
             raise ValueError(f"{path} is not a regular file, so it cannot be replaced.")
         if changed := self.check(path):
-            files.rewrite(Path(path), changed, before)
+            rewrite(Path(path), changed, before)
 
     @contextmanager
     def _open(self, path: str) -> Iterator[tuple[Iterator[Line], Console]]:
@@ -79,7 +78,7 @@ class Command(NamedTuple):
                 return line
 
             # A pipe's next line may be long in coming, so there each is answered alone.
-            lines = files.correct_lines(self.correct, file, _name(path), self.encoding, not size)
+            lines = correct_lines(self.correct, file, _name(path), self.encoding, not size)
             with bar if sys.stderr.isatty() and not file.isatty() else nullcontext():
                 yield map(counted, lines), screen
 
