@@ -3,17 +3,14 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 import transformers
 from transformers import CONFIG_MAPPING, AutoConfig, AutoTokenizer
 
-from extra_tokenizers.checkpoint.source import Checkpoint, Job
-from extra_tokenizers.chinesebert import conversion as chinesebert
+from extra_tokenizers.checkpoint.source import Checkpoint
 from extra_tokenizers.chinesebert.config import MODELS as MODELS, ChineseBertConfig
 from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
-from extra_tokenizers.dallebart import conversion as dallebart
 from extra_tokenizers.dallebart.config import DalleBartConfig
 from extra_tokenizers.dallebart.tokenizer import DalleBartTokenizer, full_name
 
@@ -26,9 +23,6 @@ class Family:
     tokenizer: Any
     vocab_file: str
     """Identifies a checkpoint that names neither its model nor its tokenizer."""
-    load_tokenizer: Callable[[Job], Any]
-    convert: Callable[[Job, Any, Path], dict[str, Any]]
-    """Writes what is particular to the family, and returns the content of `config.json`."""
     describe: Callable[[Any, str, Any], dict[str, Any]]
     """What `show` prints beside the tokens, given the tokenizer, the text and its encoding."""
     other_model_types: tuple[str, ...] = ()
@@ -44,8 +38,6 @@ FAMILIES = (
         DalleBartConfig,
         DalleBartTokenizer,
         "merges.txt",
-        dallebart.load_tokenizer,
-        dallebart.convert,
         lambda tokenizer, text, _: {"normalized": tokenizer.normalize(text)},
         full_name=full_name,
     ),
@@ -53,8 +45,6 @@ FAMILIES = (
         ChineseBertConfig,
         ChineseBertTokenizer,
         "vocab.txt",
-        chinesebert.load_tokenizer,
-        chinesebert.convert,
         lambda tokenizer, _, encoded: {
             "pinyin": tokenizer.decode_pinyin(encoded["pinyin_ids"]),
             "pinyin_ids": encoded["pinyin_ids"],

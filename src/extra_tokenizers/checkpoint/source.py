@@ -5,7 +5,7 @@ records that for each file requested by name, and for all files after a `snapsho
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -201,20 +201,6 @@ class Checkpoint:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, token=_TOKENS.get(state["name"]))
-
-
-@dataclass
-class Job:
-    """The arguments of `extra-tokenizers convert`. `report` is called with each step."""
-
-    checkpoint: Checkpoint
-    report: Callable[[str], None]
-    weights: Path | None = None
-    """A file of weights to take in place of the checkpoint's."""
-    task: str | None = None
-    labels: Sequence[str] = ()
-    from_bert: bool = False
-    fonts: Sequence[Path] = ()
 
 
 @contextmanager

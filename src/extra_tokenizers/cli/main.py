@@ -17,10 +17,11 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
-from extra_tokenizers import convert as conversion, registry
+from extra_tokenizers import registry
 from extra_tokenizers.cli.correct import STDIN, Command, read_words
 from extra_tokenizers.cli.lines import check_encoding, check_is_not_output
 from extra_tokenizers.cli.terminal import literal
+from extra_tokenizers.convert import folder as conversion
 from extra_tokenizers.spelling.corrector import DEFAULT_MODEL, SpellingCorrector
 from extra_tokenizers.spelling.weights import THRESHOLD
 from extra_tokenizers.version import __version__

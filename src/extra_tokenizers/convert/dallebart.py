@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from extra_tokenizers.checkpoint.files import check_not_pointer
-from extra_tokenizers.checkpoint.source import Job
+from extra_tokenizers.convert.job import Job
 from extra_tokenizers.dallebart.tokenizer import DalleBartTokenizer
 from extra_tokenizers.dallebart.word_list import FILENAME
 

@@ -6,13 +6,14 @@ from typing import Any
 
 from transformers import is_torch_available
 
-from extra_tokenizers.checkpoint import saving, tensors
+from extra_tokenizers.checkpoint import saving
 from extra_tokenizers.checkpoint.contents import SETTINGS
 from extra_tokenizers.checkpoint.record import RECORD
-from extra_tokenizers.checkpoint.source import Job
 from extra_tokenizers.chinesebert.config import MODELS, ChineseBertConfig
 from extra_tokenizers.chinesebert.model import weights as names
 from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
+from extra_tokenizers.convert import tensors
+from extra_tokenizers.convert.job import Job
 from extra_tokenizers.utils.optional import require
 
 TASKS = {

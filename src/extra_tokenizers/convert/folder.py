@@ -9,7 +9,11 @@ from typing import Any
 from extra_tokenizers import registry
 from extra_tokenizers.checkpoint.files import write_json
 from extra_tokenizers.checkpoint.saving import install, os_errors
-from extra_tokenizers.checkpoint.source import Job
+from extra_tokenizers.convert import chinesebert, dallebart
+from extra_tokenizers.convert.job import Job
+
+_CONVERTERS = {"chinesebert": chinesebert, "dallebart": dallebart}
+"""By model type, the module that loads the tokenizer and writes what is particular to it."""
 
 
 def convert(
@@ -36,9 +40,10 @@ def convert(
     report("Reading the tokenizer")
     family, checkpoint = registry.recognize(source)
     job = Job(checkpoint, report, weights, **options)
-    tokenizer = family.load_tokenizer(job)
+    converter = _CONVERTERS[family.config.model_type]
+    tokenizer = converter.load_tokenizer(job)
     with _appearing_whole(dest) as folder, os_errors(dest):
-        config = family.convert(job, tokenizer, folder)
+        config = converter.convert(job, tokenizer, folder)
         report("Writing the tokenizer")
         tokenizer.save_pretrained(folder)
         if config:

@@ -1,0 +1,1 @@
+"""`extra-tokenizers convert`: from a published checkpoint to a folder that stands alone."""
