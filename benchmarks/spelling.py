@@ -20,8 +20,8 @@ from extra_tokenizers import SpellingCorrector
 from extra_tokenizers.pinyin.han import is_han
 from extra_tokenizers.spelling.corrector import DEFAULT_MODEL
 from extra_tokenizers.spelling.draft import Draft
+from extra_tokenizers.spelling.terms import Words
 from extra_tokenizers.spelling.weights import THRESHOLD, Weights
-from extra_tokenizers.spelling.words import Words
 
 
 class Remembering(SpellingCorrector):

@@ -14,7 +14,7 @@ from extra_tokenizers import compat, fields
 from extra_tokenizers.checkpoint import loading, record, saving
 from extra_tokenizers.checkpoint.contents import TokenizerFiles
 from extra_tokenizers.checkpoint.files import FilePath
-from extra_tokenizers.encoding import given, pad
+from extra_tokenizers.encoding import overrides, tokenizer_pad
 from extra_tokenizers.encoding.call import Call
 from extra_tokenizers.encoding.engine import EngineCache
 from extra_tokenizers.encoding.plan import UNDERSTOOD, Plan
@@ -87,7 +87,7 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         if self._normalize:
             batch = batch.map(self._normalize)
         if not UNDERSTOOD.issuperset(options):
-            given.take(options, batch, self._annotators)
+            overrides.take(options, batch, self._annotators)
             known.check_not_in_call(options.keys() - UNDERSTOOD, self._options)
         engine, sides = self._engines.get(self, compare_added=False), batch.side_count
         source = engine.snapshot
@@ -150,7 +150,7 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
             "packed": packed,
         }
         known.check_no_padding(readings)
-        if unknown := readings.keys() - given.option_names(self._annotators):
+        if unknown := readings.keys() - overrides.option_names(self._annotators):
             raise TypeError(f"encode_columns() got an unexpected keyword argument {min(unknown)!r}")
         pairs = [] if text_pairs is None else [("text_pairs", text_pairs)]
         return self._encode_table([("texts", texts), *pairs], options | readings)
@@ -194,7 +194,7 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         """Pad as transformers does, this tokenizer's extra outputs included, packed or not."""
         stock_pad = super().pad
         side = (args[3] if len(args) > 3 else kwargs.get("padding_side")) or self.padding_side
-        return pad.pad(
+        return tokenizer_pad.pad(
             encoded_inputs, self._extra_fields, lambda rows: stock_pad(rows, *args, **kwargs), side
         )
 

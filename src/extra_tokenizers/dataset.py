@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from extra_tokenizers import compat
 from extra_tokenizers.base import ExtraTokenizer
-from extra_tokenizers.encoding import given
+from extra_tokenizers.encoding import overrides
 from extra_tokenizers.encoding.outputs import OWNERS
 from extra_tokenizers.utils.containers import as_list
 from extra_tokenizers.validation.options import check_no_padding
@@ -80,7 +80,7 @@ def take_encoding_options(options: dict[str, Any]) -> dict[str, Any]:
 
 def take_reading_columns(tokenizer: Any, options: dict[str, Any]) -> dict[str, str]:
     """Remove options such as `pinyin` from `options`, and return the column that each names."""
-    names = sorted(given.option_names(getattr(tokenizer, "_annotators", {})))
+    names = sorted(overrides.option_names(getattr(tokenizer, "_annotators", {})))
     columns = {name: column for name in names if (column := options.pop(name, None)) is not None}
     for name, column in columns.items():
         if not isinstance(column, str):

@@ -5,7 +5,7 @@ import pytest
 from transformers import BertTokenizer
 
 from extra_tokenizers import ChineseBertTokenizer, DataCollatorForPinyinMaskedLM
-from extra_tokenizers.collators.words import word_numbers
+from extra_tokenizers.collators.whole_words import word_numbers
 from tests.support import reference, samples
 from tests.support.process import needs_torch
 from tests.support.samples import SENTENCES

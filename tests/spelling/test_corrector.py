@@ -12,7 +12,7 @@ from extra_tokenizers.pinyin.han import han_positions, is_han
 from extra_tokenizers.spelling import pieces
 from extra_tokenizers.spelling.confusions import Confusions, Likeness, script_of
 from extra_tokenizers.spelling.draft import Draft
-from extra_tokenizers.spelling.words import Words
+from extra_tokenizers.spelling.terms import Words
 from tests.support.process import needs_torch
 
 pytestmark = pytest.mark.filterwarnings("error:.*pinyin")

@@ -15,6 +15,7 @@ from extra_tokenizers.checkpoint import record
 from extra_tokenizers.checkpoint.contents import TokenizerFiles
 from extra_tokenizers.checkpoint.files import FilePath, fill_gaps, write_json
 from extra_tokenizers.chinesebert import rewriting
+from extra_tokenizers.chinesebert.characters import Characters
 from extra_tokenizers.chinesebert.pinyin_ids import (
     FIELDS,
     PINYIN,
@@ -24,7 +25,6 @@ from extra_tokenizers.chinesebert.pinyin_ids import (
 )
 from extra_tokenizers.chinesebert.splitter import CharSplitter
 from extra_tokenizers.chinesebert.tables import NAMES, SAVED_FILE, Tables, find_tables
-from extra_tokenizers.chinesebert.typos import Characters
 from extra_tokenizers.chinesebert.vocab import check_against_neighbours, read_vocab
 from extra_tokenizers.encoding.engine import EngineCache
 from extra_tokenizers.encoding.snapshot import Snapshot

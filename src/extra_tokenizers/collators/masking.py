@@ -11,7 +11,7 @@ from extra_tokenizers.collators.columns import Table
 from extra_tokenizers.collators.names import IGNORE
 from extra_tokenizers.collators.padding import DataCollatorWithExtraFields
 from extra_tokenizers.collators.seeding import Streams
-from extra_tokenizers.collators.words import Segmenter, word_numbers
+from extra_tokenizers.collators.whole_words import Segmenter, word_numbers
 from extra_tokenizers.utils.containers import as_list
 from extra_tokenizers.utils.optional import require
 from extra_tokenizers.utils.ragged import Array

@@ -11,7 +11,7 @@ from extra_tokenizers.collators import arrays, from_dataset, names, sampling
 from extra_tokenizers.collators.columns import Column, Table
 from extra_tokenizers.collators.delegating import padded_by_tokenizer
 from extra_tokenizers.collators.infer import infer
-from extra_tokenizers.collators.pad import pad
+from extra_tokenizers.collators.pad_column import pad
 from extra_tokenizers.collators.reporting import Reporter
 from extra_tokenizers.collators.tensors import convert
 from extra_tokenizers.collators.widths import Options, Widths

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from extra_tokenizers.encoding import windows
+from extra_tokenizers.encoding import truncation
 from extra_tokenizers.encoding.plan import UNDERSTOOD, Plan, settings_of
 from extra_tokenizers.encoding.rows import OFFSETS, Rows
 from extra_tokenizers.encoding.snapshot import Backend, Snapshot
@@ -80,11 +80,11 @@ class Engine:
             for side in range(batch.side_count)
         ]
         owners = np.arange(len(batch.firsts)) if plan.overflow else None
-        if truncation := plan.truncation:
+        if limits := plan.truncation:
             counts, specials = [text.lengths for text in texts], plan.template.special_count
             totals = sum(counts[1:], counts[0])
-            if totals.item(totals.argmax()) + specials > truncation.max_length:
-                cut = windows.cut(counts, specials, truncation, plan.overflow, batch.first_row)
+            if totals.item(totals.argmax()) + specials > limits.max_length:
+                cut = truncation.cut(counts, specials, limits, plan.overflow, batch.first_row)
                 kept = zip(texts, cut.firsts, cut.counts, strict=True)
                 texts = [text.select(cut.owners, first, count) for text, first, count in kept]
                 owners = cut.owners if plan.overflow else None

@@ -13,7 +13,7 @@ from extra_tokenizers import compat
 from extra_tokenizers.encoding.rows import OFFSETS, PLACES, Padding, Template
 from extra_tokenizers.encoding.snapshot import Backend, Snapshot
 from extra_tokenizers.encoding.tokens import Splitter
-from extra_tokenizers.encoding.windows import Truncation
+from extra_tokenizers.encoding.truncation import Truncation
 from extra_tokenizers.validation.texts import Batch
 
 SHORT = 260

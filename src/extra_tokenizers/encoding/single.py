@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from extra_tokenizers.encoding import windows
+from extra_tokenizers.encoding import truncation
 from extra_tokenizers.encoding.engine import Engine
 from extra_tokenizers.encoding.plan import Plan
 from extra_tokenizers.encoding.rows import OFFSETS
@@ -31,7 +31,7 @@ def encode(engine: Engine, batch: Batch, plan: Plan) -> Row:
 
     if plan.truncation and length > plan.truncation.max_length:
         counts = [np.array([len(columns["input_ids"])]) for columns in texts]
-        _, firsts, counts = windows.cut(counts, template.special_count, plan.truncation, False)
+        _, firsts, counts = truncation.cut(counts, template.special_count, plan.truncation, False)
         texts = [
             {name: values[first : first + count] for name, values in columns.items()}
             for columns, (first,), (count,) in zip(texts, firsts, counts, strict=True)

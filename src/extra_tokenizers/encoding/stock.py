@@ -9,7 +9,7 @@ import numpy as np
 from transformers import BatchEncoding
 
 from extra_tokenizers import compat
-from extra_tokenizers.encoding import single, windows
+from extra_tokenizers.encoding import single, truncation
 from extra_tokenizers.encoding.engine import Engine
 from extra_tokenizers.encoding.plan import Plan
 from extra_tokenizers.encoding.snapshot import Backend
@@ -42,7 +42,7 @@ def _check_windows(backend: Any, batch: Batch, plan: Plan) -> None:
     specials = np.array([backend.num_special_tokens_to_add(len(each) == 2) for each in examples])
     specials *= bool(plan.add_special_tokens)
     if specials.max() < plan.truncation.max_length:
-        windows.cut(counts, specials, plan.truncation, plan.overflow, batch.first_row)
+        truncation.cut(counts, specials, plan.truncation, plan.overflow, batch.first_row)
 
 
 def _annotate(

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from extra_tokenizers import dataset
-from extra_tokenizers.encoding import windows
+from extra_tokenizers.encoding import truncation
 from extra_tokenizers.encoding.rows import Rows
 from extra_tokenizers.spans.texts import Texts
 from extra_tokenizers.utils.ragged import Array, boundaries, spans
@@ -94,9 +94,9 @@ class Windower:
         # The question gives way before windows advance by less than a quarter of what they could.
         needed = np.minimum(counts, self.stride + np.maximum((room - self.stride) // 4, 1))
         lost = np.maximum(question_tokens - (room - needed), 0)
-        truncation = windows.Truncation(self.max_length, self.stride, "longest_first", "right")
-        owners, (firsts,), (kept,) = windows.cut(
-            [counts], rows.lengths - counts - lost, truncation, True, texts.first_row
+        limits = truncation.Truncation(self.max_length, self.stride, "longest_first", "right")
+        owners, (firsts,), (kept,) = truncation.cut(
+            [counts], rows.lengths - counts - lost, limits, True, texts.first_row
         )
         at = text_at[owners]
         starts = [bounds[owners], question_end[owners], at + firsts, at + counts[owners]]

@@ -12,7 +12,7 @@ from extra_tokenizers.spelling import model as models, pieces, weights
 from extra_tokenizers.spelling.confusions import Confusions
 from extra_tokenizers.spelling.draft import Draft
 from extra_tokenizers.spelling.pieces import Piece
-from extra_tokenizers.spelling.words import index_of
+from extra_tokenizers.spelling.terms import index_of
 from extra_tokenizers.utils.optional import require
 from extra_tokenizers.utils.ragged import Array
 from extra_tokenizers.validation.texts import check_column

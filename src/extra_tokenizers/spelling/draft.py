@@ -6,7 +6,7 @@ from typing import Any
 
 from extra_tokenizers.spelling import protected
 from extra_tokenizers.spelling.confusions import script_of
-from extra_tokenizers.spelling.words import NearMiss, Words
+from extra_tokenizers.spelling.terms import NearMiss, Words
 
 
 class Draft:

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 from extra_tokenizers.spelling.draft import Draft
-from extra_tokenizers.spelling.words import Words
+from extra_tokenizers.spelling.terms import Words
 
 
 @pytest.mark.parametrize(
