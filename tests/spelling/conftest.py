@@ -35,7 +35,9 @@ def folders(tmp_path_factory):
         ours = transformers.AutoModelForMaskedLM.from_pretrained(root / "bert", config=config)
     ours.save_pretrained(root / "chinesebert")
     # As the published ones, it has a bare vocabulary, and calls itself plain BERT.
-    (root / "chinesebert/config.json").write_bytes((root / "bert/config.json").read_bytes())
+    published = samples.read_json(root / "bert/config.json")
+    published["architectures"] = ["GlyceBertForMaskedLM"]
+    samples.write_json(root / "chinesebert/config.json", published)
     ChineseBertTokenizer(vocab).save_vocabulary(root / "chinesebert")
     return root
 
