@@ -39,10 +39,11 @@ def make_parser(description, max_length=128):
 
 
 def load_tokenizer(arguments):
-    tokenizer = AutoTokenizer.from_pretrained(arguments.checkpoint)
-    if isinstance(tokenizer, ChineseBertTokenizer):
-        return tokenizer
-    # A plain Chinese BERT, to start from. Its vocabulary has no capitals.
+    if not arguments.from_scratch:
+        tokenizer = AutoTokenizer.from_pretrained(arguments.checkpoint)
+        if isinstance(tokenizer, ChineseBertTokenizer):
+            return tokenizer
+    # Take only the vocabulary, which may be a plain Chinese BERT's. Those have no capitals.
     return ChineseBertTokenizer.from_pretrained(arguments.checkpoint, do_lower_case=True)
 
 
