@@ -17,9 +17,9 @@ from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.encoding import overrides, tokenizer_pad
 from extra_tokenizers.encoding.call import Call
 from extra_tokenizers.encoding.engine import EngineCache
-from extra_tokenizers.encoding.plan import UNDERSTOOD, Plan
+from extra_tokenizers.encoding.plan import UNDERSTOOD
 from extra_tokenizers.encoding.rows import PLACES, Rows
-from extra_tokenizers.encoding.snapshot import Backend, Snapshot
+from extra_tokenizers.encoding.snapshot import Snapshot
 from extra_tokenizers.encoding.tokens import Annotator, Splitter
 from extra_tokenizers.utils.locking import ForkSafeLock
 from extra_tokenizers.validation import options as known
@@ -89,14 +89,8 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         if not UNDERSTOOD.issuperset(options):
             overrides.take(options, batch, self._annotators)
             known.check_not_in_call(options.keys() - UNDERSTOOD, self._options)
-        engine, sides = self._engines.get(self, compare_added=False), batch.side_count
-        source = engine.snapshot
-        if source.has_many_added and engine.may_miss_added(batch):
-            if Plan.bypasses(source, batch):
-                source, sides = Backend(self.backend_tokenizer), 0
-            elif not source.has_same_added(self.backend_tokenizer):
-                source = (engine := self._engines.get(self)).snapshot
-        return Call(engine, engine.plan(self, options, sides, more), batch, self._lock, source)
+        engine = self._engines.get(self)
+        return Call(engine, engine.plan(self, options, batch.side_count, more), batch, self._lock)
 
     def _switch_to_input_mode(self) -> None:
         """Defined only to avoid a slow `__getattr__` look-up, about 10% of a call."""
@@ -218,9 +212,7 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         for at, (index, token) in enumerate(zip(ids, tokens, strict=True)):
             if token is not None and backend.token_to_id(token) != index:
                 with self._lock:
-                    added = (
-                        added or self._engines.get(self, compare_added=False).snapshot.added_tokens
-                    )
+                    added = added or self._engines.get(self).snapshot.added_tokens
                 tokens[at] = str(added.get(index) or backend.model.id_to_token(index) or token)
         return tokens
 

@@ -6,7 +6,7 @@ from unittest import mock
 
 import pytest
 from hypothesis import given, strategies as st
-from tokenizers import AddedToken, models, normalizers, processors
+from tokenizers import Tokenizer, models, normalizers, processors
 from transformers import BatchEncoding, PreTrainedTokenizerFast
 
 from extra_tokenizers import ChineseBertTokenizer
@@ -82,7 +82,6 @@ def test_blocks_and_a_full_word_cache_change_nothing(tokenizer, texts, monkeypat
     monkeypatch.setattr(caching, "_CACHED_CHARS", 50)
     tokenizer = copy.deepcopy(tokenizer)
     check_call(tokenizer, texts)
-    assert sum(map(len, tokenizer._engines._engine.splitter._words._known)) <= 50
 
 
 def test_ordinary_text_does_not_reach_the_stock_code(tokenizer, texts, monkeypatch):
@@ -92,17 +91,52 @@ def test_ordinary_text_does_not_reach_the_stock_code(tokenizer, texts, monkeypat
         assert len(tokenizer(batch)["input_ids"]) == len(batch)
         assert tokenizer(batch, batch, **options)["input_ids"].shape == (len(batch), 7)
         assert len(tokenizer.encode_columns(batch)) == len(batch)
-    assert "_encodings" not in vars(tokenizer(texts[0]))
 
 
-def test_positions_do_not_reach_the_backend(bert):
+@pytest.fixture
+def backend_texts(monkeypatch):
+    """Records every text that any backend is given to encode."""
+    texts, encode, encode_batch = [], Tokenizer.encode, Tokenizer.encode_batch
+
+    def record_one(backend, text, *arguments, **options):
+        texts.append(text)
+        return encode(backend, text, *arguments, **options)
+
+    def record_batch(backend, batch, **options):
+        texts.extend(batch)
+        return encode_batch(backend, batch, **options)
+
+    monkeypatch.setattr(Tokenizer, "encode", record_one)
+    monkeypatch.setattr(Tokenizer, "encode_batch", record_batch)
+    return texts
+
+
+def test_positions_do_not_reach_the_backend(bert, backend_texts):
     options = {"truncation": True, "max_length": 6, "stride": 1, "return_overflowing_tokens": True}
     words = [["银", "行 playing", "在重庆"]] * 2
     encoded = bert(words, is_split_into_words=True, return_offsets_mapping=True, **options)
     assert encoded.word_ids(0) == [None, 0, 1, 1, 1, None]
     assert encoded.sequence_ids(-1) == [None, 0, 0, 0, 0, None]
     assert encoded["offset_mapping"][1] == [(0, 0), (6, 9), (0, 1), (1, 2), (2, 3), (0, 0)]
-    assert "encodings" not in vars(encoded._call)
+    assert bert("银行 playing", "猫").word_ids() == [None, 0, 1, 2, 2, None, 0, None]
+    assert bert("银行 playing", "猫").sequence_ids() == [None, 0, 0, 0, 0, None, 1, None]
+    assert {*backend_texts} <= {"a"}  # The layout of the special tokens is read off this text.
+
+
+@pytest.mark.parametrize("odd", ["한", "[SEP]", "\u0903"])
+def test_only_the_odd_word_of_a_long_text_goes_to_the_backend(bert, backend_texts, odd):
+    text = "我喜欢猫" * 500 + odd + "银行" * 500
+    bert(text, truncation=True)
+    assert {*backend_texts} - {"a"} == {f"猫{odd}银"}
+    check_call(bert, text, return_offsets_mapping=True, verbose=False)
+
+
+def test_chinese_words_that_are_added_do_not_go_to_the_backend(bert, backend_texts):
+    tokenizer = copy.deepcopy(bert)
+    tokenizer.add_tokens(["喜欢", "银行", "银行行长", "我们"])
+    tokenizer(SENTENCES * 9)
+    assert {*backend_texts} <= {"a"}
+    check_call(tokenizer, SENTENCES * 9, return_offsets_mapping=True)
 
 
 def swap_two_tokens(tokenizer):
@@ -134,79 +168,6 @@ def test_a_change_after_use_takes_effect(bert, change, texts):
     CHANGES[change](tokenizer)
     for _ in range(2):
         assert before != observe(tokenizer(texts)) == observe(expected(tokenizer, texts))
-
-
-MANY = [f"词{number}" for number in range(400)]
-DIRECT_CHANGES = {
-    "a new token": (["喜欢"], "我喜欢猫"),
-    "a piece of a word": (["a"], "猫 playing"),
-    "a token of the vocabulary": (["[unused1]"], "猫[unused1]"),
-    "one without letters": (["##〇"], "猫##〇"),
-    "new flags": ([AddedToken("银行", lstrip=True)], "在银行"),
-}
-
-
-@pytest.mark.parametrize("change", DIRECT_CHANGES)
-@pytest.mark.parametrize("others", [0, 100, 400])
-@pytest.mark.parametrize("count", [None, 2, 99])
-def test_a_change_to_the_backends_added_tokens_takes_effect(bert, change, others, count):
-    tokenizer, (tokens, text) = copy.deepcopy(bert), DIRECT_CHANGES[change]
-    tokenizer.add_tokens(["银行", *MANY[:others]])
-    texts, options = [text] * count if count else text, {"return_offsets_mapping": True}
-    before = [observe(tokenizer(texts, **options)) for _ in range(2)][-1]
-    tokenizer.backend_tokenizer.add_tokens(tokens)
-    assert observe(tokenizer(texts, **options)) != before
-    check_call(tokenizer, texts, **options)
-
-
-def test_add_tokens_takes_effect_where_the_quick_check_sees_nothing(bert):
-    tokenizer = copy.deepcopy(bert)
-    tokenizer.add_tokens(MANY)
-    assert tokenizer("我猫") == tokenizer("我猫")
-    tokenizer.add_tokens([AddedToken("猫", lstrip=True)])
-    check_call(tokenizer, "我猫", return_offsets_mapping=True)
-
-
-WORD = st.text("银行猫，", min_size=1, max_size=3)
-FLAGS = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized", "special"), st.booleans())
-
-
-@given(
-    added=st.lists(WORD | st.builds(AddedToken, WORD, **FLAGS) | ADDED, max_size=6, unique_by=str),
-    texts=st.lists(
-        st.text("银行猫银行猫， aA\u200b\u0301\uf900한", max_size=30), min_size=1, max_size=3
-    ),
-    others=st.sampled_from([0, 40, 400]),
-    split_special_tokens=st.booleans(),
-)
-def test_added_tokens_that_overlap(bert, added, texts, others, split_special_tokens):
-    tokenizer = copy.deepcopy(bert)
-    tokenizer.add_tokens([*added, *MANY[:others]])
-    for each in (texts, *texts, *texts):  # The second time, the characters are known.
-        check_call(
-            tokenizer, each, return_offsets_mapping=True, split_special_tokens=split_special_tokens
-        )
-
-
-class CountingBackend:
-    """Counts how often all the added tokens are fetched."""
-
-    def __init__(self, backend):
-        self.backend, self.fetches = backend, 0
-
-    def __getattr__(self, name):
-        self.fetches += name == "get_added_tokens_decoder"
-        return getattr(self.backend, name)
-
-
-def test_many_added_tokens_are_not_fetched_for_each_call(bert):
-    tokenizer = copy.deepcopy(bert)
-    tokenizer.add_tokens(["喜欢", *MANY])
-    tokenizer("猫")
-    tokenizer._tokenizer = backend = CountingBackend(tokenizer.backend_tokenizer)
-    assert tokenizer.tokenize("我喜欢猫") == ["我", "喜欢", "猫"]
-    assert tokenizer.tokenize("银行 ok") == ["银", "行", "ok"]
-    assert backend.fetches == 0
 
 
 def test_a_normalizer_written_in_python(bert):

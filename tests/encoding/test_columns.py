@@ -156,3 +156,11 @@ def test_the_columns_are_compact(bert):
         pa.list_(pa.int8()),
         pa.list_(pa.list_(pa.int8(), 8)),
     ]
+
+
+def test_max_length_alone_truncates_columns_as_it_does_the_call(tokenizer):
+    texts = ["今天天气很好"]
+    for options, cut in (({}, True), ({"truncation": False}, False)):
+        table = tokenizer.encode_columns(texts, max_length=4, **options)
+        assert table.to_pydict() == tokenizer(texts, max_length=4, **options).data
+        assert (len(table["input_ids"][0]) == 4) == cut

@@ -74,10 +74,6 @@ class AddedTokenFinder:
                 matches.append((start, end, self._simple.get(text[start:end])))
         return matches
 
-    def finds_any(self, text: str) -> bool:
-        """Whether there is a match in a text that is its own key."""
-        return self._raw.occurs_in(text) or self._keys.occurs_in(text)
-
 
 def _has_default_flags(token: Any) -> bool:
     return not (token.special or token.single_word or token.lstrip or token.rstrip)

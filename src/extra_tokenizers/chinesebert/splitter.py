@@ -14,7 +14,7 @@ The few places where that cannot work, such as special tokens and Hangul, go to 
 import re
 import unicodedata
 from array import array
-from functools import cache, cached_property
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -25,7 +25,6 @@ from extra_tokenizers.encoding.snapshot import Snapshot
 from extra_tokenizers.encoding.tokens import ONE_EACH, Offsets, Tokens
 from extra_tokenizers.pinyin.lexicon import CODE_POINTS
 from extra_tokenizers.utils.caching import WordCache
-from extra_tokenizers.utils.matching import WordIndex
 from extra_tokenizers.utils.ragged import (
     Array,
     Lines,
@@ -59,12 +58,8 @@ class CharSplitter:
         self._entries = np.full(CODE_POINTS, _UNSEEN, np.int32)
         self._normalized: dict[int, str] = {}
         self._words = WordCache(lambda words: map(self._encode_word, words))
-        self._is_plain = np.zeros(CODE_POINTS, bool)
-        """The characters that are a token by themselves, and that normalizing leaves alone."""
         stands_alone = cache(lambda char: self._classify(char) >= 0)
         self._added = AddedTokenFinder(snapshot.matched_tokens, self._normalize, stands_alone)
-        self._last_cleared = ""
-        """The last text that was found to hold no added token, which need not be searched again."""
 
     @classmethod
     def build(cls, snapshot: Snapshot) -> Self | None:
@@ -113,7 +108,7 @@ class CharSplitter:
             for word in _WORD.finditer((found == _IN_WORD).tobytes()):
                 place = slice(*word.span())
                 entries[place] = array("i", *self._words.look_up([text[place]]))
-        if text is not self._last_cleared and (matches := self._added.find(text)):
+        if matches := self._added.find(text):
             lowest = _FOR_BACKEND
             _place_added(matches, entries)
         if lowest < _NO_TOKEN and _FOR_BACKEND in entries:
@@ -127,21 +122,6 @@ class CharSplitter:
             for at, entry in enumerate(entries)
             if entry >= 0
         ]
-
-    def ignores_added(self, text: str) -> bool:
-        # Words and spaces are too easily part of an added token.
-        if 0 in self._is_plain.take(code_points(text)).tobytes():
-            return False
-        if self._added.finds_any(text) or self._longer_tokens.occurs_in(text):
-            return False
-        self._last_cleared = text
-        return True
-
-    @cached_property
-    def _longer_tokens(self) -> WordIndex:
-        """The keys of the vocabulary's tokens, except those that are just their own character."""
-        keys = {token: self._added.key(token) for token in self._snapshot.backend.get_vocab(False)}
-        return WordIndex(key for token, key in keys.items() if len(key) > 1 or key != token)
 
     def _find_passages(
         self, lines: Lines, entries: Array, matches: list[Match]
@@ -228,7 +208,6 @@ class CharSplitter:
             case [("a", _), (alone, _), ("a", _)]:
                 first, *others = self._tokenize(alone)
                 if not others and first.id <= _ID:
-                    self._is_plain[ord(char)] = alone == char
                     return int(first.id)
         return _FOR_BACKEND
 

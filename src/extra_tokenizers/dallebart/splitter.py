@@ -61,9 +61,6 @@ class CaptionSplitter:
             return self._encode_whole([text], split_special_tokens)[0], []
         return array("i", b"".join(self._words.look_up(text.split()))).tolist(), []
 
-    def ignores_added(self, text: str) -> bool:
-        return False  # Any piece of a word may have become an added token.
-
     def _serves(self, text: str) -> bool:
         # The space is the only white space that is printable.
         spaced = text[:1] == " " != text[-1:] and "  " not in text and text.isprintable()

@@ -16,7 +16,6 @@ from extra_tokenizers.encoding.engine import Engine, blocks
 from extra_tokenizers.encoding.outputs import COMPACT, OWNERS
 from extra_tokenizers.encoding.plan import Plan
 from extra_tokenizers.encoding.rows import OFFSETS, PLACES, Rows, Template
-from extra_tokenizers.encoding.snapshot import Backend
 from extra_tokenizers.utils.tensor_types import to_tensors
 from extra_tokenizers.validation.texts import Batch
 
@@ -29,9 +28,8 @@ class Call:
     Hold `lock` during `encode`, `to_table` and `to_rows`.
     """
 
-    def __init__(self, engine: Engine, plan: Plan, batch: Batch, lock: Any, base: Backend) -> None:
+    def __init__(self, engine: Engine, plan: Plan, batch: Batch, lock: Any) -> None:
         self._engine, self._plan, self._batch, self._lock = engine, plan, batch, lock
-        self._source = base  # The backend for the stock path.
         self._places: dict[str, list[list[int | None]]] = {}
 
     def encode(self, tokenizer: Any) -> BatchEncoding[Any]:
@@ -95,7 +93,7 @@ class Call:
 
     def _by_stock(self, tokenizer: Any) -> dict[str, Any]:
         plan, annotators = self._plan, self._engine.annotators
-        encoded, extra = stock.encode(tokenizer, self._engine, self._source, self._batch, plan)
+        encoded, extra = stock.encode(tokenizer, self._engine, self._batch, plan)
         self.encodings = encoded.encodings or []
         if extra and plan.tensor_type is not None:
             return encoded.data | to_tensors(outputs.stack(extra, annotators), plan.tensor_type)
@@ -114,7 +112,7 @@ class Call:
             rows = engine.encode(batch, plan, dtypes)
             compat.warn_if_too_long(tokenizer, int(rows.lengths.max()), plan.options)
             return rows
-        encoded, extra = stock.encode(tokenizer, engine, self._source, batch, plan)
+        encoded, extra = stock.encode(tokenizer, engine, batch, plan)
         return outputs.from_lists(encoded.data | places(encoded, plan.outputs) | extra, dtypes)
 
     def _encode_nothing(self, tokenizer: Any) -> BatchEncoding[Any]:
@@ -122,7 +120,7 @@ class Call:
         blank = {"add_special_tokens": False, "is_split_into_words": False, "return_tensors": "np"}
         plan = self._engine.plan(tokenizer, self._plan.options | blank, 1)
         batch = Batch([""], None, False)
-        sample = Call(self._engine, plan, batch, self._lock, self._source).encode(tokenizer)
+        sample = Call(self._engine, plan, batch, self._lock).encode(tokenizer)
         if self._plan.tensor_type is None:
             return BatchEncoding({key: [] for key in sample}, [])
         empty = {key: np.asarray(value[:0], np.int64) for key, value in sample.items()}

@@ -10,7 +10,7 @@ import numpy as np
 from extra_tokenizers.encoding import truncation
 from extra_tokenizers.encoding.plan import UNDERSTOOD, Plan, settings_of
 from extra_tokenizers.encoding.rows import OFFSETS, Rows
-from extra_tokenizers.encoding.snapshot import Backend, Snapshot
+from extra_tokenizers.encoding.snapshot import Snapshot
 from extra_tokenizers.encoding.tokens import Annotator, Splitter
 from extra_tokenizers.utils.ragged import Array, Lines, boundaries, flatten, join_lines, lengths_of
 from extra_tokenizers.validation.texts import Batch
@@ -25,7 +25,7 @@ class Engine:
     """A backend's splitter, plans and tables. Without a splitter, every plan is the stock path."""
 
     def __init__(
-        self, snapshot: Backend, splitter: Splitter | None, annotators: Mapping[str, Annotator]
+        self, snapshot: Snapshot, splitter: Splitter | None, annotators: Mapping[str, Annotator]
     ) -> None:
         self.snapshot, self.splitter, self.annotators = snapshot, splitter, annotators
         self._plans: deque[tuple[tuple[Any, ...], Plan]] = deque(maxlen=8)
@@ -59,17 +59,12 @@ class Engine:
             if known == key:
                 return plan
         plan = Plan.resolve(tokenizer, options, (*more, *self.annotators))
-        if sides and self.splitter and isinstance(self.snapshot, Snapshot):
+        if sides and self.splitter:
             plan.choose_path(self.snapshot, self.splitter, sides)
         if UNDERSTOOD.issuperset(options):
             names, *settings = key[0]
             self._plans.appendleft((((names[:], *settings), *key[1:]), plan))
         return plan
-
-    def may_miss_added(self, batch: Batch) -> bool:
-        """Whether a change to the added tokens that `is_current` misses could affect the batch."""
-        text = batch.firsts[0] if batch.single and batch.side_count == 1 else None
-        return not (type(text) is str and self.splitter and self.splitter.ignores_added(text))
 
     def encode(self, batch: Batch, plan: Plan, dtypes: Mapping[str, Any]) -> Rows:
         """A row for each text or pair, or for each of its windows."""
@@ -166,17 +161,12 @@ class EngineCache:
     def __reduce__(self) -> tuple[type["EngineCache"], tuple[()]]:
         return EngineCache, ()
 
-    def get(self, tokenizer: Any, compare_added: bool = True) -> Engine:
+    def get(self, tokenizer: Any) -> Engine:
         """The cached engine, rebuilt if the backend has changed: see `Snapshot.is_current`."""
         backend, annotators = tokenizer.backend_tokenizer, tokenizer._annotators
-        if (engine := self._engine) and engine.snapshot.is_current(backend, compare_added):
+        if (engine := self._engine) and engine.snapshot.is_current(backend):
             return engine
-        try:
-            snapshot = Snapshot(backend)
-        except ValueError:
-            uncopied = Backend(backend)
-            uncopied.check_added_tokens()
-            self._engine = Engine(uncopied, None, annotators)
-        else:
-            self._engine = Engine(snapshot, tokenizer._build_splitter(snapshot), annotators)
+        snapshot = Snapshot(backend)
+        splitter = tokenizer._build_splitter(snapshot) if snapshot.is_copy else None
+        self._engine = Engine(snapshot, splitter, annotators)
         return self._engine

@@ -11,7 +11,7 @@ from transformers.utils.generic import PaddingStrategy
 
 from extra_tokenizers import compat
 from extra_tokenizers.encoding.rows import OFFSETS, PLACES, Padding, Template
-from extra_tokenizers.encoding.snapshot import Backend, Snapshot
+from extra_tokenizers.encoding.snapshot import Snapshot
 from extra_tokenizers.encoding.tokens import Splitter
 from extra_tokenizers.encoding.truncation import Truncation
 from extra_tokenizers.validation.texts import Batch
@@ -128,11 +128,6 @@ class Plan:
     def is_single(self, batch: Batch) -> bool:
         """Whether the batch goes through plain Python, and not through the arrays."""
         return self.allows_single and len(batch.firsts) == 1 and batch.size < SHORT
-
-    @staticmethod
-    def bypasses(snapshot: Backend, batch: Batch) -> bool:
-        """Whether the stock path, on the original backend, beats comparing every added token."""
-        return len(snapshot.added_tokens) > 256 + 3 * batch.size and not snapshot.has_duplicates
 
     def _is_valid(self) -> bool:
         switches = self.add_special_tokens, self.split_special_tokens, self.pre_split

@@ -12,16 +12,15 @@ from extra_tokenizers import compat
 from extra_tokenizers.encoding import single, truncation
 from extra_tokenizers.encoding.engine import Engine
 from extra_tokenizers.encoding.plan import Plan
-from extra_tokenizers.encoding.snapshot import Backend
 from extra_tokenizers.utils.ragged import lengths_of
 from extra_tokenizers.validation.texts import Batch
 
 
 def encode(
-    tokenizer: Any, engine: Engine, source: Backend, batch: Batch, plan: Plan
+    tokenizer: Any, engine: Engine, batch: Batch, plan: Plan
 ) -> tuple[BatchEncoding[Any], dict[str, list[list[int]]]]:
     """The stock tokenizer's result, and each extra output's entry numbers."""
-    with source.configured(bool(plan.split_special_tokens)) as backend:
+    with engine.snapshot.configured(bool(plan.split_special_tokens)) as backend:
         if plan.truncation and (plan.truncation.stride or plan.overflow):
             _check_windows(backend, batch, plan)
         encoded = compat.stock_encode(tokenizer, backend, *batch.arguments(), plan.options)

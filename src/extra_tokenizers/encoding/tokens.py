@@ -41,9 +41,6 @@ class Splitter(Protocol):
     def split_one(self, text: str, split_special_tokens: bool) -> tuple[list[int], Offsets]:
         """The ids and offsets of one short text, in plain Python."""
 
-    def ignores_added(self, text: str) -> bool:
-        """Whether it has the same tokens if flags change, or a known token is added."""
-
 
 class Annotator(Protocol):
     """Computes an extra output, by giving each character an entry number in a small table.
