@@ -18,7 +18,7 @@ from extra_tokenizers.encoding import overrides, tokenizer_pad
 from extra_tokenizers.encoding.call import Call
 from extra_tokenizers.encoding.engine import EngineCache
 from extra_tokenizers.encoding.plan import UNDERSTOOD
-from extra_tokenizers.encoding.rows import PLACES, Rows
+from extra_tokenizers.encoding.rows import WORD_AND_SEQUENCE_IDS, Rows
 from extra_tokenizers.encoding.snapshot import Snapshot
 from extra_tokenizers.encoding.tokens import Annotator, Splitter
 from extra_tokenizers.utils.locking import ForkSafeLock
@@ -58,7 +58,8 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
             raise ValueError(f"max_text_chars must be a positive integer, not {max_text_chars!r}.")
         known.check_spelling(kwargs, self._options)
         self.max_text_chars = max_text_chars
-        self._lock, self._engines = ForkSafeLock(), EngineCache()
+        self._lock = ForkSafeLock()
+        self._engines = EngineCache()
         for name in _NOT_SAVED:
             kwargs.pop(name, None)
         kwargs["auto_map"] = saving.hub_settings(self._model_type, "tokenizer_config.json")[
@@ -144,7 +145,8 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
             "packed": packed,
         }
         known.check_no_padding(readings)
-        if unknown := readings.keys() - overrides.option_names(self._annotators):
+        unknown = readings.keys() - overrides.option_names(self._annotators)
+        if unknown:
             raise TypeError(f"encode_columns() got an unexpected keyword argument {min(unknown)!r}")
         pairs = [] if text_pairs is None else [("text_pairs", text_pairs)]
         return self._encode_table([("texts", texts), *pairs], options | readings)
@@ -180,7 +182,7 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         )
         check_same_length(texts, pairs[0] if pairs else texts)
         batch = Batch(texts, pairs[0] if pairs else None, False, first_row)
-        more = tuple(name for name in PLACES if options.pop(f"return_{name}", False))
+        more = tuple(name for name in WORD_AND_SEQUENCE_IDS if options.pop(f"return_{name}", False))
         limits = [options.pop(key, None) for key in ("truncation", "max_length")]
         return self._call(batch, options | compat.resolve_truncation(self, *limits), more)
 
@@ -208,7 +210,8 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         skipped = set(self.all_special_ids) if skip_special_tokens else ()
         ids = [index for index in map(int, ids) if index not in skipped]
         backend = self.backend_tokenizer
-        tokens, added = [*map(backend.id_to_token, ids)], None
+        tokens = [*map(backend.id_to_token, ids)]
+        added = None
         for at, (index, token) in enumerate(zip(ids, tokens, strict=True)):
             if token is not None and backend.token_to_id(token) != index:
                 with self._lock:
@@ -266,7 +269,8 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         **kwargs: Any,
     ) -> tuple[str, ...]:
         """Save a folder that stands alone. If that fails, an earlier save there stays whole."""
-        folder, prefix = Path(save_directory), f"{filename_prefix}-" if filename_prefix else ""
+        folder = Path(save_directory)
+        prefix = f"{filename_prefix}-" if filename_prefix else ""
         if save_format is not None:  # Older releases of transformers lack it.
             kwargs["save_format"] = save_format
         save: Callable[..., tuple[str, ...]] = partial(
@@ -283,7 +287,8 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         legacy_format: bool | None = None,
         filename_prefix: str | None = None,
     ) -> tuple[str, ...]:
-        folder, prefix = Path(save_directory), f"{filename_prefix}-" if filename_prefix else ""
+        folder = Path(save_directory)
+        prefix = f"{filename_prefix}-" if filename_prefix else ""
         written = [
             saving.write_loader(self._model_type, folder),
             *self._write_files(folder, prefix),

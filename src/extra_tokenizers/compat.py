@@ -20,7 +20,8 @@ class LazyEncoding(BatchEncoding):
     @classmethod
     def of(cls, data: dict[str, Any], call: Any) -> BatchEncoding[Any]:
         result = cls.__new__(cls)  # `__init__` would set what the properties below give.
-        result.data, result._call = data, call
+        result.data = data
+        result._call = call
         return result
 
     @cached_property
@@ -39,7 +40,8 @@ class LazyEncoding(BatchEncoding):
         return call.places("word_ids", batch_index) if call else super().word_ids(batch_index)
 
     def sequence_ids(self, batch_index: int = 0) -> list[int | None]:
-        call, index = self._call, batch_index
+        call = self._call
+        index = batch_index
         return call.places("sequence_ids", index) if call else super().sequence_ids(index)
 
     @property

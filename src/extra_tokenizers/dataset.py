@@ -12,7 +12,7 @@ import pyarrow as pa
 from extra_tokenizers import compat
 from extra_tokenizers.base import ExtraTokenizer
 from extra_tokenizers.encoding import overrides
-from extra_tokenizers.encoding.outputs import OWNERS
+from extra_tokenizers.encoding.outputs import OVERFLOW_MAPPING
 from extra_tokenizers.utils.containers import as_list
 from extra_tokenizers.validation.options import check_no_padding
 
@@ -116,7 +116,7 @@ class _Mapper:
     def on_lists(self, batch: dict[str, list[Any]], indices: list[int]) -> dict[str, list[Any]]:
         check_columns(self.needed, list(batch))
         added = self.encode(batch, indices[0]).to_pydict()
-        rows = [row - indices[0] for row in added.get(OWNERS, indices)]
+        rows = [row - indices[0] for row in added.get(OVERFLOW_MAPPING, indices)]
         kept = {
             name: [values[row] for row in rows]
             for name, values in batch.items()
@@ -176,7 +176,8 @@ def options_for(split: str, splits: dict[str, Any], options: dict[str, Any]) -> 
                 "cache_file_names={split: file}, or encode the splits one by one."
             )
     options = dict(options)
-    if (files := options.pop("cache_file_names", None)) is not None:
+    files = options.pop("cache_file_names", None)
+    if files is not None:
         named = [str(file) for file in files.values() if file is not None]
         if split not in files or len(set(named)) < len(named):
             raise ValueError(f"cache_file_names needs a file of its own for each of {[*splits]}.")
@@ -225,8 +226,8 @@ def join(
     renamed = added.rename_columns([prefix + name for name in added.column_names])
     dropped = {*removed, *renamed.column_names}
     kept = batch.select([name for name in batch.column_names if name not in dropped])
-    if OWNERS in added.column_names and kept.num_columns:
-        kept = kept.take(added[OWNERS].to_numpy() - first_row)
+    if OVERFLOW_MAPPING in added.column_names and kept.num_columns:
+        kept = kept.take(added[OVERFLOW_MAPPING].to_numpy() - first_row)
     schema = pa.schema([*kept.schema, *renamed.schema], kept.schema.metadata)
     return pa.Table.from_arrays([*kept.columns, *renamed.columns], schema=schema)
 
@@ -243,7 +244,8 @@ def check_not_one_row(rows: Any) -> None:
 def column_of(rows: Any, name: str, first_row: int = 0) -> list[Any]:
     """A column of a dataset, or of a list of rows, which count from `first_row`."""
     check_not_one_row(rows)
-    if names := getattr(rows, "column_names", None):
+    names = getattr(rows, "column_names", None)
+    if names:
         check_columns([name], names)
         return as_list(rows.with_format(None)[name]) or []
     values = []

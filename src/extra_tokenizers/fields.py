@@ -13,7 +13,8 @@ from extra_tokenizers.utils.ragged import Array
 
 # NumPy and Arrow end a byte string at a zero, so a packed row holds each value plus one. Its last
 # byte shows that it is whole. 0.2.0 wrote the values as they are, and another last byte.
-_END, _END_OF_0_2 = 0xFE, 0xFF
+_END = 0xFE
+_END_OF_0_2 = 0xFF
 
 IF_PACKED = (
     "A row that was encoded with packed=True cannot be sliced or joined: truncate when encoding, "
@@ -114,7 +115,8 @@ class TokenField:
     A row is held as `[L, size]`, flat as `[L * size]`, or packed into one `bytes` value.
     """
 
-    dtype, fill = np.dtype(np.int8), 0
+    dtype = np.dtype(np.int8)
+    fill = 0
 
     def __init__(self, size: int) -> None:
         self.size = size

@@ -30,9 +30,11 @@ class WordSplitter:
 
     def split(self, piece: str) -> list[str]:
         """The cheapest words: `sunsetbeach` gives `sunset`, `beach`. Digits stay together."""
-        line_of, size = self._lines.get, len(piece)
+        line_of = self._lines.get
+        size = len(piece)
         # For each prefix, its cost and where its last word starts: one letter back, if it has none.
-        costs, cuts = [0.0] + [math.inf] * size, list(range(-1, size))
+        costs = [0.0] + [math.inf] * size
+        cuts = list(range(-1, size))
         for start, so_far in enumerate(costs):
             if so_far > costs[size] or so_far == math.inf:
                 continue  # No word costs less than nothing, so this cannot lead to the best.
@@ -40,9 +42,12 @@ class WordSplitter:
             for end, line in enumerate(lines, start + 1):
                 # A later start is a shorter last word, and takes a tie.
                 if line and (cost := so_far + math.log(line)) <= costs[end]:
-                    costs[end], cuts[end] = cost, start
+                    costs[end] = cost
+                    cuts[end] = start
 
-        words, end, cut = [], size, size
+        words = []
+        end = size
+        cut = size
         while cut:
             cut = cuts[cut]
             if not (cut and piece[cut - 1 : cut + 1].isdigit()):

@@ -15,7 +15,9 @@ from unidecode import unidecode
 
 # The text is ASCII by the time marks are protected, so these letters are free to stand for them.
 # As letters they count as word characters, and as non-ASCII they end a hashtag.
-_DOT, _APOSTROPHE, _SLASH = "ð", "á", "ß"
+_DOT = "ð"
+_APOSTROPHE = "á"
+_SLASH = "ß"
 
 _USUAL = r"\t\n -%'-~"  # Printable ASCII without the ampersand. ftfy rewrites CR and controls.
 _EMOJI = r"\u200d\ufe0f\u2600-\u27bf\U0001f000-\U0001faff"  # In no encoding that ftfy repairs.

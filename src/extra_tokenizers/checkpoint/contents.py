@@ -13,8 +13,10 @@ from extra_tokenizers.checkpoint.record import FILES, RECORD, check_checksum, ch
 from extra_tokenizers.checkpoint.source import Checkpoint, NotCachedError
 from extra_tokenizers.validation.options import near_misses
 
-SETTINGS, BACKEND = "tokenizer_config.json", "tokenizer.json"
-TEMPLATE, TEMPLATES = "chat_template.jinja", "additional_chat_templates/*.jinja"
+SETTINGS = "tokenizer_config.json"
+BACKEND = "tokenizer.json"
+TEMPLATE = "chat_template.jinja"
+TEMPLATES = "additional_chat_templates/*.jinja"
 LEGACY_FILES = ("special_tokens_map.json", "added_tokens.json")
 """transformers 5 reads these, and lets them win, but no longer writes them."""
 
@@ -63,7 +65,8 @@ class TokenizerFiles:
 
     def read_settings(self, options: Collection[str]) -> None:
         """Read the files that every tokenizer has, except `tokenizer.json`."""
-        name, path = self.checkpoint.name, self.find(SETTINGS)
+        name = self.checkpoint.name
+        path = self.find(SETTINGS)
         self.settings = {
             key: value
             for key, value in _read_settings(path, name).items()
@@ -86,7 +89,8 @@ class TokenizerFiles:
             templates = [n for n in self.checksums if n == TEMPLATE or _is_template(n)]
             templates += self.checkpoint.glob(TEMPLATE) if self.checkpoint.is_local else []
         for template in templates:
-            if found := self.find(template):
+            found = self.find(template)
+            if found:
                 self._templates[template] = read_verbatim(found)
 
     @property
@@ -118,7 +122,8 @@ class TokenizerFiles:
 
     def check_settings_are_known(self, *, can_do_without: bool) -> None:
         """Refuse to go on without `tokenizer_config.json`, unless it may well not exist."""
-        if error := self.unknown.get(SETTINGS):
+        error = self.unknown.get(SETTINGS)
+        if error:
             saved_with_settings = self.checkpoint.at_hand(BACKEND)
             if saved_with_settings or (self.checkpoint.is_offline and not can_do_without):
                 raise error
@@ -163,7 +168,8 @@ class TokenizerFiles:
         """A vocabulary file that must be there, since `tokenizer.json` is not."""
         if BACKEND in self.unknown and not self.checkpoint.at_hand(filename):
             raise self.unknown[BACKEND]
-        if path := self.find(filename, certain=True):
+        path = self.find(filename, certain=True)
+        if path:
             return path
         place = "" if self.checkpoint.is_local else " on the Hub or in its cache"
         kind = self.config.get("model_type")
@@ -197,13 +203,12 @@ class TokenizerFiles:
 
     def added_ids(self) -> dict[str, int]:
         """The id that the files give each added token."""
-        added, listed = (
-            self._legacy.get("added_tokens.json", {}),
-            self.backend.get("added_tokens", []),
-        )
+        added = self._legacy.get("added_tokens.json", {})
+        listed = self.backend.get("added_tokens", [])
         source = "tokenizer_config.json"
         try:
-            if (decoder := self.settings.get("added_tokens_decoder")) is not None:
+            decoder = self.settings.get("added_tokens_decoder")
+            if decoder is not None:
                 return {token["content"]: int(index) for index, token in decoder.items()}
             source = "added_tokens.json"
             ids = {token: int(index) for token, index in added.items()}

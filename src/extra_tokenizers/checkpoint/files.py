@@ -42,7 +42,8 @@ def read_verbatim(path: FilePath) -> str:
 
 def read_text(path: FilePath) -> str:
     """A file that is not empty, without blank lines at its end."""
-    if not (text := read_verbatim(path).rstrip(" \t\n")):
+    text = read_verbatim(path).rstrip(" \t\n")
+    if not text:
         raise ValueError(f"{path} is empty.")
     return text
 

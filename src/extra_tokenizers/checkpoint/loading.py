@@ -19,14 +19,16 @@ def load(cls: Any, stock_load: Callable[..., Any], name: FilePath, kwargs: dict[
     check_spelling(kwargs, cls._options)
     is_file = Path(name).is_file()
     checkpoint = Checkpoint.take(Path(name).parent if is_file else name, kwargs)
-    given, files = dict(kwargs), TokenizerFiles(checkpoint, look_for_backend=not is_file)
+    given = dict(kwargs)
+    files = TokenizerFiles(checkpoint, look_for_backend=not is_file)
     if is_file and Path(name).name.endswith("tokenizer.json"):
         files.backend_file = Path(name)
     elif is_file:
         kwargs["vocab_file"] = name
     if kwargs.get("tokenizer_file"):
         files.backend_file = Path(kwargs.pop("tokenizer_file"))
-    if (max_len := kwargs.pop("max_len", None)) is not None:
+    max_len = kwargs.pop("max_len", None)
+    if max_len is not None:
         kwargs.setdefault("model_max_length", max_len)
 
     files.read_settings(cls._options)
@@ -38,14 +40,17 @@ def load(cls: Any, stock_load: Callable[..., Any], name: FilePath, kwargs: dict[
     tokenizer.init_kwargs.update(name_or_path=str(name), is_local=checkpoint.is_local)
 
     for token, index in added_ids.items():
-        if (actual := tokenizer.backend_tokenizer.token_to_id(token)) != index:
+        actual = tokenizer.backend_tokenizer.token_to_id(token)
+        if actual != index:
             raise ValueError(
                 f"{name} gives the added token {token!r} the id {index}, but with this "
                 f"vocabulary it gets {actual}. Its tokenizer files do not belong together."
             )
-    if saved := files.settings.get(record.RECORD):
+    saved = files.settings.get(record.RECORD)
+    if saved:
         record.warn_on_drift(saved, tokenizer.init_kwargs[record.RECORD], str(name))
-        if changed_parts := saved.get(record.BACKEND_PARTS):
+        changed_parts = saved.get(record.BACKEND_PARTS)
+        if changed_parts:
             backend_parts.restore(tokenizer, changed_parts, files.settings, files.backend)
     files.warn_of_unknown()
     warn_of_unused(tokenizer, given)

@@ -86,7 +86,8 @@ def os_errors(folder: Path) -> Iterator[None]:
     except OSError:
         raise
     except Exception as error:
-        if not (match := re.search(r"\(os error (\d+)\)", str(error))):
+        match = re.search(r"\(os error (\d+)\)", str(error))
+        if not match:
             raise
         raise OSError(int(match[1]), os.strerror(int(match[1])), str(folder)) from error
 
@@ -100,7 +101,8 @@ def seal(
     names = [name for name in _files_in(staged) if name != path.name and not name.endswith(".py")]
     checksums = {name.removeprefix(prefix): checksum(staged / name) for name in names}
     record = record | {FILES: checksums}
-    if changed_parts := backend_parts.find_changed(tokenizer, settings):
+    changed_parts = backend_parts.find_changed(tokenizer, settings)
+    if changed_parts:
         record[BACKEND_PARTS] = changed_parts
     write_json(path, settings | {RECORD: record}, indent=2)
 

@@ -155,7 +155,8 @@ class Checkpoint:
                 with download_errors(failed):
                     return self._pin(hf_hub_download(self.name, filename, **options, **where))
         except LocalEntryNotFoundError as error:
-            if (status := _status(error.__cause__)) == 404:
+            status = _status(error.__cause__)
+            if status == 404:
                 return None  # A mirror's plain 404 lacks the Hub's error header.
             self.outage = _describe_outage(status)
         except EntryNotFoundError:
@@ -165,18 +166,21 @@ class Checkpoint:
                 f"{failed}: the repository is gated. Ask for access on its page, and pass a token."
             ) from error
         except (HfHubHTTPError, HFValidationError) as error:
-            if (status := _status(error)) in (None, 401, 404):
+            status = _status(error)
+            if status in (None, 401, 404):
                 raise OSError(
                     f"{failed}: it is neither a folder nor a Hub repository and revision that you "
                     "can read. A private one needs a token."
                 ) from error
             self.outage = _describe_outage(status)
         except ValueError as error:  # With `force_download`, for any failure to reach the file.
-            if (status := _status(error.__cause__)) == 404:
+            status = _status(error.__cause__)
+            if status == 404:
                 return None
             raise OSError(f"{failed}: {_describe_outage(status)}.") from error
 
-        if cached := try_to_load_from_cache(self.name, filename, **where):
+        cached = try_to_load_from_cache(self.name, filename, **where)
+        if cached:
             return self._pin(cached) if isinstance(cached, str) else None
         if filename not in (self._list() or [filename]):
             return None
@@ -191,7 +195,8 @@ class Checkpoint:
 
     def _pin(self, downloaded: str) -> Path:
         """Take every later file from the commit that this one came from."""
-        if commit := re.search("/snapshots/([0-9a-f]{40})/", Path(downloaded).as_posix()):
+        commit = re.search("/snapshots/([0-9a-f]{40})/", Path(downloaded).as_posix())
+        if commit:
             self.revision = commit[1]
         return Path(downloaded)
 

@@ -42,7 +42,8 @@ class AddedTokenFinder:
         self.finds_all = all(keys.values())
         """False if a token is nothing but spaces or marks, and so has no key."""
         self._raw = WordIndex(each.content for each in tokens.values() if not each.normalized)
-        self._keys, uses = WordIndex(keys.values()), Counter(keys.values())
+        self._keys = WordIndex(keys.values())
+        uses = Counter(keys.values())
         self._simple = {
             key: index
             for index, key in keys.items()
@@ -70,7 +71,8 @@ class AddedTokenFinder:
         if self._keys.words and (in_key := [*self._keys.find(text.translate(self._char_keys))]):
             origins = np.arange(len(text)).repeat(self._key_lengths.take(code_points(text))).data
             for first, end in in_key:
-                start, end = origins[first], origins[end - 1] + 1
+                start = origins[first]
+                end = origins[end - 1] + 1
                 matches.append((start, end, self._simple.get(text[start:end])))
         return matches
 

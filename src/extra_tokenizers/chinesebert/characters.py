@@ -30,7 +30,8 @@ class Characters:
     """The characters and readings of each token id, for one `Engine`."""
 
     def __init__(self, engine: Any) -> None:
-        self._transcriber, self._backend = engine.annotators[PINYIN], engine.snapshot.backend
+        self._transcriber = engine.annotators[PINYIN]
+        self._backend = engine.snapshot.backend
         special = {i for i, token in engine.snapshot.added_tokens.items() if token.special}
         tokens = engine.tokens()
         self.tokens = np.array(tokens, object)
@@ -42,7 +43,8 @@ class Characters:
         ]
         self._tokens = [*tokens, "\n"]
         texts = [token.removeprefix("##") or token for token in self._tokens]
-        self._codes, self._lengths = code_points("".join(texts)), lengths_of(texts)
+        self._codes = code_points("".join(texts))
+        self._lengths = lengths_of(texts)
         self._starts = boundaries(self._lengths)[:-1]
         self.alone = np.append(engine.by_id.get(PINYIN, np.zeros(len(tokens), np.uint16)), 0)
         """The syllable number that each id has whatever its context, or 0."""
@@ -58,7 +60,8 @@ class Characters:
         readings   0     yin2 hang2  0
         """
         size = len(self._tokens) - 1
-        if (wrong := ids[((ids < 0) & (ids != -100)) | (ids >= size)]).size:
+        wrong = ids[((ids < 0) & (ids != -100)) | (ids >= size)]
+        if wrong.size:
             raise ValueError(f"input_ids holds {wrong[0]}, which is not an id of this vocabulary.")
         rows = np.atleast_1d(ids)
         ended = np.full((*rows.shape[:-1], rows.shape[-1] + 1), size)
@@ -76,8 +79,10 @@ class Characters:
     def readings(self, tables: Tables) -> tuple[Array, Array]:
         """Each id's readings, from `id2pinyin` or the lexicon: their boundaries and their rows."""
         if self._readings is None:
-            own, size = tables.to_json().get("id2pinyin", {}), self._backend.get_vocab_size(False)
-            reader, rows = self._transcriber.reader, self._transcriber.entries
+            own = tables.to_json().get("id2pinyin", {})
+            size = self._backend.get_vocab_size(False)
+            reader = self._transcriber.reader
+            rows = self._transcriber.entries
             by_id = []
             for index, token in enumerate(self.tokens):
                 # An added token may have an id that the table lists for a longer vocabulary.

@@ -19,7 +19,8 @@ FIELDS = {PINYIN: TokenField(WIDTH)}
 
 def decode_pinyin(transcriber: Transcriber, pinyin_ids: Any) -> Any:
     ids = FIELDS[PINYIN].unpack(PINYIN, pinyin_ids)
-    if (ids := as_list(ids)) is None:
+    ids = as_list(ids)
+    if ids is None:
         raise TypeError(f"pinyin_ids must be a list, an array or a tensor, not {pinyin_ids!r}.")
     if len(ids) == 0 or isinstance(ids[0], bytes | list | tuple) or np.ndim(ids[0]):
         return [decode_pinyin(transcriber, item) for item in ids]
@@ -37,7 +38,8 @@ def encode_pinyin(transcriber: Transcriber, syllables: Any) -> Any:
         return rows.take(inverse.reshape(syllables.shape), axis=0)
     if syllables is None or isinstance(syllables, str):
         return transcriber.encode(syllables)
-    if (items := as_list(syllables)) is None:
+    items = as_list(syllables)
+    if items is None:
         raise TypeError(f"A syllable must be a string such as 'mao1', or None, not {syllables!r}.")
     return [encode_pinyin(transcriber, item) for item in items]
 

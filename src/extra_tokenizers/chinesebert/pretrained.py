@@ -43,7 +43,8 @@ class ChineseBertPreTrainedModel(BertPreTrainedModel):
     @classmethod
     def from_pretrained(cls, *args: Any, **kwargs: Any) -> Any:
         """Load a folder or a Hub repository, with transformers' usual arguments."""
-        if auto_class := _auto_class_with_trusted_code(cls, kwargs):
+        auto_class = _auto_class_with_trusted_code(cls, kwargs)
+        if auto_class:
             kwargs.pop("_from_auto", None)  # It adds this again.
             kwargs["config"] = _as_bert_config(kwargs["config"])
             return auto_class.from_pretrained(*args, **kwargs)
@@ -59,9 +60,12 @@ class ChineseBertPreTrainedModel(BertPreTrainedModel):
 
     def _adjust_missing_and_unexpected_keys(self, loading_info: Any) -> None:
         """transformers calls this once the weights are in, and before it reports on them."""
-        missing, unused = loading_info.missing_keys, loading_info.unexpected_keys
-        source, wanted = self.config.name_or_path or "The state dict", self.state_dict().keys()
-        if options := self._options_for(missing, unused):
+        missing = loading_info.missing_keys
+        unused = loading_info.unexpected_keys
+        source = self.config.name_or_path or "The state dict"
+        wanted = self.state_dict().keys()
+        options = self._options_for(missing, unused)
+        if options:
             for keys in (missing, unused, loading_info.mismatched_keys):
                 keys.clear()  # Report nothing about this attempt.
             raise _LoadAgain(options)
@@ -85,7 +89,8 @@ class ChineseBertPreTrainedModel(BertPreTrainedModel):
                 lacking,
                 [*filter(weights.is_encoder, unused)] or unused | (wanted - missing),
             )
-        if heads := weights.task_heads(unused):
+        heads = weights.task_heads(unused)
+        if heads:
             warnings.warn(
                 f"{source} holds a trained head that {type(self).__name__} has no place for, and "
                 f"which is dropped: {', '.join(heads)}.",
@@ -111,7 +116,8 @@ class ChineseBertPreTrainedModel(BertPreTrainedModel):
         """Resize the token table, and the glyph table with it. New tokens get a blank glyph."""
         tokens = super().resize_token_embeddings(*args, **kwargs)
         table = self._fusing_embeddings()[0].glyph_embeddings.embedding
-        if (extra := tokens.num_embeddings - len(table.weight)) != 0:
+        extra = tokens.num_embeddings - len(table.weight)
+        if extra != 0:
             resized = nn.functional.pad(table.weight.detach(), (0, 0, 0, extra))
             table.weight = nn.Parameter(resized, table.weight.requires_grad)
             table.num_embeddings = tokens.num_embeddings

@@ -40,7 +40,8 @@ def rewrite(tokenizer: Any, text: Any, input_ids: Any, attention_mask: Any, enco
             for number, row in enumerate(rows)
         ]
 
-    chars, contexts = [*map(list, texts)], dict[tuple[int, int], int]()
+    chars = [*map(list, texts)]
+    contexts = dict[tuple[int, int], int]()
     unchanged = [*map(set, own)]
     for number, predicted in placed:
         for at, (start, end, new) in enumerate(predicted):
@@ -50,7 +51,8 @@ def rewrite(tokenizer: Any, text: Any, input_ids: Any, attention_mask: Any, enco
             token = tokenizer.convert_ids_to_tokens(new) if 0 <= new < 2**32 else None
             if token is None:
                 raise ValueError(f"input_ids holds {new}, which is not an id of this vocabulary.")
-            old, contexts[number, start] = texts[number][start], context
+            old = texts[number][start]
+            contexts[number, start] = context
             if end - start == 1 and is_han(old):
                 is_new = (start, end, new) not in unchanged[number]
                 chars[number][start] = (is_new and han_char(token)) or old
@@ -89,7 +91,8 @@ def _by_encoding(
         spans = [each.offsets for each in encoding.encodings]
         sides = [each.sequence_ids for each in encoding.encodings]
     else:
-        ids, spans = _rows(encoding["input_ids"], "encoding"), to_py_obj(encoding["offset_mapping"])
+        ids = _rows(encoding["input_ids"], "encoding")
+        spans = to_py_obj(encoding["offset_mapping"])
         spans = spans if np.ndim(spans[0]) == 2 else [spans]
         sides = _rows(encoding.get("token_type_ids", [[0] * len(row) for row in ids]), "encoding")
     in_turn = [0] * len(ids) if len(own) == 1 else [*range(len(ids))]
@@ -106,7 +109,8 @@ def _by_encoding(
 
 def _by_ids(tokenizer: Any, own: PlacedIds, row: list[int], is_unpadded: bool) -> PlacedIds:
     """A row's ids at the text's spans. Infer the padding and truncation from the row, or raise."""
-    ids, whole = [index for *_, index in own], len(own) + 2
+    ids = [index for *_, index in own]
+    whole = len(own) + 2
     body = None if is_unpadded and len(row) == whole else _between_marks(tokenizer, ids, row)
     is_guessed = body is None and not is_unpadded and len(row) > whole
     if is_guessed:
@@ -145,7 +149,8 @@ def _most_kept(short: list[int], long: list[int]) -> int:
     >>> _most_kept([2, 9, 4], [1, 2, 3, 4])
     2
     """
-    counts, others = np.zeros(len(long) - len(short) + 1, int), np.array(long)
+    counts = np.zeros(len(long) - len(short) + 1, int)
+    others = np.array(long)
     for at, index in enumerate(short):
         counts += others[at : at + len(counts)] == index
     return int(counts.max())

@@ -37,8 +37,13 @@ from extra_tokenizers.utils.ragged import (
 
 # An entry is one of these, or a token: its id, whether it goes on with a word, and its length less
 # one. A character that the normalizer drops joins its neighbours, so it counts as part of a word.
-_NO_TOKEN, _IN_WORD, _FOR_BACKEND, _UNSEEN = -1, -2, -3, -4
-_CONTINUES, _LENGTH_SHIFT, _LONGEST = 1 << 20, 21, 1024
+_NO_TOKEN = -1
+_IN_WORD = -2
+_FOR_BACKEND = -3
+_UNSEEN = -4
+_CONTINUES = 1 << 20
+_LENGTH_SHIFT = 21
+_LONGEST = 1024
 _ID = _CONTINUES - 1
 _WORD = re.compile(b"\x01+")
 _NEAR = 8
@@ -51,7 +56,8 @@ class CharSplitter:
     has_positions = True
 
     def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot, backend = snapshot, snapshot.backend
+        self._snapshot = snapshot
+        backend = snapshot.backend
         self._normalize = backend.normalizer.normalize_str
         self._pre_tokenize = backend.pre_tokenizer.pre_tokenize_str
         self._tokenize = backend.model.tokenize
@@ -77,7 +83,8 @@ class CharSplitter:
 
     def split(self, lines: Lines, split_special_tokens: bool, with_words: bool) -> Tokens:
         entries = self._entries.take(lines.codes)
-        if (lowest := entries.item(entries.argmin())) == _UNSEEN:
+        lowest = entries.item(entries.argmin())
+        if lowest == _UNSEEN:
             self._learn(lines.codes)
             return self.split(lines, split_special_tokens, with_words)
         if lowest <= _IN_WORD:
@@ -101,14 +108,16 @@ class CharSplitter:
 
     def split_one(self, text: str, split_special_tokens: bool) -> tuple[list[int], Offsets]:
         entries = (found := self._entries.take(code_points(text))).tolist()
-        if (lowest := min(entries) if text else 0) == _UNSEEN:
+        lowest = min(entries) if text else 0
+        if lowest == _UNSEEN:
             self._learn(code_points(text))
             return self.split_one(text, split_special_tokens)
         if lowest == _IN_WORD:
             for word in _WORD.finditer((found == _IN_WORD).tobytes()):
                 place = slice(*word.span())
                 entries[place] = array("i", *self._words.look_up([text[place]]))
-        if matches := self._added.find(text):
+        matches = self._added.find(text)
+        if matches:
             lowest = _FOR_BACKEND
             _place_added(matches, entries)
         if lowest < _NO_TOKEN and _FOR_BACKEND in entries:
@@ -135,7 +144,8 @@ class CharSplitter:
             今 天 天 气 [SEP] 很 好 呀
                      └───────┘
         """
-        places, is_anchor = where(entries == _FOR_BACKEND), self._entries.take(lines.codes) >= 0
+        places = where(entries == _FOR_BACKEND)
+        is_anchor = self._entries.take(lines.codes) >= 0
         is_anchor[[at for start, end, _ in matches for at in range(start, end)]] = False
         anchors = np.concatenate(([0], where(is_anchor), [len(entries)]))
         after = anchors.searchsorted(places, "right")
@@ -177,9 +187,11 @@ class CharSplitter:
         chars: Any = range(len(word))
         if not (word.isascii() and word.isprintable()):
             chars = [at for at in chars for _ in self._normalized[ord(word[at])].encode()]
-        entries, continues = array("i", [_NO_TOKEN]) * len(word), 0
+        entries = array("i", [_NO_TOKEN]) * len(word)
+        continues = 0
         for piece in self._tokenize(word.translate(self._normalized)):
-            start, last = chars[piece.offsets[0]], chars[piece.offsets[1] - 1]
+            start = chars[piece.offsets[0]]
+            last = chars[piece.offsets[1] - 1]
             # A Hangul syllable has several tokens, which one entry cannot hold.
             if entries[start] != _NO_TOKEN or last - start >= _LONGEST or piece.id > _ID:
                 return array("i", [_FOR_BACKEND]).tobytes() * len(word)
@@ -220,12 +232,14 @@ def _place_added(matches: list[Match], entries: Any) -> bool:
     >>> _place_added([(0, 2, 7), (1, 3, 8)], entries := [1, 2, 3]), entries[0] & _ID, entries[1:]
     (True, 7, [-1, 3])
     """
-    done, undecided = 0, []
+    done = 0
+    undecided = []
     for start, end, index in matches:
         if index is None or index > _ID or end - start > _LONGEST:
             undecided.append((start, end))
         elif start >= done:
-            rest, done = end - start - 1, end
+            rest = end - start - 1
+            done = end
             entries[start:end] = [index | rest << _LENGTH_SHIFT, *[_NO_TOKEN] * rest]
     for start, end in undecided:
         entries[start:end] = [_FOR_BACKEND] * (end - start)

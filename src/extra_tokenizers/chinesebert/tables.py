@@ -55,7 +55,8 @@ class Tables:
         if self.spellings is not None:
             content["pinyin2tensor"] = self.spellings
         if self.by_id is not None:
-            bounds, rows = boundaries(self.by_id[0]).tolist(), self.by_id[1].tolist()
+            bounds = boundaries(self.by_id[0]).tolist()
+            rows = self.by_id[1].tolist()
             content["id2pinyin"] = {
                 str(index): rows[first:end]
                 for index, (first, end) in enumerate(pairwise(bounds))
@@ -68,8 +69,10 @@ def find_tables(files: TokenizerFiles) -> dict[str, tuple[Any, str]]:
     """Take the tables from the saved file, `tokenizer_config.json` or `config/`, in that order."""
     checkpoint = files.checkpoint
     inline = {name: files.settings.pop(name, None) for name in NAMES}
-    if path := files.find(SAVED_FILE, certain=files.saved_by_us):
-        if error := files.unknown.get(SETTINGS):
+    path = files.find(SAVED_FILE, certain=files.saved_by_us)
+    if path:
+        error = files.unknown.get(SETTINGS)
+        if error:
             raise error
         return {name: (table, str(path)) for name, table in read_json(path).items()}
     if files.saved_by_us:
@@ -83,7 +86,8 @@ def find_tables(files: TokenizerFiles) -> dict[str, tuple[Any, str]]:
     source = f"{SETTINGS} in {checkpoint.name}"
     found = {name: (table, source) for name, table in inline.items() if table is not None}
     for name, filename in paths.items():
-        if path := files.find(filename, certain=theirs or not found.keys().isdisjoint(paths)):
+        path = files.find(filename, certain=theirs or not found.keys().isdisjoint(paths))
+        if path:
             found[name] = read_json(path), str(path)
     return found
 

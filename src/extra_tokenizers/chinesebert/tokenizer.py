@@ -95,7 +95,8 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
     ) -> None:
         if readings not in ("chinesebert", "pypinyin"):
             raise ValueError(f"readings must be 'chinesebert' or 'pypinyin', not {readings!r}.")
-        self._readings, self.join_han = readings, check_switch("join_han", join_han)
+        self._readings = readings
+        self.join_han = check_switch("join_han", join_han)
         given = {name: kwargs.pop(name, None) for name in NAMES}
         self._tables: Tables = kwargs.pop("_tables", None) or Tables.parse(
             {name: (table, "argument") for name, table in given.items() if table is not None}
@@ -161,7 +162,8 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         numbers = self._transcriber.read(lines)
         if self._transcriber.reads_tokens:  # A character then has its token's reading, if any.
             options: Any = {"add_special_tokens": False, "return_offsets_mapping": True}
-            encoded, alone = self(lines.texts, verbose=False, **options), self._characters().alone
+            encoded = self(lines.texts, verbose=False, **options)
+            alone = self._characters().alone
             for at, ids, offsets in zip(lines.bounds, encoded.input_ids, encoded.offset_mapping):  # noqa: B905
                 for index, (start, end) in zip(ids, offsets, strict=True):
                     numbers[at + start] = numbers[at + start] or alone[index] * (end - start == 1)
@@ -175,10 +177,13 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         """
         check_text(text, self.max_text_chars)
         encoded = self(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
-        added, offsets, pieces = self.get_added_vocab(), encoded["offset_mapping"], []
+        added = self.get_added_vocab()
+        offsets = encoded["offset_mapping"]
+        pieces = []
         for _, word in groupby(range(len(offsets)), encoded.word_ids().__getitem__):
             first, *others = word
-            start, end = offsets[first][0], offsets[max([first, *others])][1]
+            start = offsets[first][0]
+            end = offsets[max([first, *others])][1]
             piece = text[start:end]
             if piece not in added:
                 piece = self.backend_tokenizer.normalizer.normalize_str(piece).strip()
@@ -262,9 +267,11 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         return han.join(text) if wanted else text
 
     def _use_readings(self, reader: Reader, phrases: Mapping[str, Any], context: str) -> None:
-        alphabet, spellings = self._tables.alphabet or ALPHABET, self._tables.spellings
+        alphabet = self._tables.alphabet or ALPHABET
+        spellings = self._tables.spellings
         self._transcriber = Transcriber(reader, phrases, alphabet, spellings, context)
-        self._annotators, self._engines = {PINYIN: self._transcriber}, EngineCache()
+        self._annotators = {PINYIN: self._transcriber}
+        self._engines = EngineCache()
 
     def _build_splitter(self, snapshot: Snapshot) -> CharSplitter | None:
         return CharSplitter.build(snapshot)
@@ -274,7 +281,8 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
             return self._engines.get(self).derived(Characters)
 
     def __getstate__(self) -> dict[str, Any]:
-        state, reader = super().__getstate__(), self._transcriber.reader
+        state = super().__getstate__()
+        reader = self._transcriber.reader
         del state["_annotators"]
         lexicon = None if reader is shipped_reader() else vars(reader.lexicon)
         transcriber = lexicon, self.phrases, self.context
@@ -283,7 +291,8 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Pickles of 0.1.0 lack `join_han`. They and those of 0.2.0 hold objects, and unused caches.
         state = {key: state[key] for key in state if key not in ("_chars", "_pinyin")}
-        tables, transcriber = state.pop("_tables"), state.pop("_transcriber")
+        tables = state.pop("_tables")
+        transcriber = state.pop("_transcriber")
         self._tables = tables if isinstance(tables, Tables) else Tables(**tables)
         if isinstance(transcriber, Transcriber):
             self._use_readings(transcriber.reader, transcriber.phrases, transcriber.context)
@@ -308,9 +317,11 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
             files.backend_model("WordPiece", cls.__name__)  # Names another model's save as such.
         found = find_tables(files)
         for name in NAMES:
-            if (table := arguments.pop(name, None)) is not None:
+            table = arguments.pop(name, None)
+            if table is not None:
                 found[name] = table, "argument"
-        tables, config = Tables.parse(found), files.config
+        tables = Tables.parse(found)
+        config = files.config
         vocab = arguments.pop("vocab_file", None) or arguments.pop("vocab", None)
         if vocab is None and (model := files.backend_model("WordPiece", cls.__name__)):
             vocab = model["vocab"]

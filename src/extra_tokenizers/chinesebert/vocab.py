@@ -43,7 +43,8 @@ def check_against_neighbours(
     tables: Tables,
 ) -> None:
     """Refuse a `vocab.txt` that `config.json` or `id2pinyin` shows to be cut off or shifted."""
-    count, known = max(vocab.values()) + 1, len(tables.by_id[0]) if tables.by_id else 0
+    count = max(vocab.values()) + 1
+    known = len(tables.by_id[0]) if tables.by_id else 0
     total = max([count, *(index + 1 for index in added.values())])
     size = config.get("vocab_size") if type(config.get("vocab_size")) is int else None
     if size in (count, total):

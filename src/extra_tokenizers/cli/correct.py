@@ -55,7 +55,8 @@ class Command(NamedTuple):
         before = Path(path).stat()
         if not Path(path).is_file():
             raise ValueError(f"{path} is not a regular file, so it cannot be replaced.")
-        if changed := self.check(path):
+        changed = self.check(path)
+        if changed:
             rewrite(Path(path), changed, before)
 
     @contextmanager
@@ -98,7 +99,9 @@ def highlighted(line: Line) -> Text:
     >>> highlighted(Line(1, b"", "abc", [{"start": 1}])).markup
     'a[bold reverse green]b[/bold reverse green]c'
     """
-    parts, text, done = [], line.text, 0
+    parts = []
+    text = line.text
+    done = 0
     for start in (edit["start"] for edit in line.edits):
         parts += [literal(text[done:start]), literal(text[start], "bold reverse green")]
         done = start + 1

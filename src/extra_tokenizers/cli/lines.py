@@ -62,7 +62,8 @@ def correct_lines(
     correct: Correct, file: IO[bytes], name: str, encoding: str, at_once: bool = False
 ) -> Iterator[Line]:
     """Each line of a file, corrected. With `at_once`, no line waits for later ones."""
-    fences, lines = Fences(), _read(file, name, encoding)
+    fences = Fences()
+    lines = _read(file, name, encoding)
     while batch := [*islice(lines, 1 if at_once else _BATCH_LINES)]:
         prose = ["" if fences.is_code(line.text) else line.text for line in batch]
         for line, result in zip(batch, correct(prose), strict=True):
@@ -129,14 +130,18 @@ def _edited(line: Line, edits: list[dict[str, Any]], encoding: str) -> Line:
 
     The other bytes are copied, not encoded again: Big5 has two codes for some characters.
     """
-    if not (edits := [edit for edit in edits if edit["new"].encode(encoding, "ignore")]):
+    edits = [edit for edit in edits if edit["new"].encode(encoding, "ignore")]
+    if not edits:
         return line
-    data, chars, done = bytearray(), [*line.text], 0
+    data = bytearray()
+    chars = [*line.text]
+    done = 0
     start = len(line.data.rstrip(b"\r\n")) - len(line.text.encode(encoding))  # Past a BOM.
     copied = 0
     for edit in edits:
         start += len(line.text[done : edit["start"]].encode(encoding))
         data += line.data[copied:start] + edit["new"].encode(encoding)
-        copied, done = start + len(edit["old"].encode(encoding)), edit["start"]
+        copied = start + len(edit["old"].encode(encoding))
+        done = edit["start"]
         chars[done] = edit["new"]
     return Line(line.number, bytes(data + line.data[copied:]), "".join(chars), edits)

@@ -163,7 +163,8 @@ def correct(
     with _one_line_errors(2 if check or in_place else 1):
         for path in paths:
             check_is_not_output(path)
-        encoding, terms = check_encoding(encoding), read_words(words) if words else None
+        encoding = check_encoding(encoding)
+        terms = read_words(words) if words else None
         options = {"threshold": threshold, "device": device}
         corrector = SpellingCorrector.from_pretrained(
             model, **options, **({"dtype": dtype.value} if dtype else {})

@@ -19,5 +19,6 @@ def literal(value: object, style: str = "") -> Text:
     >>> literal("[red]\\x1b[2J").plain
     '[red]\\\\x1b[2J'
     """
-    text, encoding = escaped(str(value)), sys.stdout.encoding or "utf-8"
+    text = escaped(str(value))
+    encoding = sys.stdout.encoding or "utf-8"
     return Text(text.encode(encoding, "backslashreplace").decode(encoding), style)

@@ -65,7 +65,8 @@ def kinds(value: Any) -> set[str]:
         return {kind if kind in "bif" else "O"} if value.size else set()
     if not is_sequence(value):
         return {next((_KINDS[each] for each in _KINDS if isinstance(value, each)), "O")}
-    if (types := {*map(type, value)}) <= _KINDS.keys():
+    types = {*map(type, value)}
+    if types <= _KINDS.keys():
         return {_KINDS[each] for each in types}
     return set().union(*map(kinds, value))
 
@@ -118,7 +119,8 @@ def concatenate(rows: Sequence[Any], fill: Any) -> Array:
     rows = [*filter(len, rows)]
     if rows and all(isinstance(row, np.ndarray) and row.dtype != object for row in rows):
         return _numbers(np.concatenate(rows), rows)
-    if (integers := plain_integers(rows)) is not None:
+    integers = plain_integers(rows)
+    if integers is not None:
         return integers
     entries = [from_tensor(entry) for row in rows for entry in row]
     sample = next((entry for entry in entries if entry is not None), fill)
@@ -166,7 +168,8 @@ def cast(values: Array, dtype: Any = None, fill: Any = False) -> Array:
     values = np.where(np.isnan(values), fill, values) if kind == "f" else values
     with np.errstate(invalid="ignore"):
         for each in (values, np.asarray(fill)):
-            if (lost := each[each.astype(dtype) != each]).size:
+            lost = each[each.astype(dtype) != each]
+            if lost.size:
                 raise ValueError(f"it is declared as {dtype}, which cannot hold {lost[0]}")
     return values.astype(dtype)
 

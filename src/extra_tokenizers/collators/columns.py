@@ -23,11 +23,13 @@ class Column:
     """
 
     def __init__(self, name: str, values: list[Any], outer: "Column | None" = None) -> None:
-        self.name, self.outer = name, outer
+        self.name = name
+        self.outer = outer
         self.depth: int = outer.depth + 1 if outer else 0
         is_plain = {list, int, bytes}.issuperset(map(type, values))
         self.values = values if is_plain else [*map(from_tensor, values)]
-        if field := DECLARED.get(names.kind(name) or ""):
+        field = DECLARED.get(names.kind(name) or "")
+        if field:
             self.values = field.unpack_all(name, self.values)
         self.has_sequences = arrays.are_sequences(self.values)
 
@@ -95,7 +97,8 @@ class Column:
         >>> Column("position_ids", [[[0, 1]] * 3]).follows_inside(Column("input_ids", [[5, 6]]))
         True
         """
-        if (own := self._beside(ids)) is None or not own.is_nested:
+        own = self._beside(ids)
+        if own is None or not own.is_nested:
             return False
         return np.array_equal(own.inner.lengths, ids.lengths.repeat(own.lengths))
 
@@ -118,7 +121,9 @@ class Table:
     def __init__(
         self, rows: Any, tokenizer: Any, declared: tuple[Any, ...], path: tuple[str, ...] = ()
     ) -> None:
-        self.given, self.path, self._given_tokenizer = _read(rows), path, tokenizer
+        self.given = _read(rows)
+        self.path = path
+        self._given_tokenizer = tokenizer
         self.tokenizer = _part_that_pads(tokenizer, self.given)
         self.is_text = isinstance(self.tokenizer, PreTrainedTokenizerBase)
         self.fields, self.pad_values, self.per_token = map(names.with_aliases, declared)
@@ -154,7 +159,8 @@ class Table:
 
     def add_attention_mask(self) -> None:
         """Give rows that came without a mask one of ones, as the parent does."""
-        main, name = self.main, "attention_mask"
+        main = self.main
+        name = "attention_mask"
         if main and self.is_text and name in self.tokenizer.model_input_names:
             ones: Any = (np.ones(length, np.int64) for length in main.lengths)
             if main.outer:
@@ -222,7 +228,8 @@ def _read(features: Any) -> dict[str, list[Any]]:
 
 def _is_unlabelled(name: str, labels: list[Any]) -> bool:
     """Whether a label is None in every row. Raises ValueError if it is in only some."""
-    if any(absent := [label is None for label in labels]) and not all(absent):
+    absent = [label is None for label in labels]
+    if any(absent) and not all(absent):
         raise ValueError(
             f"{name!r} is None in row {absent.index(True)}, but not in row "
             f"{absent.index(False)}. Label every row or none, or use -100 for no label."
@@ -234,7 +241,8 @@ def _part_that_pads(given: Any, columns: Mapping[str, Any]) -> Any:
     """A processor's feature extractor if the rows are its own, or else its tokenizer."""
     if isinstance(given, PreTrainedTokenizerBase):
         return given
-    extractor, tokenizer = vars(given).get("feature_extractor"), vars(given).get("tokenizer")
+    extractor = vars(given).get("feature_extractor")
+    tokenizer = vars(given).get("tokenizer")
     if hasattr(extractor, "pad") and extractor.model_input_names[0] in columns:
         # A processor that pads does so by its feature extractor, whatever else the rows have.
         return extractor if hasattr(given, "pad") or "input_ids" not in columns else tokenizer

@@ -12,8 +12,10 @@ from extra_tokenizers.utils.ragged import Array, as_rows, lengths_of
 
 def padded_by_tokenizer(options: Options) -> dict[str, Array]:
     """Those fields, padded. LUKE's tokenizer, for one, pads its entities."""
-    table, multiple = options.table, options.multiple
-    if (main := table.main) is None:
+    table = options.table
+    multiple = options.multiple
+    main = table.main
+    if main is None:
         return {}
     if table.is_text and (main.outer or not options.pads):
         return {}

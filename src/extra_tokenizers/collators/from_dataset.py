@@ -35,7 +35,9 @@ def _declare_column(
     column: Column, options: Options, leaders: list[Column], sample: Sample
 ) -> Field | None:
     """None if every batch would get the column right by itself."""
-    name, kinds, table = column.name, arrays.kinds(column.values), options.table
+    name = column.name
+    kinds = arrays.kinds(column.values)
+    table = options.table
     usual = infer.infer(column, table)
     declared = usual.source == "declaration"
     if usual.field is None or "O" in kinds:
@@ -74,8 +76,12 @@ def _by_axes(
     usual: infer.InferredField,
 ) -> Field:
     """The field by what each axis follows, with a warning where that is in doubt."""
-    table, reporter, name, guess = options.table, options.reporter, column.name, usual.field
-    path, named = (*table.path, name), usual.source == "name"
+    table = options.table
+    reporter = options.reporter
+    name = column.name
+    guess = usual.field
+    path = (*table.path, name)
+    named = usual.source == "name"
     assert guess
     if named:  # Its name says what it follows, and what it does not.
         leaders = [table.ids[axis] for axis in guess.axes if axis]
@@ -115,7 +121,9 @@ def _axes(
     (['input_ids', ''], [], [(1, 2), (3, 3)])
     """
     axes: list[str | None] = []
-    rows, doubts, sizes = column.owners(), [], []
+    rows = column.owners()
+    doubts = []
+    sizes = []
     while column.values and column.has_sequences:
         lengths = column.lengths
         leader = next(
@@ -126,7 +134,8 @@ def _axes(
         axes.append(leader if column.varies else _FIXED)
         sizes.append((int(lengths.min()), int(lengths.max())))
         column = Column(column.name, [*map(arrays.sample_items, column.values)])
-        rows, column = rows.repeat(column.lengths), column.inner
+        rows = rows.repeat(column.lengths)
+        column = column.inner
     return axes, doubts, sizes
 
 

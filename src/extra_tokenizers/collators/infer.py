@@ -30,11 +30,13 @@ def infer(column: Column, table: Table, static: bool = False) -> InferredField:
     `static` says that token ids get one fixed length.
     """
     for rule in RULES:
-        if found := rule(column, table, static):
+        found = rule(column, table, static)
+        if found:
             break
     else:
         found = _by_lengths(column, table, static)
-    name, (field, source, other) = column.name, found
+    name = column.name
+    (field, source, other) = found
     is_known = name in table.declared_names() or names.kind(name) not in (None, "labels")
     if field and not is_known and column.has_objects:  # Such as `[(1, 2, "LOC")]`.
         return InferredField(None, "values")
@@ -52,13 +54,15 @@ def with_fill(name: str, field: Field, table: Table) -> Field:
 
 
 def _in_fields(column: Column, table: Table, static: bool) -> InferredField | None:
-    if (field := table.fields.get(column.name)) is None:
+    field = table.fields.get(column.name)
+    if field is None:
         return None
     return InferredField(None if field.dtype is object else field, "declaration")
 
 
 def _in_per_token(column: Column, table: Table, static: bool) -> InferredField | None:
-    if (name := column.name) not in table.per_token or name == table.main_name:
+    name = column.name
+    if name not in table.per_token or name == table.main_name:
         return None
     if not table.per_token[name]:
         return InferredField(_not_per_token(column, table, static), "declaration")
@@ -68,7 +72,8 @@ def _in_per_token(column: Column, table: Table, static: bool) -> InferredField |
 
 def _token_ids(column: Column, table: Table, static: bool) -> InferredField | None:
     """`input_ids`, `query_input_ids` and the like have their own length."""
-    if (ids := table.ids.get(column.name)) is None:
+    ids = table.ids.get(column.name)
+    if ids is None:
         return None
     return InferredField(Field(None, None) if _has_choices(ids, table) else Field(None))
 
@@ -90,14 +95,16 @@ def _decoder_labels(column: Column, table: Table, static: bool) -> InferredField
 
 def _labels_of_ids(column: Column, table: Table, static: bool) -> InferredField | None:
     """`chosen_labels` follows `chosen_input_ids`, if it is as long."""
-    if not ((ids := _ids_named_by(column, table, "labels")) and column.follows(ids)):
+    ids = _ids_named_by(column, table, "labels")
+    if not (ids and column.follows(ids)):
         return None
     return InferredField(Field(ids.name, fill=names.IGNORE))
 
 
 def _attention_pattern(column: Column, table: Table, static: bool) -> InferredField | None:
     """An L×L mask follows the ids twice. Any other pattern is stacked, as transformers does."""
-    if (ids := _ids_named_by(column, table, "attention_mask")) is None:
+    ids = _ids_named_by(column, table, "attention_mask")
+    if ids is None:
         return None
     if column.follows_inside(ids) and column.follows(ids):
         return InferredField(Field(ids.name, ids.name))
@@ -107,7 +114,8 @@ def _attention_pattern(column: Column, table: Table, static: bool) -> InferredFi
 
 def _stacked_positions(column: Column, table: Table, static: bool) -> InferredField | None:
     """`position_ids` of `[3, L]` follows the ids on its second axis."""
-    if not ((ids := _ids_named_by(column, table, "position_ids")) and column.follows_inside(ids)):
+    ids = _ids_named_by(column, table, "position_ids")
+    if not (ids and column.follows_inside(ids)):
         return None
     if column.follows(ids):
         return InferredField(Field(ids.name), "lengths", Field(None, ids.name))
@@ -116,7 +124,8 @@ def _stacked_positions(column: Column, table: Table, static: bool) -> InferredFi
 
 def _tokenizer_output(column: Column, table: Table, static: bool) -> InferredField | None:
     """`query_attention_mask` follows `query_input_ids`."""
-    if (kind := names.kind(column.name)) in (None, "labels"):
+    kind = names.kind(column.name)
+    if kind in (None, "labels"):
         return None
     ids = _ids_named_by(column, table, kind)
     return InferredField(Field(ids.name)) if ids else None
@@ -136,7 +145,9 @@ RULES: tuple[Rule, ...] = (
 
 
 def _by_lengths(column: Column, table: Table, static: bool) -> InferredField:
-    name, main, own = column.name, table.main, _not_per_token(column, table, static)
+    name = column.name
+    main = table.main
+    own = _not_per_token(column, table, static)
     if own is None or not column.has_sequences:
         return InferredField(own, "values")
     entry = names.entry_shape(name)
@@ -213,7 +224,8 @@ def _has_choices(ids: Column, table: Table) -> bool:
     if ids.outer is None:
         return False
     counts = ids.outer.lengths
-    if (odd := counts != counts[0]).any():
+    odd = counts != counts[0]
+    if odd.any():
         raise ValueError(
             f"{ids.name!r} has {counts[0]} choices in row 0, but row {odd.argmax()} has "
             f"{counts[odd.argmax()]}. To pad the choices too, declare it as Field(None, None)."

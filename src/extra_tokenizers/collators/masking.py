@@ -59,7 +59,8 @@ class DataCollatorForPinyinMaskedLM(DataCollatorWithExtraFields):
         if self.whole_word_mask and not self.mlm:
             raise ValueError("whole_word_mask=True needs mlm=True.")
         for name in _SHARES if self.mlm else ():
-            if (share := getattr(self, name)) is None or not 0 <= share <= 1:
+            share = getattr(self, name)
+            if share is None or not 0 <= share <= 1:
                 raise ValueError(f"{name} must be from 0 to 1, not {share!r}.")
         if self.mask_replace_prob + self.random_replace_prob > 1:
             raise ValueError("mask_replace_prob and random_replace_prob must add up to 1 at most.")
@@ -82,7 +83,8 @@ class DataCollatorForPinyinMaskedLM(DataCollatorWithExtraFields):
         return self.segmenter or require("rjieba", purpose).cut
 
     def _table(self, rows: Any) -> Table:
-        if (items := as_list(rows)) is None:
+        items = as_list(rows)
+        if items is None:
             return super()._table(rows)
         if items and not isinstance(items[0], Mapping):
             read = self.tokenizer.convert_ids_to_pinyin_ids
@@ -98,13 +100,15 @@ class DataCollatorForPinyinMaskedLM(DataCollatorWithExtraFields):
         return super()._pad(table)
 
     def _finish(self, batch: dict[str, Any], table: Table) -> dict[str, Any]:
-        ids, pinyin = batch["input_ids"], batch["pinyin_ids"]
+        ids = batch["input_ids"]
+        pinyin = batch["pinyin_ids"]
         if ids.dtype == object:
             raise ValueError("The rows of 'input_ids' differ in length, so masking needs padding.")
         tokenizer: Any = self.tokenizer
         if not self.mlm:
             return batch | {"labels": np.where(ids == tokenizer.pad_token_id, IGNORE, ids)}
-        characters, random = tokenizer._characters(), self._streams.generator()
+        characters = tokenizer._characters()
+        random = self._streams.generator()
         is_ordinary = ~characters.is_special
         is_ordinary[tokenizer.all_special_ids] = False
 
@@ -120,7 +124,8 @@ class DataCollatorForPinyinMaskedLM(DataCollatorWithExtraFields):
         fate = random.random(ids.shape)
         masked = chosen & (fate < self.mask_replace_prob)
         replaced = chosen & ~masked & (fate < self.mask_replace_prob + self.random_replace_prob)
-        ids[masked], pinyin[masked] = self.tokenizer.mask_token_id, 0
+        ids[masked] = self.tokenizer.mask_token_id
+        pinyin[masked] = 0
         ids[replaced] = drawn = random.choice(np.flatnonzero(is_ordinary), replaced.sum())
         bounds, readings = characters.readings(tokenizer._tables)
         pinyin[replaced] = readings[random.integers(bounds[drawn], bounds[drawn + 1])]

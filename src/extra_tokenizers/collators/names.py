@@ -30,7 +30,8 @@ _STOCK_OUTPUTS = (
 def _split(name: str) -> tuple[str, str, str] | None:
     """The prefix, the tokenizer output or `labels`, and the suffix that make up a name."""
     for known in ("|".join((*_STOCK_OUTPUTS, *DECLARED)), "labels"):
-        if match := re.fullmatch(f"(|.*_)({known})(|_.*)", name):
+        match = re.fullmatch(f"(|.*_)({known})(|_.*)", name)
+        if match:
             return match[1], match[2], match[3]
     return None
 
@@ -50,7 +51,8 @@ def leader(name: str, ids: Collection[str], main: str) -> str | None:
     >>> leader("query_attention_mask", ["input_ids", "query_input_ids"], "input_ids")
     'query_input_ids'
     """
-    if (parts := _split(name)) is None or name == "labels":
+    parts = _split(name)
+    if parts is None or name == "labels":
         return None
     found = [main] if name == parts[1] else [f"{parts[0]}{each}{parts[2]}" for each in _IDS]
     return next((each for each in found if each in ids), None)
@@ -58,7 +60,8 @@ def leader(name: str, ids: Collection[str], main: str) -> str | None:
 
 def entry_shape(name: str) -> tuple[int, ...] | None:
     """The shape of one token's entry, where the name fixes it."""
-    if field := DECLARED.get(kind(name) or ""):
+    field = DECLARED.get(kind(name) or "")
+    if field:
         return (field.size,)
     return (2,) if kind(name) == "offset_mapping" else None
 

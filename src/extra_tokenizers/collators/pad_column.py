@@ -22,7 +22,8 @@ def pad(column: Column, field: Field, widths: Widths) -> Array:
         entries   [7, 8, 9]
         result    [[7, -100, -100], [8, 9, -100]]
     """
-    name, side = column.name, widths.table.tokenizer.padding_side
+    name = column.name
+    side = widths.table.tokenizer.padding_side
     if field.concat:
         _check_lengths(column, None, widths)
         return _typed(_entries(column, column.values, field), column, field, widths)
@@ -54,10 +55,12 @@ def _axes(
     column: Column, field: Field, target: Column | None, widths: Widths
 ) -> list[tuple[Column, int]]:
     """The sequences on each padded axis, and its width. Ids with choices add an axis in front."""
-    name, table = column.name, widths.table
+    name = column.name
+    table = widths.table
     leaders = [None if axis in (None, name) else _leader(name, axis, widths) for axis in field.axes]
     axes: list[tuple[Column, int]] = []
-    if (ids := next((x for x in (*leaders, target) if x and x.outer), None)) and ids.outer:
+    ids = next((x for x in (*leaders, target) if x and x.outer), None)
+    if ids and ids.outer:
         _check_lengths(column, ids.outer, widths)
         axes.append((column, column.lengths.max()))
         leaders = leaders[1:] if ids is target and leaders[:1] == [None] else leaders
@@ -74,7 +77,8 @@ def _axes(
 
 def _leader(name: str, leader: Any, widths: Widths) -> Column:
     """The field that `name` follows, or whichever field that one follows."""
-    seen, table = [name], widths.table
+    seen = [name]
+    table = widths.table
     while leader not in seen:
         if leader not in table.columns:
             raise ValueError(
@@ -97,7 +101,8 @@ def _check_lengths(column: Column, leader: Column | None, widths: Widths) -> Non
     """Refuse values that are not sequences, or not as long as the leader's."""
     if leader is None and column.has_sequences:
         return
-    lengths, wanted = column.lengths, "it is declared to have a sequence"
+    lengths = column.lengths
+    wanted = "it is declared to have a sequence"
     expected = column.lengths_in(leader) if leader else np.maximum(lengths, 0)
     if lengths.data == expected.data:
         return

@@ -104,7 +104,8 @@ class DataCollatorWithExtraFields(DataCollatorWithPadding):
 
     def _pad(self, table: Table) -> dict[str, Any]:
         """Every field as an array, as a nested batch, or as the list that it was."""
-        (options, done), reporter = self._prepare(table), self._reporter
+        (options, done) = self._prepare(table)
+        reporter = self._reporter
         inferred = {
             name: infer(column, table, options.static)
             for name, column in table.columns.items()
@@ -133,7 +134,8 @@ class DataCollatorWithExtraFields(DataCollatorWithPadding):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        if guesses := vars(self).pop("_guesses", None):  # A pickle of 0.2.0.
+        guesses = vars(self).pop("_guesses", None)
+        if guesses:  # A pickle of 0.2.0.
             vars(self).update(vars(guesses))
 
 

@@ -11,7 +11,8 @@ from extra_tokenizers.fields import Field
 
 _OR_FROM_DATASET = "or build the collator with from_dataset."
 # A field that has the ids' length in this many rows, and this share of them, is meant to have it.
-_MANY_ROWS, _MOST_ROWS = 5, 2 / 3
+_MANY_ROWS = 5
+_MOST_ROWS = 2 / 3
 
 
 class Reporter(NamedTuple):
@@ -25,12 +26,14 @@ class Reporter(NamedTuple):
         self, column: Column, table: Table, inferred: InferredField, other_differs: bool
     ) -> None:
         """Warn of a guess that matters. `other_differs`: its alternative gives another batch."""
-        (field, source, other), path = inferred, (*table.path, column.name)
+        (field, source, other) = inferred
+        path = (*table.path, column.name)
         topic = ".".join(path)
         self.check_patches(column, table)
         if source != "lengths" or field is None or (other and not other_differs):
             return
-        if (earlier := self.earlier.get(path)) and earlier.axes != field.axes:
+        earlier = self.earlier.get(path)
+        if earlier and earlier.axes != field.axes:
             self._warn(
                 topic,
                 f"{topic!r} is read as {field!r} in this batch, but as {earlier!r} in an earlier "
@@ -52,7 +55,8 @@ class Reporter(NamedTuple):
 
     def check_patches(self, column: Column, table: Table) -> bool:
         """Warn of undeclared images, or their patches, of which rows have different numbers."""
-        name, path = column.name, (*table.path, column.name)
+        name = column.name
+        path = (*table.path, column.name)
         if not name.startswith("pixel_values") or name in table.declared_names():
             return False
         if not (column.is_numeric and column.is_nested and column.varies):
@@ -83,7 +87,8 @@ class Reporter(NamedTuple):
 
     def check_absent(self, table: Table) -> None:
         """Warn of what is declared, by the user or by the tokenizer, and is not in the rows."""
-        present, declared = {*table.given, *table.columns}, table.declared_names()
+        present = {*table.given, *table.columns}
+        declared = table.declared_names()
         if "labels" in declared:  # It and its aliases count as one.
             present |= {*(names.LABELS if present & {*names.LABELS} else names.LABEL_ALIASES)}
         for name in sorted(declared - present):

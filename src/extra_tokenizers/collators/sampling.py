@@ -18,7 +18,8 @@ _SPREAD = 128
 """This many rows are read whole in any case, for what lies inside a field's first axis."""
 STREAMED = 10_000
 """Of rows that have to be computed or downloaded, no more are read."""
-_NO_LENGTH, _NONE = -1, -2
+_NO_LENGTH = -1
+_NONE = -2
 _RANKS = {"b": 0, "i": 1, "n": 2, "f": 3, "O": 4}
 
 
@@ -64,7 +65,9 @@ def sample(dataset: Any) -> Sample:
 
 
 def _sample_table(dataset: Any) -> Sample:
-    table, order, layout = dataset.data.table, compat.row_order(dataset), dataset.format
+    table = dataset.data.table
+    order = compat.row_order(dataset)
+    layout = dataset.format
     lengths = [each[order] for column in table.columns for each in _arrow_lengths(column)]
     numbers = _extreme_rows(lengths, len(dataset), _SPREAD)
     # Without a format, integers beside None are not floats. Only images and sound need theirs.

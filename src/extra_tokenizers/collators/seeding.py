@@ -18,7 +18,8 @@ class Streams:
 
     def __init__(self, seed: int | None) -> None:
         self._seed = seed
-        self._generator, self._process = np.random.default_rng(seed), os.getpid()
+        self._generator = np.random.default_rng(seed)
+        self._process = os.getpid()
         # A program that uses a DataLoader has imported torch by now, at least through transformers.
         torch = sys.modules.get("torch")
         self._starts: Any = None
@@ -33,7 +34,8 @@ class Streams:
             return np.random.default_rng(np.random.randint(2**32, size=4, dtype=np.uint32))
         if self._process != os.getpid() and self._starts is not None:
             self._process = os.getpid()
-            if worker := sys.modules["torch"].utils.data.get_worker_info():
+            worker = sys.modules["torch"].utils.data.get_worker_info()
+            if worker:
                 self._starts[worker.id] += 1
                 # A plain pickle of the collator has lost the sharing, and its count would stand.
                 start = int(self._starts[worker.id]) if self._starts.is_shared() else worker.seed

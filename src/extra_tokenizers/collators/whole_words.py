@@ -11,7 +11,10 @@ def word_numbers(tokens: Sequence[str | None], segmenter: Segmenter) -> list[int
 
     The segmenter sees the text that the tokens spell. A `##` piece stays with the one before it.
     """
-    parts, starts, length, previous = [], [], 0, " "
+    parts = []
+    starts = []
+    length = 0
+    previous = " "
     for token in tokens:
         part = " " if token is None else token.removeprefix("##")
         if token and token == part and _is_spaced(previous) and _is_spaced(token[0]):
@@ -19,10 +22,13 @@ def word_numbers(tokens: Sequence[str | None], segmenter: Segmenter) -> list[int
             length += 1
         starts.append(length)
         parts.append(part)
-        length, previous = length + len(part), part[-1:]
+        length = length + len(part)
+        previous = part[-1:]
 
     cuts = _cuts("".join(parts), segmenter)
-    numbers, word, in_word = [], -1, False
+    numbers = []
+    word = -1
+    in_word = False
     for token, start in zip(tokens, starts, strict=True):
         if token is not None and not (in_word and (token.startswith("##") or start not in cuts)):
             word += 1
@@ -38,7 +44,8 @@ def _is_spaced(char: str) -> bool:
 
 def _cuts(text: str, segmenter: Segmenter) -> set[int]:
     """Where words start and end. A segmenter may leave out white space."""
-    cuts, position = set(), 0
+    cuts = set()
+    position = 0
     for word in segmenter(text):
         start = text.find(word, position) if isinstance(word, str) else -1
         if start < 0:

@@ -19,15 +19,18 @@ class Options:
     """The collator's `padding`, `max_length` and `pad_to_multiple_of`, resolved for one table."""
 
     def __init__(self, table: Table, collator: Any, reporter: Reporter) -> None:
-        self.table, self.reporter = table, reporter
+        self.table = table
+        self.reporter = reporter
         self.strategy = PaddingStrategy(_STRATEGIES.get(collator.padding, collator.padding))
-        self.max_length, self.multiple = collator.max_length, collator.pad_to_multiple_of
+        self.max_length = collator.max_length
+        self.multiple = collator.pad_to_multiple_of
         self.static = table.is_text and self.strategy == PaddingStrategy.MAX_LENGTH
         """Whether every sequence of tokens gets the same length in every batch."""
         if self.static and self.max_length is None:
             self.max_length = table.tokenizer.model_max_length
             if self.max_length > LARGE_INTEGER:
-                self.strategy, self.static = PaddingStrategy.DO_NOT_PAD, False
+                self.strategy = PaddingStrategy.DO_NOT_PAD
+                self.static = False
         self.pads = self.strategy != PaddingStrategy.DO_NOT_PAD
 
     def width(self, ids: Column) -> int:
@@ -38,7 +41,8 @@ class Options:
                 "The tokenizer has no padding token. Set one, for example with "
                 "`tokenizer.pad_token = tokenizer.eos_token`."
             )
-        longest, limit = max(ids.lengths.data, default=0), self.max_length
+        longest = max(ids.lengths.data, default=0)
+        limit = self.max_length
         if limit is not None and longest > limit:
             self.reporter.too_long(ids.name, longest, limit)
         if limit is not None and self.strategy == PaddingStrategy.MAX_LENGTH:
@@ -54,7 +58,9 @@ class Widths:
     def __init__(
         self, options: Options, fields: Mapping[str, Field | None], done: Mapping[str, Array]
     ) -> None:
-        self.table, self.pads, self.fields = options.table, options.pads, fields
+        self.table = options.table
+        self.pads = options.pads
+        self.fields = fields
         self._options = options
         self._known: dict[str, int] = {
             name: each.shape[1] for name, each in done.items() if each.ndim > 1
@@ -62,7 +68,8 @@ class Widths:
 
     def of(self, column: Column) -> int:
         """The width of a field that follows no other."""
-        if (name := column.name) not in self._known:
+        name = column.name
+        if name not in self._known:
             if self._goes_by_options(column):
                 self._known[name] = self._options.width(column)
             else:
@@ -76,7 +83,9 @@ class Widths:
 
     def _goes_by_options(self, column: Column) -> bool:
         """`padding`, `max_length` and the multiple are for the main ids, or else for all ids."""
-        field, table, static = self.fields.get(column.name), self.table, self._options.static
+        field = self.fields.get(column.name)
+        table = self.table
+        static = self._options.static
         if not self.pads or (field and not field.axes):
             return False
         if column.name in table.ids:

@@ -119,7 +119,8 @@ def _head_settings(config: dict[str, Any], job: Job, weights: dict[str, Any]) ->
         if job.labels:
             raise ValueError("--labels needs a classification task, and weights with its head.")
         return {}
-    count, labels = len(head), list(job.labels)
+    count = len(head)
+    labels = list(job.labels)
     if labels and not len(labels) == len(set(labels)) == count:
         raise ValueError(f"The weights have {count} labels, but --labels names {labels}.")
     settings: dict[str, Any] = {"mlp": names.TWO_LAYER_HEAD in weights}
@@ -140,7 +141,8 @@ def _new_fusion(
     if any(map(names.is_fusion, weights)):
         raise ValueError(f"{job.checkpoint.name} is a ChineseBERT already. Leave out --from-bert.")
     prefix = "" if _TOKEN_TABLE in weights else "bert."
-    if (table := weights.get(prefix + _TOKEN_TABLE)) is None:
+    table = weights.get(prefix + _TOKEN_TABLE)
+    if table is None:
         raise names.mismatch(job.checkpoint.name, [prefix + _TOKEN_TABLE], weights)
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)  # The same source always gives the same folder.
@@ -169,10 +171,12 @@ def _check_fit(weights: dict[str, Any], config: dict[str, Any], job: Job, source
     found = {name.removeprefix("bert."): name for name in weights}
     missing = [wanted[key][0] for key in wanted.keys() - found.keys()]
     unused = [found[key] for key in found.keys() - wanted.keys()]
-    if lacking := [*filter(names.is_encoder, missing)]:
+    lacking = [*filter(names.is_encoder, missing)]
+    if lacking:
         raise names.mismatch(source, lacking, [*filter(names.is_encoder, unused)] or weights)
     for key in sorted(wanted.keys() & found.keys()):
-        if (shape := weights[found[key]].shape) != wanted[key][1]:
+        shape = weights[found[key]].shape
+        if shape != wanted[key][1]:
             raise names.misfit(source, found[key], shape, wanted[key][1])
     needs_head = [
         *names.task_heads(missing),
@@ -183,5 +187,6 @@ def _check_fit(weights: dict[str, Any], config: dict[str, Any], job: Job, source
         raise ValueError(
             f"{source} is not for {job.task}: wanted {min(needs_head)!r}, found {heads}."
         )
-    if heads := ", ".join(names.task_heads(unused)):
+    heads = ", ".join(names.task_heads(unused))
+    if heads:
         job.report(f"{architecture} has no place for this trained head, and will drop it: {heads}")

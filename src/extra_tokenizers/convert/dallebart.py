@@ -19,7 +19,8 @@ def convert(job: Job, tokenizer: Any, folder: Path) -> dict[str, Any]:
     if job.weights or job.task or job.labels or job.from_bert or job.fonts:
         raise ValueError(f"{job.checkpoint.name} is DalleBart, whose conversion takes no options.")
     job.report("Fetching the word list")
-    if word_list := job.checkpoint.find(FILENAME):
+    word_list = job.checkpoint.find(FILENAME)
+    if word_list:
         check_not_pointer(word_list)
     else:
         job.report(f"The source has no {FILENAME}: the first hashtag will download it")

@@ -23,7 +23,8 @@ def convert(
 
     If `source` is a file of weights, `base` has all the rest. `options` are those of `Job`.
     """
-    weights, dest = Path(source) if Path(source).is_file() else None, dest.resolve()
+    weights = Path(source) if Path(source).is_file() else None
+    dest = dest.resolve()
     if weights and not (base and options.get("task")):
         raise ValueError(
             f"{source} holds only weights. Pass --base CHECKPOINT for the tokenizer and the "

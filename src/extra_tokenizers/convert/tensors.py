@@ -26,11 +26,14 @@ _LIGHTNING_MODULES = (
 def find_weights(checkpoint: Checkpoint) -> list[Path]:
     """The file of weights, or its shards. None at all if the checkpoint has no weights."""
     for name in ("model.safetensors", "pytorch_model.bin"):
-        if path := checkpoint.find(name):
+        path = checkpoint.find(name)
+        if path:
             return [path]
-        if index := checkpoint.find(f"{name}.index.json"):
+        index = checkpoint.find(f"{name}.index.json")
+        if index:
             return _find_shards(checkpoint, index)
-    if lightning := checkpoint.glob("*.ckpt") or checkpoint.glob("*/*.ckpt"):
+    lightning = checkpoint.glob("*.ckpt") or checkpoint.glob("*/*.ckpt")
+    if lightning:
         raise ValueError(
             f"{checkpoint.name} has its weights in {lightning[0]}. Pass that file as the source, "
             "with --base CHECKPOINT and --task TASK."

@@ -32,6 +32,7 @@ def _respell(token: str) -> str:
     ('sks', 'my style')
     """
     for text in (token, re.sub(r"[\W_]|http", " ", token)):
-        if (spelling := _normalize(text).strip()) and _survives(spelling):
+        spelling = _normalize(text).strip()
+        if spelling and _survives(spelling):
             return spelling
     return "newtoken"

@@ -73,9 +73,12 @@ class DalleBartTokenizer(ExtraTokenizer, RobertaTokenizer):
         except LookupError:
             raise ValueError(f"errors must be a policy of bytes.decode, not {errors!r}.") from None
         normalize_text = check_switch("normalize_text", normalize_text)
-        self.normalize_text, self.errors, self._is_loading = normalize_text, errors, True
+        self.normalize_text = normalize_text
+        self.errors = errors
+        self._is_loading = True
         self._use_word_list(kwargs.pop("_word_list", None) or WordList(wiki_word_frequency_file))
-        vocab, merges = kwargs.pop("vocab", vocab_file), kwargs.pop("merges", merges_file)
+        vocab = kwargs.pop("vocab", vocab_file)
+        merges = kwargs.pop("merges", merges_file)
         if (vocab is None) != (merges is None):
             raise ValueError("DalleBartTokenizer needs both vocab_file and merges_file.")
         if vocab is not None:
@@ -101,7 +104,9 @@ class DalleBartTokenizer(ExtraTokenizer, RobertaTokenizer):
             **kwargs,
         )
         # The backend has its own copies, and these would be most of the time that hashing takes.
-        self._vocab, self._merges, self._is_loading = {}, [], False
+        self._vocab = {}
+        self._merges = []
+        self._is_loading = False
 
     def _add_tokens(self, new_tokens: Any, special_tokens: bool = False) -> int:
         count = super()._add_tokens(new_tokens, special_tokens)
@@ -141,7 +146,8 @@ class DalleBartTokenizer(ExtraTokenizer, RobertaTokenizer):
         self, token_ids_0: list[int], token_ids_1: list[int] | None = None
     ) -> list[int]:
         """`<s> A </s>`, or `<s> A </s></s> B </s>` for a pair."""
-        cls, sep = self.cls_token_id, self.sep_token_id
+        cls = self.cls_token_id
+        sep = self.sep_token_id
         second = [] if token_ids_1 is None else [sep, *token_ids_1, sep]
         return [cls, *token_ids_0, sep, *second]
 
@@ -220,7 +226,8 @@ class DalleBartTokenizer(ExtraTokenizer, RobertaTokenizer):
     @classmethod
     def _read_files(cls, files: TokenizerFiles, arguments: dict[str, Any]) -> dict[str, Any]:
         files.check_settings_are_known(can_do_without=False)
-        vocab, merges = arguments.pop("vocab_file", None), arguments.pop("merges_file", None)
+        vocab = arguments.pop("vocab_file", None)
+        merges = arguments.pop("merges_file", None)
         if not (vocab or merges) and (model := files.backend_model("BPE", cls.__name__)):
             vocab = model["vocab"]
             merges = check_merges(model.get("merges"), vocab, files.backend_file)

@@ -65,7 +65,8 @@ class WordList:
         *own, default = self._repositories
         if own and own[0].name == REPOSITORY and not own[0].subfolder:
             return own[0].at_hand(FILENAME) or default.at_hand(FILENAME)
-        if (path := self._search(own) or default.at_hand(FILENAME)) is None and own:
+        path = self._search(own) or default.at_hand(FILENAME)
+        if path is None and own:
             warnings.warn(
                 f"{own[0].name} has no {FILENAME}, so none is saved. The copy will fetch the list "
                 f"from {REPOSITORY} when it meets its first hashtag.",
@@ -76,7 +77,8 @@ class WordList:
     def _fetch(self) -> Path:
         if self._path and self._path.is_file():
             return self._path
-        if path := self._search(self._repositories):
+        path = self._search(self._repositories)
+        if path:
             return path
         raise self._missing()
 

@@ -13,9 +13,9 @@ from transformers import BatchEncoding
 from extra_tokenizers import compat
 from extra_tokenizers.encoding import outputs, single, stock
 from extra_tokenizers.encoding.engine import Engine, blocks
-from extra_tokenizers.encoding.outputs import COMPACT, OWNERS
+from extra_tokenizers.encoding.outputs import COMPACT, OVERFLOW_MAPPING
 from extra_tokenizers.encoding.plan import Plan
-from extra_tokenizers.encoding.rows import OFFSETS, PLACES, Rows, Template
+from extra_tokenizers.encoding.rows import OFFSETS, WORD_AND_SEQUENCE_IDS, Rows, Template
 from extra_tokenizers.utils.tensor_types import to_tensors
 from extra_tokenizers.validation.texts import Batch
 
@@ -29,7 +29,10 @@ class Call:
     """
 
     def __init__(self, engine: Engine, plan: Plan, batch: Batch, lock: Any) -> None:
-        self._engine, self._plan, self._batch, self._lock = engine, plan, batch, lock
+        self._engine = engine
+        self._plan = plan
+        self._batch = batch
+        self._lock = lock
         self._places: dict[str, list[list[int | None]]] = {}
 
     def encode(self, tokenizer: Any) -> BatchEncoding[Any]:
@@ -64,7 +67,8 @@ class Call:
     # The three paths
 
     def _by_single(self, tokenizer: Any) -> dict[str, Any]:
-        engine, plan = self._engine, self._plan
+        engine = self._engine
+        plan = self._plan
         row = single.encode(engine, self._batch, plan)
         compat.warn_if_too_long(tokenizer, len(row["input_ids"]), plan.options)
         if plan.tensor_type is not None:
@@ -75,7 +79,8 @@ class Call:
         return row if self._batch.single else {name: [values] for name, values in row.items()}
 
     def _by_arrays(self, tokenizer: Any) -> dict[str, Any]:
-        plan, annotators = self._plan, self._engine.annotators
+        plan = self._plan
+        annotators = self._engine.annotators
         rows = self._engine.encode(self._batch, plan, {})
         compat.warn_if_too_long(tokenizer, rows.lengths.item(rows.lengths.argmax()), plan.options)
         if plan.pre_split:
@@ -85,14 +90,15 @@ class Call:
         if as_lists and self._batch.single and not plan.overflow:
             data = {name: values[0] for name, values in data.items()}
         lengths = rows.lengths if plan.options.get("return_length") else None
-        for name, values in (("length", lengths), (OWNERS, rows.owners)):
+        for name, values in (("length", lengths), (OVERFLOW_MAPPING, rows.owners)):
             if values is not None:
                 data[name] = values.tolist() if as_lists else values.astype(np.int64)
                 data |= {name: data.pop(name) for name in annotators}  # They stand last.
         return data if as_lists else to_tensors(data, plan.tensor_type)
 
     def _by_stock(self, tokenizer: Any) -> dict[str, Any]:
-        plan, annotators = self._plan, self._engine.annotators
+        plan = self._plan
+        annotators = self._engine.annotators
         encoded, extra = stock.encode(tokenizer, self._engine, self._batch, plan)
         self.encodings = encoded.encodings or []
         if extra and plan.tensor_type is not None:
@@ -103,10 +109,11 @@ class Call:
         return encoded.data
 
     def _numbered_rows(self, tokenizer: Any, batch: Batch) -> Rows:
-        engine, plan = self._engine, self._plan
+        engine = self._engine
+        plan = self._plan
         dtypes = COMPACT | dict.fromkeys(engine.annotators, np.uint16)
         if not batch.firsts:
-            names = [*plan.outputs, *[OWNERS] * plan.overflow]
+            names = [*plan.outputs, *[OVERFLOW_MAPPING] * plan.overflow]
             return outputs.from_lists({name: [] for name in names}, dtypes)
         if plan.template:
             rows = engine.encode(batch, plan, dtypes)
@@ -151,7 +158,8 @@ class Call:
 
     def tokens(self, row: int) -> list[str]:
         """A row's tokens. An added token is given as it was added, not as it was matched."""
-        encoding, added = self.encodings[row], self._engine.snapshot.added_tokens
+        encoding = self.encodings[row]
+        added = self._engine.snapshot.added_tokens
         return [str(added.get(*each)) for each in zip(encoding.ids, encoding.tokens, strict=True)]
 
     def places(self, name: str, row: int) -> list[int | None]:
@@ -193,4 +201,8 @@ def _without_gc(method: Callable[[Call, Any], T], call: Call, argument: Any) -> 
 def places(encoded: BatchEncoding[Any], wanted: list[str]) -> dict[str, Any]:
     """Those of `word_ids` and `sequence_ids` that are wanted, from a stock result."""
     encodings = encoded.encodings or []
-    return {name: [getattr(each, name) for each in encodings] for name in PLACES if name in wanted}
+    return {
+        name: [getattr(each, name) for each in encodings]
+        for name in WORD_AND_SEQUENCE_IDS
+        if name in wanted
+    }

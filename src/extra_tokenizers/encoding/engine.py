@@ -27,7 +27,9 @@ class Engine:
     def __init__(
         self, snapshot: Snapshot, splitter: Splitter | None, annotators: Mapping[str, Annotator]
     ) -> None:
-        self.snapshot, self.splitter, self.annotators = snapshot, splitter, annotators
+        self.snapshot = snapshot
+        self.splitter = splitter
+        self.annotators = annotators
         self._plans: deque[tuple[tuple[Any, ...], Plan]] = deque(maxlen=8)
         self._derived: dict[Any, Any] = {}
         self.by_id = {
@@ -75,8 +77,10 @@ class Engine:
             for side in range(batch.side_count)
         ]
         owners = np.arange(len(batch.firsts)) if plan.overflow else None
-        if limits := plan.truncation:
-            counts, specials = [text.lengths for text in texts], plan.template.special_count
+        limits = plan.truncation
+        if limits:
+            counts = [text.lengths for text in texts]
+            specials = plan.template.special_count
             totals = sum(counts[1:], counts[0])
             if totals.item(totals.argmax()) + specials > limits.max_length:
                 cut = truncation.cut(counts, specials, limits, plan.overflow, batch.first_row)
@@ -89,7 +93,8 @@ class Engine:
     def _split(self, batch: Batch, side: int, plan: Plan) -> Rows:
         """The columns that one side's own tokens have, before any are cut."""
         assert self.splitter
-        texts, with_words = batch.texts(side), "word_ids" in plan.outputs
+        texts = batch.texts(side)
+        with_words = "word_ids" in plan.outputs
         lines = join_lines([*chain.from_iterable(texts), ""] if plan.pre_split else texts)
         counts, ids, starts, lengths, words = self.splitter.split(
             lines, plan.split_special_tokens, with_words and not plan.pre_split
@@ -123,7 +128,8 @@ def _regroup(counts: Array, starts: Array, sizes: Array) -> tuple[Array, Array, 
     >>> _regroup(np.array([1, 1, 1]), np.array([0, 2, 4]), np.array([2, 1]))
     (array([2, 1]), array([0, 1, 3]), array([0, 1, 0]))
     """
-    words, first_words = np.arange(len(counts)).repeat(counts), boundaries(sizes)
+    words = np.arange(len(counts)).repeat(counts)
+    first_words = boundaries(sizes)
     counts = np.diff(boundaries(counts).take(first_words))
     rows = np.arange(len(sizes)).repeat(counts)
     return counts, starts - words + rows, words - first_words.take(rows)
@@ -143,7 +149,8 @@ def blocks(batch: Batch) -> list[Batch]:
     >>> [part.first_row for part in blocks(Batch(["a" * 100_000] * 2, None, False))]
     [0, 1]
     """
-    if (total := batch.size + len(batch.firsts)) <= _BLOCK_CHARS:
+    total = batch.size + len(batch.firsts)
+    if total <= _BLOCK_CHARS:
         return [batch]
     sides = [lengths_of(batch.texts(side)) for side in range(batch.side_count)]
     ends = np.cumsum(sum(sides, 1))
@@ -163,8 +170,10 @@ class EngineCache:
 
     def get(self, tokenizer: Any) -> Engine:
         """The cached engine, rebuilt if the backend has changed: see `Snapshot.is_current`."""
-        backend, annotators = tokenizer.backend_tokenizer, tokenizer._annotators
-        if (engine := self._engine) and engine.snapshot.is_current(backend):
+        backend = tokenizer.backend_tokenizer
+        annotators = tokenizer._annotators
+        engine = self._engine
+        if engine and engine.snapshot.is_current(backend):
             return engine
         snapshot = Snapshot(backend)
         splitter = tokenizer._build_splitter(snapshot) if snapshot.is_copy else None

@@ -25,7 +25,8 @@ def take(options: dict[str, Any], batch: Batch, annotators: Mapping[str, Annotat
             )
         for side, suffix in enumerate(_SUFFIXES):
             option = annotator.option + suffix
-            if (values := options.pop(option, None)) is not None:
+            values = options.pop(option, None)
+            if values is not None:
                 batch.given[name, side] = _parse(values, option, batch, side, annotator)
 
 
@@ -34,7 +35,8 @@ def _parse(
 ) -> list[list[int]]:
     if side and batch.seconds is None:
         raise ValueError(f"{option} is given, but there are no second texts.")
-    rows, texts = [values] if batch.single else as_list(values), batch.texts(side)
+    rows = [values] if batch.single else as_list(values)
+    texts = batch.texts(side)
     if rows is None or len(rows) != len(texts):
         found = f"a {type(values).__name__}" if rows is None else len(rows)
         raise ValueError(

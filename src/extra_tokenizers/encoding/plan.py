@@ -10,7 +10,7 @@ from transformers.tokenization_utils_base import TruncationStrategy
 from transformers.utils.generic import PaddingStrategy
 
 from extra_tokenizers import compat
-from extra_tokenizers.encoding.rows import OFFSETS, PLACES, Padding, Template
+from extra_tokenizers.encoding.rows import OFFSETS, WORD_AND_SEQUENCE_IDS, Padding, Template
 from extra_tokenizers.encoding.snapshot import Snapshot
 from extra_tokenizers.encoding.tokens import Splitter
 from extra_tokenizers.encoding.truncation import Truncation
@@ -18,7 +18,8 @@ from extra_tokenizers.validation.texts import Batch
 
 SHORT = 260
 """On this many characters, plain Python takes about as long as the fixed cost of NumPy's calls."""
-_NO_TRUNCATION, _NO_PADDING = TruncationStrategy.DO_NOT_TRUNCATE, PaddingStrategy.DO_NOT_PAD
+_NO_TRUNCATION = TruncationStrategy.DO_NOT_TRUNCATE
+_NO_PADDING = PaddingStrategy.DO_NOT_PAD
 UNDERSTOOD = frozenset(
     (
         *("add_special_tokens", "split_special_tokens", "is_split_into_words", "verbose"),
@@ -74,12 +75,15 @@ class Plan:
         outputs += [OFFSETS] if get("return_offsets_mapping") else []
 
         truncation = padding = None
-        if (strategy := get("truncation_strategy", _NO_TRUNCATION)) is not _NO_TRUNCATION:
+        strategy = get("truncation_strategy", _NO_TRUNCATION)
+        if strategy is not _NO_TRUNCATION:
             truncation = Truncation(
                 options["max_length"], get("stride", 0), strategy.value, tokenizer.truncation_side
             )
-        if (strategy := get("padding_strategy", _NO_PADDING)) is not _NO_PADDING:
-            side, token = get("padding_side"), tokenizer.pad_token
+        strategy = get("padding_strategy", _NO_PADDING)
+        if strategy is not _NO_PADDING:
+            side = get("padding_side")
+            token = tokenizer.pad_token
             padding = Padding(
                 get("max_length") if strategy is PaddingStrategy.MAX_LENGTH else None,
                 get("pad_to_multiple_of"),
@@ -120,7 +124,9 @@ class Plan:
             and isinstance(backend.post_processor, processors.TemplateProcessing)
             and texts == [(0, 0), (1, 1)][:sides]
         )
-        needs_arrays = self.pre_split or self.overflow or not {*PLACES}.isdisjoint(self.outputs)
+        needs_arrays = (
+            self.pre_split or self.overflow or not {*WORD_AND_SEQUENCE_IDS}.isdisjoint(self.outputs)
+        )
         if self.has_positions or not (needs_arrays or OFFSETS in self.outputs):
             self.template = template
             self.allows_single = not (needs_arrays or self.options.get("return_length"))

@@ -9,7 +9,7 @@ from extra_tokenizers.utils.ragged import Array, boundaries, round_up, spans
 
 NONE = -1
 """Stands for None in `word_ids` and `sequence_ids`."""
-PLACES = ("word_ids", "sequence_ids")
+WORD_AND_SEQUENCE_IDS = ("word_ids", "sequence_ids")
 OFFSETS = "offset_mapping"
 
 
@@ -80,7 +80,8 @@ class Template:
     """The order of texts and special tokens in a row, and what each of them puts in each output."""
 
     def __init__(self, slots: list[Slot], outputs: Iterable[str], padding: Padding | None) -> None:
-        self.slots, self.padding = slots, padding
+        self.slots = slots
+        self.padding = padding
         self.sides = [slot.side for slot in slots]
         self.special_count = self.sides.count(None)
         self.values = {name: [slot.value(name) for slot in slots] for name in outputs}

@@ -16,7 +16,8 @@ Row = dict[str, list[Any]]
 
 def encode(engine: Engine, batch: Batch, plan: Plan) -> Row:
     """What `Engine.encode` gives for a batch of one example, as a list for each output."""
-    template, splitter = plan.template, engine.splitter
+    template = plan.template
+    splitter = engine.splitter
     assert template and splitter  # noqa: PT018
     texts: list[Row] = []
     length = template.special_count
@@ -43,7 +44,8 @@ def encode(engine: Engine, batch: Batch, plan: Plan) -> Row:
             columns = texts[side]
             values = values + (columns.get(name) or fill * len(columns["input_ids"])) + after
         row[name] = values
-    if padding := plan.padding:
+    padding = plan.padding
+    if padding:
         spare = padding.width(length := len(row["input_ids"])) - length
         at = 0 if padding.direction == "left" else length
         for name, values in row.items():

@@ -35,7 +35,8 @@ def _check_windows(backend: Any, batch: Batch, plan: Plan) -> None:
     """Raise the flat path's error where the backend would panic, or run out of memory."""
     assert plan.truncation
     options = {"add_special_tokens": False, "is_pretokenized": plan.pre_split}
-    examples, blank = batch.examples, [] if plan.pre_split else ""
+    examples = batch.examples
+    blank = [] if plan.pre_split else ""
     sides = [batch.firsts, [each[1] if each[1:] else blank for each in examples]]
     counts = [lengths_of(backend.encode_batch(texts, **options)) for texts in sides]
     specials = np.array([backend.num_special_tokens_to_add(len(each) == 2) for each in examples])
@@ -51,7 +52,8 @@ def _annotate(
     examples = batch.examples
     for number, own in groupby(zip(map(int, owners), encodings, strict=True), itemgetter(0)):
         numbers: list[int] = []  # Those of both texts' characters, end to end.
-        word_starts, pre_split = [], not isinstance(examples[number][0], str)
+        word_starts = []
+        pre_split = not isinstance(examples[number][0], str)
         for side, text in enumerate(examples[number]):
             words = text if pre_split else [text]
             word_starts.append([*accumulate(map(len, words), initial=len(numbers))])

@@ -41,7 +41,8 @@ def cut(
     kept = _share_room(counts, max_length - specials, strategy, first_row)
     if stride:
         _check_stride(counts, kept, truncation, first_row)
-    owners, skipped = np.arange(len(counts[0])), [np.zeros_like(each) for each in kept]
+    owners = np.arange(len(counts[0]))
+    skipped = [np.zeros_like(each) for each in kept]
     if overflow:
         steps = [np.maximum(each - stride, 1) for each in kept]
         sizes = [
@@ -77,10 +78,12 @@ def _number_windows(sizes: list[Array]) -> tuple[Array, list[Array]]:
     [[0, 1, 1, 0], [0, 0, 1, 1]]
     """
     totals = np.prod(sizes, axis=0)
-    owners, ranks = np.arange(len(totals)).repeat(totals), spans(np.zeros_like(totals), totals)
+    owners = np.arange(len(totals)).repeat(totals)
+    ranks = spans(np.zeros_like(totals), totals)
     if len(sizes) == 1:
         return owners, [ranks]
-    inner, total = sizes[1][owners], totals[owners]
+    inner = sizes[1][owners]
+    total = totals[owners]
     turned = (ranks + inner - 2) % np.maximum(total - 1, 1) + 1
     return owners, [*np.divmod(np.where(ranks, turned, 0), inner)]
 
@@ -101,7 +104,8 @@ def _share_room(counts: list[Array], room: Any, strategy: str, first_row: int) -
         swap = first > second
         return [np.where(swap, longer, shorter), np.where(swap, shorter, longer)]
     whole, other = (second, first) if strategy == "only_first" else (first, second)
-    if (hopeless := (whole + other > room) & (whole >= room)).any():
+    hopeless = (whole + other > room) & (whole >= room)
+    if hopeless.any():
         row = hopeless.argmax()
         raise ValueError(
             f"Truncation error in row {first_row + row}: the text that {strategy!r} leaves whole "
@@ -116,7 +120,8 @@ def _check_stride(
 ) -> None:
     """Refuse windows that would never advance. The backend panics on them."""
     for count, room in zip(counts, kept, strict=True):
-        if (stuck := (room < count) & (room > 0) & (room <= truncation.stride)).any():
+        stuck = (room < count) & (room > 0) & (room <= truncation.stride)
+        if stuck.any():
             row = stuck.argmax()
             raise ValueError(
                 f"Truncation error in row {first_row + row}: max_length={truncation.max_length} "

@@ -12,7 +12,8 @@ from extra_tokenizers.pinyin.transcriber import Transcriber
 from extra_tokenizers.utils.ragged import Array, boundaries, where
 
 # How many times likelier a typo is if its character is a common one, and if it keeps the tone.
-_COMMON, _SAME_TONE = 50, 4
+_COMMON = 50
+_SAME_TONE = 4
 
 
 class Homophones:
@@ -30,7 +31,8 @@ class Homophones:
         uses = Counter(zip(lexicon.phrase_chars.data, lexicon.phrase_readings.data, strict=True))
         self._by_sound: dict[str, list[tuple[int, int, int]]] = defaultdict(list)
         for char in sorted(set(chars)):
-            code, factor = ord(char), _COMMON if is_common(char) else 1
+            code = ord(char)
+            factor = _COMMON if is_common(char) else 1
             for reading in reader.all_readings(char):
                 weight = (uses[code, reading] + int(reading == reader.usual[code])) * factor
                 self._by_sound[self._sound(reading)].append((weight, code, reading))

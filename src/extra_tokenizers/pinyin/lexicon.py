@@ -52,7 +52,8 @@ class Lexicon:
         def number(reading: str) -> int:
             return numbers.setdefault(convert(reading, Style.TONE3, True), len(numbers))
 
-        chars, phrases = sorted(PINYIN_DICT), sorted(filter(None, PHRASES_DICT))
+        chars = sorted(PINYIN_DICT)
+        phrases = sorted(filter(None, PHRASES_DICT))
         for phrase in phrases:
             if len(PHRASES_DICT[phrase]) != len(phrase):
                 raise ValueError(

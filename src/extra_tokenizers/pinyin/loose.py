@@ -70,7 +70,8 @@ loose_reader = lru_cache(maxsize=2)(LooseReader)
 
 def _fold_phrases(lexicon: Lexicon, fold: Array) -> Lexicon:
     """The lexicon with simplified phrases. Of two that become one, the unchanged one is kept."""
-    bounds, lengths = boundaries(lexicon.phrase_lengths), lexicon.phrase_lengths.astype(np.intp)
+    bounds = boundaries(lexicon.phrase_lengths)
+    lengths = lexicon.phrase_lengths.astype(np.intp)
     chars = fold[lexicon.phrase_chars]
     changed = np.diff(boundaries(chars != lexicon.phrase_chars)[bounds]) > 0
     # A trie keeps the last of equal phrases. A phrase of one character sets its usual reading.

@@ -42,7 +42,8 @@ class FixedPhrases:
 
         Where occurrences overlap, the longer wins, then the earlier, then the later form.
         """
-        if (trie := self._trie) is None:
+        trie = self._trie
+        if trie is None:
             return
         found = np.zeros(len(readings), np.intp)
         for codes in forms:
@@ -56,7 +57,8 @@ class FixedPhrases:
         lengths = trie.depth[nodes]
         for length in np.unique(lengths):
             same = lengths == length
-            targets, sources = starts[same], trie.offset[nodes[same]]
+            targets = starts[same]
+            sources = trie.offset[nodes[same]]
             for step in range(length):
                 readings[targets + step] = self._readings[sources + step]
 

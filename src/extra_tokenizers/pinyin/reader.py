@@ -23,7 +23,8 @@ from extra_tokenizers.utils.caching import WordCache
 from extra_tokenizers.utils.ragged import Array, boundaries, spans, text_of, where
 
 _FILTER_SIZE = 1 << 19
-_IN_PHRASE, _STARTS_CHANGE = 1, 2
+_IN_PHRASE = 1
+_STARTS_CHANGE = 2
 _FEW_CHARS = 2000
 """Below this, the fixed cost of walking the trie is more than that of looking stretches up."""
 
@@ -139,11 +140,13 @@ class Reader:
         # What each character is with the one before it. The last is never part of a phrase.
         links = np.zeros(len(codes), np.uint8)
         links[1:-1] = self._pairs.take(_pair_hashes(codes[:-1]))
-        if len(wanted := where(links == _STARTS_CHANGE)):
+        wanted = where(links == _STARTS_CHANGE)
+        if len(wanted):
             breaks = where(links == 0)
             after = breaks.searchsorted(wanted)
             after = after[np.concatenate(([True], after[1:] != after[:-1]))]
-            starts, ends = breaks.take(after - 1), breaks.take(after)
+            starts = breaks.take(after - 1)
+            ends = breaks.take(after)
             ends += ~self.in_range.take(codes.take(ends))
             stretches = [text[a:b] for a, b in zip(starts.tolist(), ends.tolist(), strict=True)]
             found = b"".join(self._stretches.look_up(stretches))
@@ -156,8 +159,12 @@ class Reader:
         With `goes_on`, a run of Han characters does not end with the text.
         """
         tables = self._plain
-        usual, changing, node_of = tables.usual, tables.changing, tables.node_of
-        codes, size, position = [*map(ord, text)], len(text), 0
+        usual = tables.usual
+        changing = tables.changing
+        node_of = tables.node_of
+        codes = [*map(ord, text)]
+        size = len(text)
+        position = 0
         readings = [*map(usual.__getitem__, codes)]
         for wanted in compress(count(), map(changing.get, pairwise(codes))):
             if not text.startswith(changing[codes[wanted], codes[wanted + 1]], wanted):
@@ -168,14 +175,19 @@ class Reader:
                 start -= 1
             position = max(position, start)
             while position <= wanted:
-                start, position = position, position + 1
-                if not (node := node_of(text[start : start + 2])):
+                start = position
+                position = position + 1
+                node = node_of(text[start : start + 2])
+                if not node:
                     continue
                 end = start + 2
                 while end < size and (longer := node_of(text[start : end + 1])):
-                    node, end = longer, end + 1
-                if phrase := tables.phrase[node]:
-                    position, source = start + tables.depth[phrase], tables.offset[phrase]
+                    node = longer
+                    end = end + 1
+                phrase = tables.phrase[node]
+                if phrase:
+                    position = start + tables.depth[phrase]
+                    source = tables.offset[phrase]
                     readings[start:position] = tables.readings[source : source + position - start]
                 elif not (tables.in_range[codes[end]] if end < size else goes_on):
                     position = end
@@ -192,7 +204,8 @@ class Reader:
     @cached_property
     def _plain(self) -> _PlainTables:
         trie = self._trie
-        prefixes, changing = trie.prefixes(), dict[tuple[int, int], tuple[str, ...]]()
+        prefixes = trie.prefixes()
+        changing = dict[tuple[int, int], tuple[str, ...]]()
         for phrase in compress(prefixes, self._changes.data):
             if len(phrase) > 1:
                 pair = ord(phrase[0]), ord(phrase[1])
@@ -252,7 +265,9 @@ def _reached(starts: Array, ends: Array, wanted: Array) -> Array:
     """
     reach = np.maximum.accumulate(ends)
     taken = (starts.take(wanted) >= reach.take(wanted - 1)) | (wanted == 0)
-    start_at, end_at, reach_at = starts.data, ends.data, reach.data
+    start_at = starts.data
+    end_at = ends.data
+    reach_at = reach.data
     doubtful = where(~taken)
     scanned = position = 0  # Matches before `scanned` are decided, and end at `position`.
     verdicts = []
@@ -261,7 +276,8 @@ def _reached(starts: Array, ends: Array, wanted: Array) -> Array:
         while first > scanned and start_at[first] < reach_at[first - 1]:
             first -= 1
         for each in range(first, match + 1):
-            if free := start_at[each] >= position:
+            free = start_at[each] >= position
+            if free:
                 position = end_at[each]
         scanned = match + 1
         verdicts.append(free)

@@ -73,7 +73,9 @@ def parts(syllable: str | None) -> tuple[int, int, int]:
     """
     if not syllable:
         return 0, 0, 0
-    letters, initials, finals = syllable.rstrip("12345"), _INITIALS.split(), _FINALS.split()
+    letters = syllable.rstrip("12345")
+    initials = _INITIALS.split()
+    finals = _FINALS.split()
     initial = next(filter(letters.startswith, initials), "")
     final = letters.removeprefix(initial)
     return (

@@ -34,7 +34,9 @@ class Transcriber:
     ) -> None:
         if context not in ("exact", "loose", "none"):
             raise ValueError(f"context must be 'exact', 'loose' or 'none', not {context!r}.")
-        self.reader, self.context, self.reads_tokens = reader, context, context == "none"
+        self.reader = reader
+        self.context = context
+        self.reads_tokens = context == "none"
         self._loose = loose_reader(reader) if context == "loose" else None
         known = reader.lexicon.syllables.tolist()
         self._toneless = {syllable.rstrip("1234") for syllable in known} - {""}
@@ -44,14 +46,14 @@ class Transcriber:
         self._numbers = {syllable: number for number, syllable in enumerate(self.syllables)}
         self._typed: dict[Any, int] = {None: 0, "": 0, "xx5": 0}  # g2pM has xx5 for a lost reading.
         self._fixed = FixedPhrases(phrases, self._number)
-        self.phrases, self._plain = self._fixed.phrases, context == "exact" and not phrases
-        self._alphabet, self._overrides = alphabet, overrides
+        self.phrases = self._fixed.phrases
+        self._plain = context == "exact" and not phrases
+        self._alphabet = alphabet
+        self._overrides = overrides
         self._symbols = {index: symbol for symbol, index in alphabet.items() if index} | {0: ""}
         self.entries = [spell(syllable, alphabet, overrides) for syllable in self.syllables]
-        self.table, self.compact_table = (
-            np.array(self.entries, np.int64),
-            np.array(self.entries, np.int8),
-        )
+        self.table = np.array(self.entries, np.int64)
+        self.compact_table = np.array(self.entries, np.int8)
         self.entry_objects = np.fromiter(self.entries, object)
 
     def read(self, lines: Lines) -> Array:
@@ -76,11 +78,13 @@ class Transcriber:
 
     def read_in_context(self, codes: Array) -> Array:
         """As `read_codes`, but in context even if the tokenizer reads without."""
-        if (loose := self._loose) is None:
+        loose = self._loose
+        if loose is None:
             readings = self.reader.read(codes)
             self._fixed.apply(readings, codes)
             return readings
-        readings, positions = np.zeros(len(codes), np.uint16), loose.positions(codes)
+        readings = np.zeros(len(codes), np.uint16)
+        positions = loose.positions(codes)
         found = loose.read(codes := codes.take(positions))
         self._fixed.apply(found, loose.fold.take(codes), codes)
         readings[positions] = found

@@ -73,20 +73,27 @@ class Trie:
         roots = self.roots.take(codes.take(starts)).astype(np.int64)
         deepest = self._children(roots, codes[1:].take(starts))
         found = where(deepest != 0)
-        starts, deepest = starts.take(found), deepest.take(found)
+        starts = starts.take(found)
+        deepest = deepest.take(found)
 
-        active, depth = where(self._branches.take(deepest)), 2
+        active = where(self._branches.take(deepest))
+        depth = 2
         while len(active) > _FEW:
             nodes = self._children(deepest.take(active), codes[depth:].take(starts.take(active)))
             hits = where(nodes != 0)
-            active, nodes, depth = active.take(hits), nodes.take(hits), depth + 1
+            active = active.take(hits)
+            nodes = nodes.take(hits)
+            depth = depth + 1
             deepest[active] = nodes
             active = active[self._branches.take(nodes)]
-        text, nodes_at, starts_at = codes.data, deepest.data, starts.data
+        text = codes.data
+        nodes_at = deepest.data
+        starts_at = starts.data
         for index in active.tolist():
             position = starts_at[index] + depth
             while node := self._child(nodes_at[index] << _CODE_BITS | text[position]):
-                nodes_at[index], position = node, position + 1
+                nodes_at[index] = node
+                position = position + 1
         return starts, deepest
 
     def prefixes(self) -> dict[str, int]:
@@ -111,7 +118,8 @@ class Trie:
             free = self._slots[slots] == 0
             self._slots[slots[free]] = nodes[free]
             waiting = self._slots[slots] != nodes
-            nodes, slots = nodes[waiting], slots[waiting] + 1
+            nodes = nodes[waiting]
+            slots = slots[waiting] + 1
 
     def _hash(self, edges: Array) -> Array:
         hashes = edges.view(np.uint64) * np.uint64(_GOLDEN_RATIO)
@@ -124,7 +132,8 @@ class Trie:
         edges |= codes
         slots = self._hash(edges)
         nodes: Array = self._slots.take(slots).astype(np.int64)
-        clashes, probes = where((self.edges.take(nodes) != edges) & (nodes != 0)), 0
+        clashes = where((self.edges.take(nodes) != edges) & (nodes != 0))
+        probes = 0
         while clashes.size:
             probes += 1
             nodes[clashes] = tried = self._slots[probes:].take(slots.take(clashes))

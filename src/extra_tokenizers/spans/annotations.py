@@ -85,7 +85,8 @@ def items_of(entry: Any) -> list[Any]:
     """A row's spans or tags as a list. `datasets` may hold a list of dicts as a dict of lists."""
     if isinstance(entry, Mapping) and all(as_list(each) is not None for each in entry.values()):
         return [dict(zip(entry, each, strict=True)) for each in zip(*entry.values(), strict=True)]
-    if (items := as_list(entry)) is None:
+    items = as_list(entry)
+    if items is None:
         raise ValueError(f"expected a list of spans or of tags, but found {reprlib.repr(entry)}.")
     return items
 
@@ -125,8 +126,10 @@ def _follow_quote(
         return span
     words = [*map(_without_spaces, text)]
     bounds = [*accumulate(map(len, words), initial=0)]
-    given, edges = bounds[min(span.start, len(words))] if span.start >= 0 else -1, {*bounds}
-    if (start := locate("".join(words), quoted, given, lambda at: at not in edges)) is None:
+    given = bounds[min(span.start, len(words))] if span.start >= 0 else -1
+    edges = {*bounds}
+    start = locate("".join(words), quoted, given, lambda at: at not in edges)
+    if start is None:
         return None
     return Span(bisect_right(bounds, start) - 1, bisect_left(bounds, start + len(quoted)), span[2])
 
@@ -145,7 +148,8 @@ def without_overlaps(spans: list[Span], overlaps: str, notes: Counter[str]) -> l
             f"the spans {tuple(clash[0])} and {tuple(clash[1])} overlap. To keep only the longest "
             'of such spans, pass overlaps="longest".'
         )
-    kept, taken = [], set[int]()
+    kept = []
+    taken = set[int]()
     for span in sorted(spans, key=lambda span: span.start - span.end):
         if taken.isdisjoint(range(span.start, span.end)):
             taken.update(range(span.start, span.end))
@@ -162,7 +166,8 @@ def read_answers(entry: Any, needs_start: bool) -> list[tuple[str, Any]]:
     >>> read_answers([{"text": "重庆", "answer_start": 2}, {"text": ""}], False)
     [('重庆', 2)]
     """
-    parts, answers = as_list(entry), []
+    parts = as_list(entry)
+    answers = []
     for part in [entry] if parts is None else parts:
         values = part if isinstance(part, Mapping) else {}
         texts, starts = (_listed(values.get(key)) for key in ("text", "answer_start"))

@@ -85,7 +85,8 @@ def decode_answers(
             scores higher than that best span.
         top_k: Give each row a list of up to this many distinct spans, the highest sum first.
     """
-    decoder, texts = Decoder(max_answer_length, allow_no_answer, top_k), column_of(data, context)
+    decoder = Decoder(max_answer_length, allow_no_answer, top_k)
+    texts = column_of(data, context)
     by_text = StoredWindows(windows, texts).with_position_logits(start_logits, end_logits)
     return [*map(decoder.decode_text, texts, by_text)]
 
@@ -96,7 +97,8 @@ def encode_batch(
     """The windows of a batch, which is given by column. With `answers` they have positions."""
     texts = windower.encode(batch, names, first_row)
     offsets = texts.rows.columns[OFFSETS] = np.zeros_like(texts.rows.columns[OFFSETS])
-    offsets[texts.index, 0], offsets[texts.index, 1] = texts.starts, texts.ends
+    offsets[texts.index, 0] = texts.starts
+    offsets[texts.index, 1] = texts.ends
     rows, firsts, counts = windower.cut(texts)
     if answers is None:
         return Encoded(rows, {}, {})
@@ -119,14 +121,16 @@ def _first(mask: Array, lengths: Array) -> Array:
     >>> _first(np.array([False, True, True, False]), np.array([3, 1])).tolist()
     [1, 0]
     """
-    starts, hits = boundaries(lengths)[:-1], np.append(where(mask), len(mask))
+    starts = boundaries(lengths)[:-1]
+    hits = np.append(where(mask), len(mask))
     found = hits[hits.searchsorted(starts)] - starts
     return np.where(found < lengths, found, 0)
 
 
 def _find_answers(entries: list[Any], name: str, texts: Texts) -> tuple[Array, Array]:
     """The first and the last token of each context's answer, or -1, and whether it was moved."""
-    tokens, moved = np.full((len(entries), 2), NONE), np.zeros(len(entries), bool)
+    tokens = np.full((len(entries), 2), NONE)
+    moved = np.zeros(len(entries), bool)
     for row, entry in enumerate(entries):
         with annotations.naming(name, texts.first_row + row):
             for answer in annotations.read_answers(entry, needs_start=True)[:1]:
@@ -135,7 +139,8 @@ def _find_answers(entries: list[Any], name: str, texts: Texts) -> tuple[Array, A
 
 
 def _find_answer(answer: str, given: int, texts: Texts, row: int) -> tuple[tuple[int, int], bool]:
-    wanted, given = answer.strip(), given + len(answer) - len(answer.lstrip())
+    wanted = answer.strip()
+    given = given + len(answer) - len(answer.lstrip())
     start = locate(texts.texts[row], wanted, given, partial(texts.cuts_token, row))
     if start is None:
         raise ValueError(f"the answer {reprlib.repr(wanted)} is not in the context.")
@@ -191,8 +196,10 @@ def _best_spans(window: Window, longest: int, count: int) -> tuple[list[_Answer]
         sums           [1+2, 1+0], [5+0, 5+3], [0+3, -inf]
     """
     offsets, is_special, logits = window
-    at, special = where(offsets[:, 1] > 0), where(is_special)[:1]
-    if not len(kept := np.append(at, special)):
+    at = where(offsets[:, 1] > 0)
+    special = where(is_special)[:1]
+    kept = np.append(at, special)
+    if not len(kept):
         return [], []
     starts, ends = logits = logits[kept].T.astype(float)
     p_start, p_end = softmax(logits)
@@ -200,7 +207,8 @@ def _best_spans(window: Window, longest: int, count: int) -> tuple[list[_Answer]
     is_blank = offsets[at, 0] == offsets[at, 1]
     if is_blank.all():
         return [], null
-    ends, reach = np.where(is_blank, -np.inf, ends[: len(at)]), min(longest, len(at))
+    ends = np.where(is_blank, -np.inf, ends[: len(at)])
+    reach = min(longest, len(at))
     in_reach = sliding_window_view(np.append(ends, np.full(reach - 1, -np.inf)), reach)
     sums = starts[: len(at), None] + in_reach
     # The tokens of one character's bytes share its offsets, so two pairs can be the same span.

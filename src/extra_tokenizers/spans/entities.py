@@ -63,7 +63,8 @@ def encode_entities(
     """
     if overlaps not in ("error", "longest"):
         raise ValueError(f"overlaps must be 'error' or 'longest', not {overlaps!r}.")
-    windower, scheme = Windower.take(tokenizer, max_length, stride, options), Scheme(labels)
+    windower = Windower.take(tokenizer, max_length, stride, options)
+    scheme = Scheme(labels)
 
     def encoder_for(features: Any) -> Encode:
         class_names = annotations.class_names_of(features.get(entities))
@@ -89,7 +90,8 @@ def decode_entities(
             `label_ids` are checked against the windows. Or one padded array, or a list with an
             array for each window or batch. Argmax ids work too, and give a `score` of None.
     """
-    scheme, texts = Scheme(labels), column_of(data, text)
+    scheme = Scheme(labels)
+    texts = column_of(data, text)
     by_text = StoredWindows(windows, texts).with_tag_logits(logits, len(scheme.names))
     return [*map(partial(decode_text, scheme), texts, by_text)]
 
@@ -102,7 +104,9 @@ def encode_batch(
     is_split = as_list(next((each for each in column if each is not None), None)) is not None
     texts = windower.encode({**batch, text: column}, [text], first_row, is_split)
     firsts, starts, ends = texts.words()
-    columns, at, owners = texts.rows.columns, texts.index[firsts], texts.owners[firsts]
+    columns = texts.rows.columns
+    at = texts.index[firsts]
+    owners = texts.owners[firsts]
     # The Han characters of one given word share its span. Only the first is decoded.
     is_new = np.ones(len(starts), bool)
     is_new[1:] = (starts[1:] != starts[:-1]) | (owners[1:] != owners[:-1])
@@ -111,10 +115,12 @@ def encode_batch(
     if gold is None:
         return Encoded(windower.cut(texts)[0], {}, {})
 
-    cuts, ids = firsts.searchsorted(texts.bounds), []
+    cuts = firsts.searchsorted(texts.bounds)
+    ids = []
     notes = {key: np.zeros(len(column), np.int64) for key in _NOTES}
     for row, entry in enumerate(as_list(batch[gold.column]) or []):
-        own, counts = slice(*cuts[row : row + 2]), Counter[str]()
+        own = slice(*cuts[row : row + 2])
+        counts = Counter[str]()
         with annotations.naming(gold.column, first_row + row):
             spans = gold.reader.read(
                 entry, texts.texts[row], counts, partial(texts.cuts_token, row)
@@ -132,15 +138,18 @@ def _label(
     spans: list[Span], starts: list[int], ends: list[int], scheme: Scheme, notes: Counter[str]
 ) -> list[int]:
     """The label of each word of one text. `notes` counts the spans that will not come back."""
-    ids, taken = [scheme.outside] * len(starts), 0
+    ids = [scheme.outside] * len(starts)
+    taken = 0
     for start, end, label in spans:
         if label not in scheme.types:
             raise ValueError(f"the label {label!r} is none of {sorted(scheme.types)}.")
-        first, last = max(bisect_right(ends, start), taken), bisect_left(starts, end)
+        first = max(bisect_right(ends, start), taken)
+        last = bisect_left(starts, end)
         if first >= last:
             notes["lost"] += 1
             continue
-        ids[first:last], taken = scheme.ids(label, last - first), last
+        ids[first:last] = scheme.ids(label, last - first)
+        taken = last
         notes["widened"] += starts[first] < start or ends[last - 1] > end
         notes["narrowed"] += starts[first] > start or ends[last - 1] < end
         if first:
@@ -157,21 +166,24 @@ def decode_text(scheme: Scheme, text: Any, windows: list[Window]) -> list[dict[s
     """
     parts = []
     for offsets, is_special, logits in windows:
-        inside, at = where(~is_special), where(offsets[:, 1] > 0)
+        inside = where(~is_special)
+        at = where(offsets[:, 1] > 0)
         # Of two windows with as much on the nearer side, the longer has more.
         context = np.minimum(at - inside[:1], inside[-1:] - at) + len(inside) / (len(inside) + 1)
         parts.append((offsets[at], context, logits[at]))
     offsets, context, logits = map(np.concatenate, zip(*parts, strict=True))
     order = np.lexsort((-context, offsets[:, 0]))
     taken = order[np.diff(offsets[order, 0], prepend=-1) != 0]
-    ids, best = logits[taken], None
+    ids = logits[taken]
+    best = None
     if logits.ndim == 2:
         ids, best = ids.argmax(axis=-1), softmax(ids).max(axis=-1)
     starts, ends = offsets[taken].T.tolist()
     has_words = not isinstance(text, str) and any(len(word) > 1 for word in text)
     entities = []
     for first, last, label in tags.to_spans(map(scheme.tags.__getitem__, ids.tolist())):
-        start, end = starts[first], ends[last - 1]
+        start = starts[first]
+        end = ends[last - 1]
         own = han.join(" ".join(text[start:end])) if has_words else "".join(text[start:end])
         score = None if best is None else float(best[first:last].mean())
         entities.append({"start": start, "end": end, "label": label, "text": own, "score": score})

@@ -18,7 +18,8 @@ def locate(
     """
     if given >= 0 and text.startswith(quoted, given):
         return given
-    starts, at = [], -1
+    starts = []
+    at = -1
     while (at := text.find(quoted, at + 1)) >= 0:
         starts.append(at)
 

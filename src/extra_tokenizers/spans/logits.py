@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from extra_tokenizers.collators.names import IGNORE
-from extra_tokenizers.encoding.outputs import OWNERS
+from extra_tokenizers.encoding.outputs import OVERFLOW_MAPPING
 from extra_tokenizers.encoding.rows import OFFSETS
 from extra_tokenizers.spans.mapping import PADDING_SIDE, WINDOW_COUNT, WINDOW_NUMBER
 from extra_tokenizers.utils.containers import from_tensor
@@ -36,7 +36,7 @@ class StoredWindows:
 
     def __init__(self, windows: Any, texts: Sequence[Any]) -> None:
         self._table = table = _read(windows)
-        owners = table[OWNERS].to_pylist()
+        owners = table[OVERFLOW_MAPPING].to_pylist()
         if {*owners} != {*range(len(texts))}:
             raise ValueError(
                 f"data has {len(texts)} rows, but the windows come from {len({*owners})}, up to "
@@ -52,7 +52,8 @@ class StoredWindows:
         self._by_text: list[list[int]] = [[] for _ in texts]
         for number, row in enumerate(owners):
             self._by_text[row].append(number)
-            if (end := self._offsets[number].max(initial=0)) > len(texts[row]):
+            end = self._offsets[number].max(initial=0)
+            if end > len(texts[row]):
                 raise ValueError(
                     f"Row {row} has a text of length {len(texts[row])}, but its windows reach "
                     f"{end}. Pass the data that was encoded, in the same order."
@@ -75,7 +76,8 @@ class StoredWindows:
 
     def with_position_logits(self, given: Any, end_logits: Any) -> list[list[Window]]:
         """Each text's windows, with their rows of start and end logits."""
-        names, both = ["start_logits", "end_logits"], [given, end_logits]
+        names = ["start_logits", "end_logits"]
+        both = [given, end_logits]
         if end_logits is None:
             both = _pick_outputs(getattr(given, "predictions", given), names)
         (starts, places), (ends, _) = map(self._unpad, both, names)
@@ -92,7 +94,8 @@ class StoredWindows:
 
     def _check_complete(self, numbers: list[int], counts: list[int]) -> None:
         for row, own in enumerate(self._by_text):
-            if (present := len({numbers[each] for each in own})) < counts[own[0]]:
+            present = len({numbers[each] for each in own})
+            if present < counts[own[0]]:
                 raise ValueError(
                     f"Row {row} was cut into {counts[own[0]]} windows, but only {present} of them "
                     "are here. Pass all of its windows."
@@ -116,7 +119,9 @@ class StoredWindows:
         self, logits: Any, name: str, shape: tuple[int, ...] = ()
     ) -> tuple[list[Array], list[slice]]:
         """Each window's logits, and where they lie in its padded row. `shape` is one token's."""
-        rows, places, pads_left = [], [], PADDING_SIDE in self._table.column_names
+        rows = []
+        places = []
+        pads_left = PADDING_SIDE in self._table.column_names
         for number, row in enumerate(self._rows(logits, name, len(shape) + 1)):
             length = len(self._offsets[number])
             if row.ndim != len(shape) + 1 or row.shape[1:] != shape or len(row) < length:
@@ -201,12 +206,13 @@ def _check_labels(given: list[Any], stored: pa.ChunkedArray) -> None:
 def _read(windows: Any) -> pa.Table:
     from datasets import Dataset  # Slow to import, and needed only here.
 
-    needed = OWNERS, OFFSETS, SPECIAL
+    needed = OVERFLOW_MAPPING, OFFSETS, SPECIAL
     if not isinstance(windows, Dataset):
         rows = list(windows)
         present = [name for name in (*needed, *_OPTIONAL) if not rows or name in rows[0]]
         windows = Dataset.from_dict({name: [row[name] for row in rows] for name in present})
-    if absent := [name for name in needed if name not in windows.column_names]:
+    absent = [name for name in needed if name not in windows.column_names]
+    if absent:
         raise ValueError(
             f"The windows have no column {absent[0]!r}. Pass them as they were encoded."
         )

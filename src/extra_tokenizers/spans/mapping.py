@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from extra_tokenizers import dataset
 from extra_tokenizers.encoding import outputs
-from extra_tokenizers.encoding.outputs import OWNERS
-from extra_tokenizers.encoding.rows import PLACES, Rows
+from extra_tokenizers.encoding.outputs import OVERFLOW_MAPPING
+from extra_tokenizers.encoding.rows import WORD_AND_SEQUENCE_IDS, Rows
 from extra_tokenizers.spans.notes import SENTENCES, Notes
 from extra_tokenizers.spans.windows import Encoded, Windower
 from extra_tokenizers.utils.containers import to_arrow
@@ -20,7 +20,8 @@ from extra_tokenizers.utils.ragged import spans
 Encode: TypeAlias = Callable[[dict[str, Any], int], Encoded]
 """Takes a batch's columns by name, and the number of its first row."""
 
-WINDOW_NUMBER, WINDOW_COUNT = "window_number", "window_count"
+WINDOW_NUMBER = "window_number"
+WINDOW_COUNT = "window_count"
 """Columns by which a decoder detects a missing window. 0.3.0 did not store them."""
 PADDING_SIDE = "padding_side"
 """A column that is added only for a tokenizer that pads on the left, to read its logits by."""
@@ -43,7 +44,8 @@ def encode_all(
     used = [*used, *windower.readings.values()]
     removed = options.pop("remove_columns", None) or []
     removed = [*dict.fromkeys([*used, *([removed] if isinstance(removed, str) else removed)])]
-    options, notes = options | {"remove_columns": removed}, Notes()
+    options = options | {"remove_columns": removed}
+    notes = Notes()
 
     def encode_split(part: Any, options: dict[str, Any], split: str = "") -> Any:
         encode = partial(_to_table, windower, encoder_for(getattr(part, "features", None) or {}))
@@ -101,7 +103,7 @@ def _to_table(windower: Windower, encode: Encode, batch: Any, first_row: int) ->
     """A batch's windows as Arrow columns. A text's notes are stored with its first window."""
     (lengths, columns, owners), labels, notes = encode(batch, first_row)
     assert owners is not None
-    unasked = [name for name in PLACES if not windower.options.get(f"return_{name}")]
+    unasked = [name for name in WORD_AND_SEQUENCE_IDS if not windower.options.get(f"return_{name}")]
     columns = {name: column for name, column in columns.items() if name not in unasked}
     table = outputs.to_table(Rows(lengths, columns, owners + first_row), windower.packed)
     counts = np.bincount(owners)
@@ -119,8 +121,11 @@ def _count_notes(table: pa.Table, notes: Notes, split: str = "") -> list[str]:
     """Add a table's counts to `notes`, and return the names of their columns."""
     names = {key: name for key, name in _NOTE_COLUMNS.items() if name in table.column_names}
     for key, name in names.items():
-        if (counts := table[name].to_numpy()).any():
-            notes.add({key: int(counts.sum())}, table[OWNERS][int((counts > 0).argmax())], split)
+        counts = table[name].to_numpy()
+        if counts.any():
+            notes.add(
+                {key: int(counts.sum())}, table[OVERFLOW_MAPPING][int((counts > 0).argmax())], split
+            )
     return [*names.values()]
 
 
@@ -128,10 +133,12 @@ class _StreamEncoder:
     """Encodes a stream, which has no total to report: it warns of the first batch with notes."""
 
     def __init__(self, encode: dataset.Encode) -> None:
-        self._encode, self._warned = encode, False
+        self._encode = encode
+        self._warned = False
 
     def __call__(self, batch: dict[str, Any], first_row: int) -> pa.Table:
-        table, notes = self._encode(batch, first_row), Notes()
+        table = self._encode(batch, first_row)
+        notes = Notes()
         names = _count_notes(table, notes)
         self._warned = self._warned or notes.warn(stacklevel=2, scope=" so far")
         return table.drop_columns(names)

@@ -117,7 +117,8 @@ class _Job:
             raise TypeError(
                 f"With a {type(tokenizer).__name__} there is no option {min(options)!r}."
             )
-        self._model, self._batch_size = model, batch_size
+        self._model = model
+        self._batch_size = batch_size
         self._inputs = accepted_inputs(model, [*tokenizer.model_input_names, "attention_mask"])
 
     def run(
@@ -129,13 +130,15 @@ class _Job:
         label_count: int | None,
     ) -> Any:
         """One result, or one for each row. Spans lie in the last of the `columns`."""
-        is_single, results = isinstance(data, str | Mapping), list[Any]()
+        is_single = isinstance(data, str | Mapping)
+        results = list[Any]()
         data = [data] if is_single else data
         total = len(data) if isinstance(data, Sized) else None
         with evaluating(self._model), ExitStack() as stack:
             bar = None
             for batch in self._read(data, columns):
-                texts, rows = batch[columns[-1]], encode(batch, len(results)).windows
+                texts = batch[columns[-1]]
+                rows = encode(batch, len(results)).windows
                 logits: dict[int, Array] = {}
                 batches = self._batches(rows)
                 if bar is None and len(batches) > 1:
@@ -151,12 +154,14 @@ class _Job:
     def _read(self, data: Any, columns: list[str]) -> Iterator[dict[str, list[Any]]]:
         """The needed columns, a limited number of rows at a time."""
         names = [*dict.fromkeys([*columns, *self.windower.readings.values()])]
-        if present := getattr(data, "column_names", None):
+        present = getattr(data, "column_names", None)
+        if present:
             dataset.check_columns(names, present)
             data = data.select_columns(names).with_format(None)
         elif hasattr(data, "columns") or not isinstance(data, Iterable):
             raise TypeError(f"Expected one row, a list or a dataset, not a {type(data).__name__}.")
-        rows, first_row = iter(data), 0
+        rows = iter(data)
+        first_row = 0
         while some := [*islice(rows, self._batch_size * _SORTED_BATCHES)]:
             if len(names) == 1:  # Then a row may be just its text.
                 some = [row if isinstance(row, Mapping) else {names[0]: row} for row in some]
@@ -170,11 +175,13 @@ class _Job:
 
     def _forward(self, rows: Rows, numbers: Array, label_count: int | None) -> Array:
         """These windows' padded logits: for each label, or without labels for start and end."""
-        lengths, device = rows.lengths[numbers], self._model.device
+        lengths = rows.lengths[numbers]
+        device = self._model.device
         tokens = ragged.spans(boundaries(rows.lengths)[numbers], lengths)
         chosen = {name: rows.columns[name][tokens] for name in self._inputs & rows.columns.keys()}
         chosen["attention_mask"] = np.ones(len(tokens), np.int64)
-        width, inputs = max(lengths.max(), 1), {}
+        width = max(lengths.max(), 1)
+        inputs = {}
         for name in filter(chosen.__contains__, self._inputs):
             fill = self.windower.tokenizer.pad_token_id or 0 if name == "input_ids" else 0
             # Always on the right: padding on the left would shift a model's absolute positions.
@@ -193,7 +200,8 @@ class _Job:
 def _by_text(rows: Rows, logits: Mapping[int, Array]) -> list[list[Window]]:
     """Each text's windows, with their logits cut to their length."""
     assert rows.owners is not None
-    offsets, is_special = rows.columns[OFFSETS], rows.columns[SPECIAL] != 0
+    offsets = rows.columns[OFFSETS]
+    is_special = rows.columns[SPECIAL] != 0
     windows: list[list[Window]] = [[] for _ in range(rows.owners[-1] + 1)]
     for number, (start, end) in enumerate(pairwise(boundaries(rows.lengths).tolist())):
         own = check_finite(logits[number][: end - start], "The model's logits")

@@ -36,7 +36,8 @@ def score_entities(
         predictions: A list of entities for each row, as `predict_entities` gives.
         labels: Needed only to name integer tags in a column without a `ClassLabel`.
     """
-    texts, entries = column_of(data, text), column_of(data, entities)
+    texts = column_of(data, text)
+    entries = column_of(data, entities)
     predictions = _one_for_each(predictions, len(texts))
     scheme = tags.Scheme([tags.OUTSIDE] if labels is None else labels)
     spelled = {tag for entry in entries for tag in as_list(entry) or () if isinstance(tag, str)}
@@ -45,7 +46,10 @@ def score_entities(
         [] if labels is None else scheme.names,
         annotations.class_names_of((getattr(data, "features", None) or {}).get(entities)),
     )
-    gold, predicted, right, notes = Counter[str](), Counter[str](), Counter[str](), Notes()
+    gold = Counter[str]()
+    predicted = Counter[str]()
+    right = Counter[str]()
+    notes = Notes()
     for row, (own_text, entry, found) in enumerate(zip(texts, entries, predictions, strict=True)):
         with annotations.naming(entities, row):
             true = {*reader.read(entry, own_text, counts := Counter[str]())}
@@ -89,7 +93,8 @@ def score_answers(data: Any, predictions: Any, *, answers: str = "answers") -> d
 
 
 def _one_for_each(predictions: Any, count: int) -> list[Any]:
-    if (items := as_list(predictions)) is None:
+    items = as_list(predictions)
+    if items is None:
         raise TypeError(f"predictions must be a list, not a {type(predictions).__name__}.")
     if len(items) != count:
         raise ValueError(f"data has {count} rows, but there are {len(items)} predictions.")

@@ -31,7 +31,9 @@ class Texts:
     def __init__(
         self, tokenizer: Any, columns: list[tuple[str, Any]], options: Any, first_row: int
     ) -> None:
-        self.tokenizer, self.first_row, self.side = tokenizer, first_row, len(columns) - 1
+        self.tokenizer = tokenizer
+        self.first_row = first_row
+        self.side = len(columns) - 1
         self.is_split: bool = options.get("is_split_into_words", False)
         columns = [
             (name, check_column(column, sys.maxsize, name, first_row, self.is_split))
@@ -48,7 +50,8 @@ class Texts:
         line = self.owners
         if self.is_split:
             line = boundaries(lengths_of(self.texts))[line] + self._word_ids
-        self._codes, self._bases = lines.codes, lines.bounds.take(line)
+        self._codes = lines.codes
+        self._bases = lines.bounds.take(line)
         self._fit()
 
     @property
@@ -61,10 +64,14 @@ class Texts:
         SentencePiece counts the space before a word as part of it, and may give its lone `▁` the
         span of the next character. That token gets an empty span.
         """
-        starts, ends, bases = self.starts, self.ends, self._bases
+        starts = self.starts
+        ends = self.ends
+        bases = self._bases
         shared = where(ends[:-1] > starts[1:])
-        if len(shared := shared[bases[shared] == bases[shared + 1]]):
-            ids, decode = self.rows.columns["input_ids"][self.index[shared]], self.tokenizer.decode
+        shared = shared[bases[shared] == bases[shared + 1]]
+        if len(shared):
+            ids = self.rows.columns["input_ids"][self.index[shared]]
+            decode = self.tokenizer.decode
             shared = shared[
                 np.isin(ids, [each for each in {*ids.tolist()} if not decode([each]).strip()])
             ]
@@ -75,7 +82,8 @@ class Texts:
             while len(at := at[starts[at] < ends[at]]):
                 edge[at] += step
                 at = at[is_space[bases[at] + edge[at] + inside]]
-        at, following = where(is_accent.take(bases + ends)), np.append(bases + starts, sys.maxsize)
+        at = where(is_accent.take(bases + ends))
+        following = np.append(bases + starts, sys.maxsize)
         while len(at := at[bases[at] + ends[at] < following[at + 1]]):
             ends[at] += 1
             at = at[is_accent[bases[at] + ends[at]]]
@@ -92,20 +100,25 @@ class Texts:
         A word is the tokenizer's, but is also cut at each Han character. Unless the caller has
         split the text, it is cut at spaces and punctuation too, as BERT cuts it.
         """
-        starts, ends, bases = self.starts, self.ends, self._bases
+        starts = self.starts
+        ends = self.ends
+        bases = self._bases
         codes, code_at = np.unique(self._codes, return_inverse=True)
         cuts = np.array([_cuts(chr(code), self.is_split) for code in codes.tolist()], bool)[code_at]
-        at, word_ids = (bases + starts)[1:], self._word_ids
+        at = (bases + starts)[1:]
+        word_ids = self._word_ids
         was_empty = (starts == ends)[:-1]
         is_cut = cuts[at] | (cuts[at - 1] & ~was_empty)
         # The bytes of one character may be several tokens, which stay together.
         is_cut &= starts[1:] >= ends[:-1]
         is_cut |= (bases[1:] != bases[:-1]) | (word_ids[1:] != word_ids[:-1])
         firsts = where(np.append(True, is_cut)[: len(starts)])
-        word_starts, word_ends = starts[firsts], np.maximum.reduceat(ends, firsts)
+        word_starts = starts[firsts]
+        word_ends = np.maximum.reduceat(ends, firsts)
         real = word_starts < word_ends  # The others are nothing but space.
         if self.is_split:
-            word_starts, word_ends = word_ids[firsts], word_ids[firsts] + 1
+            word_starts = word_ids[firsts]
+            word_ends = word_ids[firsts] + 1
         return firsts[real], word_starts[real], word_ends[real]
 
 

@@ -7,7 +7,7 @@ from tokenizers import models
 from extra_tokenizers.base import ExtraTokenizer
 from extra_tokenizers.encoding import outputs
 from extra_tokenizers.encoding.call import places
-from extra_tokenizers.encoding.rows import PLACES, Rows
+from extra_tokenizers.encoding.rows import WORD_AND_SEQUENCE_IDS, Rows
 
 
 def encode_whole(
@@ -26,8 +26,9 @@ def encode_whole(
 
 
 def _by_stock(tokenizer: Any, columns: list[tuple[str, Any]], options: dict[str, Any]) -> Rows:
-    wanted = [name for name in PLACES if options.pop(f"return_{name}", False)]
-    count, blank = len(columns[0][1]), [""] if options["is_split_into_words"] else ""
+    wanted = [name for name in WORD_AND_SEQUENCE_IDS if options.pop(f"return_{name}", False)]
+    count = len(columns[0][1])
+    blank = [""] if options["is_split_into_words"] else ""
     # The stock tokenizer fails on an empty batch. A blank row has the same columns.
     encoded = tokenizer(*(texts or [blank] for _, texts in columns), **options)
     lists = encoded.data | places(encoded, wanted)
@@ -36,7 +37,9 @@ def _by_stock(tokenizer: Any, columns: list[tuple[str, Any]], options: dict[str,
 
 def _check_nothing_is_skipped(backend: Any, name: str, texts: list[str], first_row: int) -> None:
     """BPE without an unknown token skips a character that it lacks, and shifts later offsets."""
-    model, normalizer, splitter = backend.model, backend.normalizer, backend.pre_tokenizer
+    model = backend.model
+    normalizer = backend.normalizer
+    splitter = backend.pre_tokenizer
     if not isinstance(model, models.BPE) or model.unk_token or model.byte_fallback:
         return
     for char in dict.fromkeys("".join(texts)):

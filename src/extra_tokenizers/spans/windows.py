@@ -71,7 +71,8 @@ class Windower:
             row      [CLS] q q q q [SEP] a b c d e [SEP]
             window   [CLS] q q     [SEP]     c d   [SEP]
         """
-        rows, counts = texts.rows, np.diff(texts.bounds)
+        rows = texts.rows
+        counts = np.diff(texts.bounds)
         question_tokens = np.zeros_like(counts)
         bounds = boundaries(rows.lengths)
         if texts.side:

@@ -125,7 +125,8 @@ def _syllables(char: str) -> tuple[str, str]:
 @cache
 def _in_phrases() -> dict[str, Counter[str]]:
     """How many of the dictionary's phrases give each character each toneless syllable."""
-    lexicon, counts = shipped_reader().lexicon, defaultdict[str, Counter[str]](Counter)
+    lexicon = shipped_reader().lexicon
+    counts = defaultdict[str, Counter[str]](Counter)
     spelled = [syllable.rstrip("1234") for syllable in lexicon.syllables.tolist()]
     for code, reading in zip(lexicon.phrase_chars.data, lexicon.phrase_readings.data, strict=True):
         counts[chr(code)][spelled[reading]] += 1

@@ -58,7 +58,8 @@ class SpellingCorrector:
         batch_size: How many sentences, or pieces of a long text, the model takes at once.
     """
 
-    _suspicion, _confidence = weights.SUSPICION, weights.CONFIDENCE
+    _suspicion = weights.SUSPICION
+    _confidence = weights.CONFIDENCE
 
     def __init__(
         self,
@@ -72,9 +73,11 @@ class SpellingCorrector:
         require("torch", "SpellingCorrector")
         if not isinstance(batch_size, int) or batch_size < 1:
             raise ValueError(f"batch_size must be a positive integer, not {batch_size!r}.")
-        self.threshold, self.batch_size = _check_threshold(threshold), batch_size
+        self.threshold = _check_threshold(threshold)
+        self.batch_size = batch_size
         self._model = models.HanModel(model, tokenizer)
-        self.model, self.tokenizer = model.eval(), tokenizer
+        self.model = model.eval()
+        self.tokenizer = tokenizer
         if device is not None:
             try:
                 model.to(device)
@@ -117,7 +120,8 @@ class SpellingCorrector:
         least = _check_threshold(self.threshold if threshold is None else threshold)
         indexes = index_of(keep, "keep"), index_of(words, "words")
         drafts = [Draft(text, *indexes) for text in check_column(texts, sys.maxsize, "texts")]
-        changed, known = drafts, dict[Piece, Proposals]()
+        changed = drafts
+        known = dict[Piece, Proposals]()
         for _ in range(_LOOKS):
             changed = self._look(changed, known, least)
         return [draft.result() for draft in drafts]
@@ -149,8 +153,10 @@ class SpellingCorrector:
         inputs, places = self._encode(batch)
         if not places:
             return
-        model, (rows, columns, written) = self._model, np.array([x[:3] for x in places]).T
-        unmasked, suspects = model.log_probabilities(inputs, rows, columns), {}
+        model = self._model
+        (rows, columns, written) = np.array([x[:3] for x in places]).T
+        unmasked = model.log_probabilities(inputs, rows, columns)
+        suspects = {}
         for at, (place, seen) in enumerate(zip(places, unmasked, strict=True)):
             suspicion = self._score(
                 self._suspicion, place, weights.unmasked_terms(seen, place.written)
@@ -191,11 +197,14 @@ class SpellingCorrector:
             split_special_tokens=True,
             return_tensors="np",
         )
-        inputs, places = dict(encoded), []
-        owners, offsets = inputs.pop("overflow_to_sample_mapping"), inputs.pop("offset_mapping")
+        inputs = dict(encoded)
+        places = []
+        owners = inputs.pop("overflow_to_sample_mapping")
+        offsets = inputs.pop("offset_mapping")
         written = self._model.index_of[inputs["input_ids"]]
         for row, column in np.argwhere(written >= 0).tolist():
-            piece, start = batch[owners[row]], int(offsets[row, column, 0])
+            piece = batch[owners[row]]
+            start = int(offsets[row, column, 0])
             index = int(written[row, column])
             if start in piece.places and piece.text[start] == self._model.chars[index]:
                 places.append(Place(row, column, index, piece, start))

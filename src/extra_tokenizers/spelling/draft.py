@@ -58,7 +58,9 @@ class Draft:
     def _edit(self, edits: Mapping[int, tuple[str, float]]) -> None:
         chars = [*self.text]
         for at, (new, score) in edits.items():
-            chars[at], self._scores[at], self.is_fixed[at] = new, score, 1
+            chars[at] = new
+            self._scores[at] = score
+            self.is_fixed[at] = 1
         self.text = "".join(chars)
 
     def _fix(self, start: int, end: int) -> None:

@@ -17,7 +17,8 @@ from extra_tokenizers.utils.optional import require
 from extra_tokenizers.utils.ragged import Array
 
 # English BERT has 500 Han characters, in under 2% of its tokens. Everyday Chinese needs 3,000.
-_ENOUGH_CHARS, _ENOUGH_SHARE = 3000, 0.05
+_ENOUGH_CHARS = 3000
+_ENOUGH_SHARE = 0.05
 
 
 def load(name: FilePath, options: dict[str, Any]) -> tuple[Any, Any]:
@@ -77,11 +78,13 @@ class HanModel:
                 f"This is no Chinese vocabulary: of its {len(vocab):,} tokens, only "
                 f"{len(self.chars):,} are Han characters."
             )
-        if (size := max(vocab.values()) + 1) > model.config.vocab_size:
+        size = max(vocab.values()) + 1
+        if size > model.config.vocab_size:
             raise ValueError(
                 f"The tokenizer has {size} tokens, the model {model.config.vocab_size}."
             )
-        self.model, self.tokenizer = model, tokenizer
+        self.model = model
+        self.tokenizer = tokenizer
         self.ids = np.array([vocab[char] for char in self.chars])
         self.index_of = np.full(size, -1)
         """Each token id's index in `chars`, or -1."""
@@ -107,11 +110,13 @@ class HanModel:
         They are a fifth of a pass, and most positions are not needed. transformers has no common
         name for them, so they are tried on a few characters.
         """
-        torch, model = require("torch", "SpellingCorrector"), self.model
+        torch = require("torch", "SpellingCorrector")
+        model = self.model
         head = torch.nn.Sequential(*(x for x in model.children() if x is not model.base_model))
         batch = self._tensors(self.tokenizer(["".join(self.chars[:4])], return_tensors="np"))
         with suppress(AttributeError, IndexError, RuntimeError, TypeError, ValueError):
-            whole, alone = model(**batch)[0][0, 1:], head(model.base_model(**batch)[0][0, 1:])
+            whole = model(**batch)[0][0, 1:]
+            alone = head(model.base_model(**batch)[0][0, 1:])
             # Products of other shapes may be rounded otherwise.
             rounding = 1e-4 + 4 * torch.finfo(whole.dtype).eps
             if len(head) and (alone - whole).abs().max() <= rounding * whole.abs().max():

@@ -29,12 +29,16 @@ def cut(text: str, is_fixed: bytearray, script: int, size: int) -> Iterator[tupl
     >>> [(start, piece.text, sorted(piece.places)) for start, piece in pieces]
     [(0, '一二三四五六七八', [0, 3, 4, 5, 6]), (6, '七八九十', [1, 2, 3])]
     """
-    margin, done, start = size // 8, 0, 0
+    margin = size // 8
+    done = 0
+    start = 0
     while done < len(text):
         stop = len(text) > size and _SENTENCE_END.search(text, done, start + size)
         shown = stop.end() if stop else min(start + size, len(text))
         end = shown if stop or shown == len(text) else shown - margin
         han = (done + at for at in han_positions(text[done:end]))
-        if places := frozenset(at - start for at in han if not is_fixed[at]):
+        places = frozenset(at - start for at in han if not is_fixed[at])
+        if places:
             yield start, Piece(text[start:shown], places, script)
-        done, start = end, end if stop else end - margin
+        done = end
+        start = end if stop else end - margin

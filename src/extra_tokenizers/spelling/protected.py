@@ -9,7 +9,8 @@ _BACKTICKS = re.compile("`+")
 
 # Chinese has no spaces, so an address or a path reaches to the nearest punctuation.
 _BREAKS = r"\s\"<>|`()\[\]（）、。，：；！？…—“”‘’《》〈〉【】「」『』"
-_IN_URL, _IN_PATH = f"[^{_BREAKS}]", f"[^{_BREAKS}'*,;!?]"
+_IN_URL = f"[^{_BREAKS}]"
+_IN_PATH = f"[^{_BREAKS}'*,;!?]"
 _LINK_TARGET = re.compile(
     r"(?<=\])\((?:[^()]|\([^()]*+\))*+\)"  # [text](target)
     r"|(?<=\])\[[^\[\]]*+\]"  # [text][label]
@@ -40,8 +41,10 @@ class Fences:
         [False, True, True, True, False]
         """
         was_open = bool(self._open)
-        if fence := _FENCE.match(line):
-            mark, rest = fence["mark"], line[fence.end() :]
+        fence = _FENCE.match(line)
+        if fence:
+            mark = fence["mark"]
+            rest = line[fence.end() :]
             if not was_open:
                 self._open = "" if mark[0] == "`" and "`" in rest else mark
             elif mark.startswith(self._open) and not (fence["bullet"] or rest.strip()):
@@ -97,7 +100,8 @@ def _paths(line: str) -> Iterator[tuple[int, int]]:
     """Runs with a path's slash, or with a file name. Prose may follow the extension directly."""
     for run in _RUN.finditer(line):
         name = max(map(run[0].rfind, "/\\#")) + 1
-        if ends := [each.end() for each in _EXTENSION.finditer(run[0], name)]:
+        ends = [each.end() for each in _EXTENSION.finditer(run[0], name)]
+        if ends:
             yield run.start(), run.start() + ends[-1]
         elif _PATH_SLASH.search(run[0]) or _EXTENSION.search(run[0]):
             yield run.span()

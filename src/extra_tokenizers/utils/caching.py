@@ -15,7 +15,8 @@ class WordCache:
     """
 
     def __init__(self, encode: Callable[[list[str]], Iterable[bytes]]) -> None:
-        self._encode, self._chars = encode, 0
+        self._encode = encode
+        self._chars = 0
         self._known: dict[str, bytes] = {}
 
     def look_up(self, words: list[str]) -> list[bytes]:
@@ -27,5 +28,6 @@ class WordCache:
         self._chars += sum(map(len, new))
         known.update(zip(new, self._encode(new), strict=True))
         if self._chars > _CACHED_CHARS:
-            self._known, self._chars = {}, 0
+            self._known = {}
+            self._chars = 0
         return [*map(known.__getitem__, words)]

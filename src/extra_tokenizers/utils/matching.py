@@ -22,10 +22,13 @@ class WordIndex:
 
     def find(self, text: str) -> Iterator[tuple[int, int]]:
         """Each occurrence's span, overlapping ones too. At one start, longer ones come first."""
-        words, lengths, size = self.words, self._lengths, len(text)
+        words = self.words
+        lengths = self._lengths
+        size = len(text)
         for start in map(re.Match.start, self._initials.finditer(text) if words else ()):
             for length in lengths[text[start]]:
-                if (end := start + length) <= size and text[start:end] in words:
+                end = start + length
+                if end <= size and text[start:end] in words:
                     yield start, end
 
     def occurs_in(self, text: str) -> bool:

@@ -144,8 +144,10 @@ def join_lines(texts: Sequence[str]) -> Lines:
     ('ab\\nc\\n', array([97, 98, 10, 99, 10]), array([0, 3, 5]))
     """
     text = "\n".join([*texts, ""])
-    codes, bounds = code_points(text), np.zeros(len(texts) + 1, np.intp)
-    if len(breaks := where(codes == ord("\n"))) == len(texts):
+    codes = code_points(text)
+    bounds = np.zeros(len(texts) + 1, np.intp)
+    breaks = where(codes == ord("\n"))
+    if len(breaks) == len(texts):
         np.add(breaks, 1, bounds[1:])
         return Lines(texts, text, codes, bounds)
     return Lines(texts, text, codes, boundaries(lengths_of(texts) + 1))

@@ -26,10 +26,14 @@ class Batch:
     def __init__(
         self, firsts: list[Any], seconds: list[Any] | None, single: bool, first_row: int = 0
     ) -> None:
-        self.firsts, self.seconds, self.single, self.first_row = firsts, seconds, single, first_row
+        self.firsts = firsts
+        self.seconds = seconds
+        self.single = single
+        self.first_row = first_row
         self.given: dict[tuple[str, int], list[list[int]]] = {}
         """By extra output and side, the entry numbers that the caller has chosen for characters."""
-        self.size, self.side_count = sum(map(len, firsts)), 1
+        self.size = sum(map(len, firsts))
+        self.side_count = 1
         """The number of characters or words, and of texts in an example: 0 if that varies."""
         # To transformers, one text with an empty second is no pair.
         if seconds is not None and (not single or seconds[0]):
@@ -126,7 +130,8 @@ def read_batch(text: Any, text_pair: Any, split: bool, limit: int) -> Batch:
             return Batch([first], None, True)
         return Batch([first], [_check_side(text_pair, limit, 0, "text_pair", split)], True)
     if text_pair is not None:
-        if (pairs := as_list(text_pair)) is None:
+        pairs = as_list(text_pair)
+        if pairs is None:
             raise TypeError(
                 f"text is a batch, so text_pair must be too, not {type(text_pair).__name__}."
             )

@@ -21,12 +21,14 @@ def check_ids(
     input_ids: Tensor | None, pinyin_ids: Tensor | None, dims: int = 2
 ) -> tuple[Tensor, Tensor]:
     """Both as int64, with flat `pinyin_ids` folded to eight a token."""
-    ids, pinyin = _as_ids("input_ids", input_ids), _as_ids("pinyin_ids", pinyin_ids)
+    ids = _as_ids("input_ids", input_ids)
+    pinyin = _as_ids("pinyin_ids", pinyin_ids)
     if ids.dim() != dims:
         raise ValueError(
             f"input_ids has the shape {list(ids.shape)}, but needs {dims} dimensions. {_ADVICE}"
         )
-    folded, flat = (*ids.shape, WIDTH), (*ids.shape[:-1], ids.shape[-1] * WIDTH)
+    folded = (*ids.shape, WIDTH)
+    flat = (*ids.shape[:-1], ids.shape[-1] * WIDTH)
     if pinyin.shape not in (folded, flat) and (1, *pinyin.shape) != flat:
         raise ValueError(
             f"pinyin_ids has the shape {list(pinyin.shape)}, but input_ids of the shape "

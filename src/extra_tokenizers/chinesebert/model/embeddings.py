@@ -58,7 +58,8 @@ class GlyphEmbeddings(nn.Module):
     def draw(self, vocab: dict[str, int], fonts: Any, tokens: Iterable[str] | None = None) -> int:
         """See `ChineseBertPreTrainedModel.draw_glyphs`."""
         table = self.embedding.weight
-        if (size := max(vocab.values()) + 1) > len(table):
+        size = max(vocab.values()) + 1
+        if size > len(table):
             raise ValueError(
                 f"The tokenizer has {size} tokens, but the model has {len(table)}. Call "
                 "model.resize_token_embeddings(len(tokenizer)) first."
@@ -67,7 +68,8 @@ class GlyphEmbeddings(nn.Module):
             inked = table.any(dim=1).tolist()
             tokens = [token for token, index in vocab.items() if not inked[index]]
         tokens = [tokens] if isinstance(tokens, str) else list(tokens)
-        if unknown := [token for token in tokens if token not in vocab]:
+        unknown = [token for token in tokens if token not in vocab]
+        if unknown:
             raise ValueError(f"{unknown[0]!r} is not a token of this tokenizer.")
         chars = {vocab[token]: char for token in tokens if (char := han_char(token))}
         fonts = [fonts] if isinstance(fonts, str | os.PathLike) else fonts

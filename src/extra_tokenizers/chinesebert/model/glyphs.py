@@ -9,7 +9,8 @@ import numpy as np
 from extra_tokenizers.utils.optional import require
 from extra_tokenizers.utils.ragged import Array
 
-FONTS, SIDE = 3, 24
+FONTS = 3
+SIDE = 24
 GLYPH_SIZE = FONTS * SIDE * SIDE
 
 _IN_NO_FONT = "\U0010ffff"
