@@ -52,7 +52,8 @@ def _load_config(original: Callable[..., Any], name: FilePath, **options: Any) -
     if _is_published_chinesebert(config) and not (trusted and _has_other_task(config)):
         options.pop("code_revision", None)
         _config_is_ours.set(True)
-        return ChineseBertConfig.from_pretrained(name, **options | {"name_or_path": name})
+        options["name_or_path"] = name
+        return ChineseBertConfig.from_pretrained(name, **options)
     _config_is_ours.set(isinstance(config, ChineseBertConfig))
     return result
 

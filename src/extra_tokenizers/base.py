@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, SupportsInt, overload
 
 import numpy as np
 import pyarrow as pa
+from tokenizers import AddedToken
 from transformers import BatchEncoding
 from transformers.tokenization_utils_tokenizers import PreTrainedTokenizerFast
 
@@ -16,17 +17,19 @@ from extra_tokenizers.checkpoint.contents import TokenizerFiles
 from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.encoding import overrides, tokenizer_pad
 from extra_tokenizers.encoding.call import Call
-from extra_tokenizers.encoding.engine import EngineCache
-from extra_tokenizers.encoding.plan import UNDERSTOOD
+from extra_tokenizers.encoding.engine import Engine, EngineCache
+from extra_tokenizers.encoding.plan import UNDERSTOOD, is_one_short_example
 from extra_tokenizers.encoding.rows import WORD_AND_SEQUENCE_IDS, Rows
 from extra_tokenizers.encoding.snapshot import Snapshot
 from extra_tokenizers.encoding.tokens import Annotator, Splitter
+from extra_tokenizers.utils.aliases import Batchlike, NamedColumn, TextsOrWords
 from extra_tokenizers.utils.locking import ForkSafeLock
-from extra_tokenizers.validation import options as known
+from extra_tokenizers.validation import options as option_checks
 from extra_tokenizers.validation.texts import Batch, check_column, check_same_length, read_batch
 
 # Arguments that steer a download or the Auto classes, and must not be saved as settings.
-_NOT_SAVED = ("token", "use_auth_token", "proxies", *known.AUTO_ARGUMENTS)
+# `use_auth_token` has no effect, but is a secret all the same.
+_NOT_SAVED = ("token", "use_auth_token", "proxies", *option_checks.AUTO_ARGUMENTS)
 
 
 class ExtraTokenizer(PreTrainedTokenizerFast):
@@ -54,17 +57,14 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         fields.DECLARED.update(cls._extra_fields)
 
     def __init__(self, *, max_text_chars: int, **kwargs: Any) -> None:
-        if type(max_text_chars) is not int or max_text_chars < 1:
-            raise ValueError(f"max_text_chars must be a positive integer, not {max_text_chars!r}.")
-        known.check_spelling(kwargs, self._options)
-        self.max_text_chars = max_text_chars
+        self.max_text_chars = option_checks.check_positive("max_text_chars", max_text_chars)
+        option_checks.check_spelling(kwargs, self._options)
         self._lock = ForkSafeLock()
         self._engines = EngineCache()
         for name in _NOT_SAVED:
             kwargs.pop(name, None)
-        kwargs["auto_map"] = saving.hub_settings(self._model_type, "tokenizer_config.json")[
-            "auto_map"
-        ]
+        hub_settings = saving.hub_settings(self._model_type, "tokenizer_config.json")
+        kwargs["auto_map"] = hub_settings["auto_map"]
         # transformers saves the current value of an attribute only if it was an argument.
         for name in ("padding_side", "truncation_side"):
             kwargs.setdefault(name, getattr(self, name))
@@ -72,26 +72,38 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         super().__init__(max_text_chars=max_text_chars, **kwargs)  # type: ignore[no-untyped-call]
         self._record_versions()
         if "name_or_path" not in kwargs:  # Otherwise a checkpoint's own keys are among them.
-            known.warn_of_unused(self, kwargs)
+            option_checks.warn_of_unused(self, kwargs, self._options)
 
     # Encoding
 
-    def _encode_plus(self, text: Any, text_pair: Any = None, **options: Any) -> BatchEncoding[Any]:  # type: ignore[override]
-        split = options.get("is_split_into_words", False)
-        batch = read_batch(text, text_pair, split, self.max_text_chars)
+    def _encode_plus(  # type: ignore[override]
+        self, text: object, text_pair: object = None, **options: Any
+    ) -> BatchEncoding[Any]:
+        pre_split = options.get("is_split_into_words", False)
+        batch = read_batch(text, text_pair, pre_split, self.max_text_chars)
+        # Callers who pass pre-split words nearly always use `word_ids`.
+        more_outputs = ("word_ids",) if pre_split else ()
         with self._lock:
-            # Callers who pass pre-split words nearly always use `word_ids`.
-            return self._call(batch, options, ("word_ids",) if split else ()).encode(self)
+            return self._call(batch, options, more_outputs, as_arrays=False).encode(self)
 
-    def _call(self, batch: Batch, options: dict[str, Any], more: tuple[str, ...] = ()) -> Call:
+    def _call(
+        self, batch: Batch, options: dict[str, Any], more_outputs: tuple[str, ...], as_arrays: bool
+    ) -> Call:
         """A call on checked input. Hold the lock while making and using it."""
         if self._normalize:
             batch = batch.map(self._normalize)
         if not UNDERSTOOD.issuperset(options):
-            overrides.take(options, batch, self._annotators)
-            known.check_not_in_call(options.keys() - UNDERSTOOD, self._options)
-        engine = self._engines.get(self)
-        return Call(engine, engine.plan(self, options, batch.side_count, more), batch, self._lock)
+            overrides.pop_into_batch(options, batch, self._annotators)
+            option_checks.check_not_in_call(options.keys() - UNDERSTOOD, self._options)
+        texts_per_example = None if batch.is_mixed else batch.side_count
+        is_short = not as_arrays and is_one_short_example(batch)
+        engine = self._engine()
+        plan = engine.plan(self, (options, more_outputs, texts_per_example, is_short))
+        return Call(engine, plan, batch, self._lock)
+
+    def _engine(self) -> Engine:
+        """The engine for the backend as it is now. Hold the lock."""
+        return self._engines.get(self.backend_tokenizer, self._build_splitter, self._annotators)
 
     def _switch_to_input_mode(self) -> None:
         """Defined only to avoid a slow `__getattr__` look-up, about 10% of a call."""
@@ -102,8 +114,8 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
 
     def encode_columns(
         self,
-        texts: Any,
-        text_pairs: Any = None,
+        texts: TextsOrWords,
+        text_pairs: TextsOrWords | None = None,
         *,
         truncation: bool | str | None = None,
         max_length: int | None = None,
@@ -144,27 +156,30 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
             "return_sequence_ids": return_sequence_ids,
             "packed": packed,
         }
-        known.check_no_padding(readings)
+        option_checks.check_no_padding(readings)
         unknown = readings.keys() - overrides.option_names(self._annotators)
         if unknown:
             raise TypeError(f"encode_columns() got an unexpected keyword argument {min(unknown)!r}")
-        pairs = [] if text_pairs is None else [("text_pairs", text_pairs)]
-        return self._encode_table([("texts", texts), *pairs], options | readings)
+        columns: list[NamedColumn] = [("texts", texts)]
+        if text_pairs is not None:
+            columns.append(("text_pairs", text_pairs))
+        return self._encode_table(columns, options | readings)
 
     def _encode_table(
-        self, columns: list[tuple[str, Any]], options: dict[str, Any], first_row: int = 0
+        self, columns: list[NamedColumn], options: dict[str, Any], first_row: int = 0
     ) -> pa.Table:
         """`encode_columns` for one or two named columns, whose rows count from `first_row`."""
-        packed = (options := dict(options)).pop("packed", False)
+        options = dict(options)
+        packed = options.pop("packed", False)
         with self._lock:
-            call = self._column_call(columns, options, first_row)
-            return call.to_table(self, packed)
+            return self._column_call(columns, options, first_row).to_table(self, packed)
 
     def _encode_rows(
-        self, columns: list[tuple[str, Any]], options: dict[str, Any], first_row: int
+        self, columns: list[NamedColumn], options: dict[str, Any], first_row: int
     ) -> Rows:
         """The same as flat arrays, for spans. Offsets must refer to the texts as they are given."""
-        if self._normalize and len(columns[0][1]) and not options.get("is_split_into_words"):
+        _, texts = columns[0]
+        if self._normalize and len(texts) and not options.get("is_split_into_words"):
             raise ValueError(
                 "This tokenizer's offsets count in the normalized text, so they cannot place "
                 "spans. Give the texts as lists of words."
@@ -173,25 +188,36 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
             return self._column_call(columns, dict(options), first_row).to_rows(self)
 
     def _column_call(
-        self, columns: list[tuple[str, Any]], options: dict[str, Any], first_row: int
+        self, columns: list[NamedColumn], options: dict[str, Any], first_row: int
     ) -> Call:
-        split = options.get("is_split_into_words", False)
-        texts, *pairs = (
-            check_column(column, self.max_text_chars, name, first_row, split)
+        pre_split = options.get("is_split_into_words", False)
+        sides = [
+            check_column(column, self.max_text_chars, name, first_row, pre_split)
             for name, column in columns
-        )
-        check_same_length(texts, pairs[0] if pairs else texts)
-        batch = Batch(texts, pairs[0] if pairs else None, False, first_row)
-        more = tuple(name for name in WORD_AND_SEQUENCE_IDS if options.pop(f"return_{name}", False))
-        limits = [options.pop(key, None) for key in ("truncation", "max_length")]
-        return self._call(batch, options | compat.resolve_truncation(self, *limits), more)
+        ]
+        seconds = None
+        if len(sides) == 2:
+            seconds = sides[1]
+            check_same_length(sides[0], seconds)
+        batch = Batch(sides[0], seconds, False, first_row)
 
-    def pad(self, encoded_inputs: Any, *args: Any, **kwargs: Any) -> BatchEncoding[Any]:
+        more_outputs = tuple(
+            name for name in WORD_AND_SEQUENCE_IDS if options.pop(f"return_{name}", False)
+        )
+        truncation = options.pop("truncation", None)
+        max_length = options.pop("max_length", None)
+        options |= compat.resolve_truncation(self, truncation, max_length)
+        return self._call(batch, options, more_outputs, as_arrays=True)
+
+    def pad(self, encoded_inputs: Batchlike, *args: Any, **kwargs: Any) -> BatchEncoding[Any]:
         """Pad as transformers does, this tokenizer's extra outputs included, packed or not."""
-        stock_pad = super().pad
-        side = (args[3] if len(args) > 3 else kwargs.get("padding_side")) or self.padding_side
+        stock_pad: Callable[..., BatchEncoding[Any]] = super().pad
+        side = args[3] if len(args) > 3 else kwargs.get("padding_side")
         return tokenizer_pad.pad(
-            encoded_inputs, self._extra_fields, lambda rows: stock_pad(rows, *args, **kwargs), side
+            encoded_inputs,
+            self._extra_fields,
+            lambda inputs: stock_pad(inputs, *args, **kwargs),
+            side or self.padding_side,
         )
 
     def tokenize(
@@ -200,26 +226,40 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         """The text's tokens. An added token is given as it was added, not as it was matched."""
         encoded = self._encode_plus(text, pair, add_special_tokens=add_special_tokens, **kwargs)
         ids = encoded["input_ids"]
-        ids = ids[0] if len(ids) and np.ndim(ids[0]) else ids  # The first row, as in transformers.
-        return self.convert_ids_to_tokens(ids)  # type: ignore[no-any-return]
+        if len(ids) and type(ids[0]) is not int and np.ndim(ids[0]):
+            ids = ids[0]  # The first row, as in transformers.
+        return self.convert_ids_to_tokens(list(ids))
 
-    def convert_ids_to_tokens(self, ids: Any, skip_special_tokens: bool = False) -> Any:
-        """The tokens that convert back to these ids. The backend normalizes an added one."""
+    @overload
+    def convert_ids_to_tokens(self, ids: int, skip_special_tokens: bool = False) -> str: ...
+    @overload
+    def convert_ids_to_tokens(
+        self, ids: Iterable[SupportsInt], skip_special_tokens: bool = False
+    ) -> list[str]: ...
+    def convert_ids_to_tokens(
+        self, ids: int | Iterable[SupportsInt], skip_special_tokens: bool = False
+    ) -> str | list[str]:
+        """The tokens that convert back to these ids. An added one is given as it was added."""
+        # The backend would give an added token in its normalized form, so ask its model, which
+        # has None for those. Ids that are not in the vocabulary at all stay None.
+        token_of = self.backend_tokenizer.model.id_to_token
         if isinstance(ids, int):
-            return self.convert_ids_to_tokens([ids])[0]
-        skipped = set(self.all_special_ids) if skip_special_tokens else ()
-        ids = [index for index in map(int, ids) if index not in skipped]
-        backend = self.backend_tokenizer
-        tokens = [*map(backend.id_to_token, ids)]
-        added = None
-        for at, (index, token) in enumerate(zip(ids, tokens, strict=True)):
-            if token is not None and backend.token_to_id(token) != index:
-                with self._lock:
-                    added = added or self._engines.get(self).snapshot.added_tokens
-                tokens[at] = str(added.get(index) or backend.model.id_to_token(index) or token)
+            return token_of(ids) or self.convert_ids_to_tokens([ids])[0]
+        indices = list(map(int, ids))
+        if skip_special_tokens:
+            special_ids = set(self.all_special_ids)
+            indices = [index for index in indices if index not in special_ids]
+        tokens = list(map(token_of, indices))
+        if all(tokens):
+            return tokens
+        with self._lock:
+            added = self._engine().snapshot.added_tokens
+        for position, index in enumerate(indices):
+            if index in added:
+                tokens[position] = added[index].content
         return tokens
 
-    def _add_tokens(self, new_tokens: Any, special_tokens: bool = False) -> int:
+    def _add_tokens(self, new_tokens: list[str | AddedToken], special_tokens: bool = False) -> int:
         with self._lock:
             self._engines = EngineCache()  # The quick check of the backend can miss new flags.
             return super()._add_tokens(new_tokens, special_tokens)
@@ -249,12 +289,14 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         raise NotImplementedError
 
     @classmethod
-    def convert_to_native_format(cls, trust_remote_code: bool = False, **kwargs: Any) -> Any:
+    def convert_to_native_format(
+        cls, trust_remote_code: bool = False, **kwargs: Any
+    ) -> dict[str, Any]:
         """Keep transformers from reading the vocabulary, and any baked-in padding, again."""
         return {key: value for key, value in kwargs.items() if key not in cls.vocab_files_names}
 
     @classmethod
-    def register_for_auto_class(cls, auto_class: Any = "AutoTokenizer") -> None:
+    def register_for_auto_class(cls, auto_class: str | type = "AutoTokenizer") -> None:
         """Disabled, or later saves would copy this package's source in place of the loader."""
 
     # Saving
@@ -313,12 +355,8 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         """The versions of the libraries, besides the backend, that decide the output."""
         raise NotImplementedError
 
-    def _needs_format_2(self) -> bool:
-        """Whether 0.1.0 would misread this tokenizer's folder. It drops named chat templates."""
-        return isinstance(self.chat_template, dict) and self.chat_template.keys() != {"default"}
-
     def _record(self) -> dict[str, Any]:
-        return record.make_record(self._versions(), 2 if self._needs_format_2() else 1)
+        return record.make_record(self._versions())
 
     def _record_versions(self) -> None:
         self.init_kwargs[record.RECORD] = self._record()

@@ -56,7 +56,7 @@ def test_folders_saved_by_earlier_releases(release, kind, tokenizer_class):
 def saved_with(tokenizer, folder, versions=(), **changes):
     tokenizer.save_pretrained(folder)
     record = read_json(folder / "tokenizer_config.json")["extra_tokenizers"]
-    assert record["format_version"] == 1
+    assert record["format_version"] == 2
     assert record["versions"].keys() >= dict(versions).keys()
     record["versions"].update(versions)
     update_json(folder / "tokenizer_config.json", extra_tokenizers=record | changes)

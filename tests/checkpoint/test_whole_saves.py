@@ -134,7 +134,6 @@ def test_chat_templates_come_back(tokenizer, hub, tmp_path, template, checksums)
     tokenizer.chat_template = template
     tokenizer.save_pretrained(tmp_path / "saved")
     settings = read_json(tmp_path / "saved/tokenizer_config.json")
-    assert settings["extra_tokenizers"]["format_version"] == 1 + isinstance(template, dict)
     if not checksums:
         del settings["extra_tokenizers"]["files"]
         write_json(tmp_path / "saved/tokenizer_config.json", settings)

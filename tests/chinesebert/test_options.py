@@ -13,7 +13,7 @@ from extra_tokenizers import ChineseBertTokenizer
 from extra_tokenizers.encoding import plan
 from tests.support import reference
 from tests.support.oracle import check_call
-from tests.support.samples import SENTENCES, read_json, wordpieces
+from tests.support.samples import SENTENCES, wordpieces
 from tests.support.strategies import ADDED, ANY_TEXT, CHINESE
 
 VOCAB = {token: i for i, token in enumerate([*wordpieces(), *"銀樂慶乾淨隆髮发天雨带伞"])}
@@ -135,28 +135,20 @@ def test_join_han_in_pipelines(model_folder):
     assert [entity["word"] for entity in tag("北京，中国")] == ["北京，中国"]
 
 
+DEFAULTS = {"context": "exact", "join_han": False}
+
+
 @pytest.mark.parametrize(
-    ("options", "version"),
-    [
-        ({"context": "exact", "join_han": False}, 1),
-        ({"context": "loose"}, 2),
-        ({"context": "none"}, 2),
-        ({"join_han": True}, 2),
-    ],
+    "options", [DEFAULTS, {"context": "loose"}, {"context": "none"}, {"join_han": True}]
 )
-def test_options_are_saved_pickled_and_hashed(options, version, tmp_path):
+def test_options_are_saved_pickled_and_hashed(options, tmp_path):
     tokenizer = make(**options)
     tokenizer.save_pretrained(tmp_path)
-    record = read_json(tmp_path / "tokenizer_config.json")["extra_tokenizers"]
-    assert record["format_version"] == version
     for again in (AutoTokenizer.from_pretrained(tmp_path), pickle.loads(pickle.dumps(tokenizer))):
         assert {name: getattr(again, name) for name in options} == options
         assert again("銀 行，银行").data == tokenizer("銀 行，银行").data
-    assert (Hasher.hash(tokenizer) == Hasher.hash(make())) == (version == 1)
-
-    plain = AutoTokenizer.from_pretrained(tmp_path, context="exact", join_han=False)
-    plain.save_pretrained(tmp_path)
-    assert read_json(tmp_path / "tokenizer_config.json")["extra_tokenizers"]["format_version"] == 1
+    assert (Hasher.hash(tokenizer) == Hasher.hash(make())) == (options == DEFAULTS)
+    assert AutoTokenizer.from_pretrained(tmp_path, **DEFAULTS).context == "exact"
 
 
 def test_bad_options_are_refused(bert):

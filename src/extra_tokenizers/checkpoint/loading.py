@@ -53,5 +53,5 @@ def load(cls: Any, stock_load: Callable[..., Any], name: FilePath, kwargs: dict[
         if changed_parts:
             backend_parts.restore(tokenizer, changed_parts, files.settings, files.backend)
     files.warn_of_unknown()
-    warn_of_unused(tokenizer, given)
+    warn_of_unused(tokenizer, given, cls._options)
     return tokenizer

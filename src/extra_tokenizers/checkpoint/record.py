@@ -16,7 +16,7 @@ FILES = "files"
 BACKEND_PARTS = "backend_parts"
 """The record's key for the parts of `tokenizer.json` that the settings alone would not rebuild."""
 FORMAT_VERSION = 2
-"""The newest format that can be read. A folder gets the oldest that no release would misread."""
+"""The format that is written. Earlier ones are read too."""
 
 
 def installed(*libraries: str) -> dict[str, str]:
@@ -24,11 +24,11 @@ def installed(*libraries: str) -> dict[str, str]:
     return {name: metadata.version(name) for name in libraries}
 
 
-def make_record(libraries: dict[str, str], format_version: int) -> dict[str, Any]:
+def make_record(libraries: dict[str, str]) -> dict[str, Any]:
     """The saved format, and the versions of everything that decides the output."""
     versions = libraries | installed("tokenizers")
     versions |= {"extra-tokenizers": version.__version__, "unicode": unicodedata.unidata_version}
-    return {"format_version": format_version, "versions": versions}
+    return {"format_version": FORMAT_VERSION, "versions": versions}
 
 
 def check_record(record: Any, source: str) -> None:

@@ -3,9 +3,10 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
+from tokenizers import AddedToken
 
 from extra_tokenizers.pinyin.lexicon import CODE_POINTS
 from extra_tokenizers.utils.matching import WordIndex
@@ -33,49 +34,57 @@ class AddedTokenFinder:
 
     def __init__(
         self,
-        tokens: Mapping[int, Any],
+        tokens: Mapping[int, AddedToken],
         normalize: Callable[[str], str],
         stands_alone: Callable[[str], bool],
     ) -> None:
         self._normalize = normalize
-        keys = {index: self.key(each.content) for index, each in tokens.items() if each.normalized}
+        keys = {
+            index: self.key(token.content) for index, token in tokens.items() if token.normalized
+        }
         self.finds_all = all(keys.values())
         """False if a token is nothing but spaces or marks, and so has no key."""
-        self._raw = WordIndex(each.content for each in tokens.values() if not each.normalized)
+        self._raw = WordIndex(token.content for token in tokens.values() if not token.normalized)
         self._keys = WordIndex(keys.values())
-        uses = Counter(keys.values())
-        self._simple = {
-            key: index
-            for index, key in keys.items()
-            if _has_default_flags(tokens[index]) and tokens[index].content == key
-            if uses[key] == 1 and all(map(stands_alone, key))
-        }
+
+        key_counts = Counter(keys.values())
+        self._simple_ids = {}
+        """The tokens that need no backend where they stand in a text exactly."""
+        for index, key in keys.items():
+            is_plain = _has_default_flags(tokens[index]) and tokens[index].content == key
+            if is_plain and key_counts[key] == 1 and all(map(stands_alone, key)):
+                self._simple_ids[key] = index
         self._char_keys: dict[int, str] = {}
         self._key_lengths = np.zeros(CODE_POINTS, np.uint8)
 
     def learn(self, code: int) -> None:
         """Note a character's key. `find` needs that of every character in its text."""
         if self._keys.words:
-            key = self._char_keys[code] = self.key(chr(code))
+            key = self.key(chr(code))
+            self._char_keys[code] = key
             self._key_lengths[code] = len(key)
 
     def key(self, text: str) -> str:
-        kept = (char for char in self._normalize(text) if unicodedata.category(char)[0] != "M")
-        return "".join("".join(kept).split())
+        normalized = self._normalize(text)
+        without_marks = "".join(char for char in normalized if unicodedata.category(char)[0] != "M")
+        return "".join(without_marks.split())
 
     def find(self, text: str) -> list[Match]:
         """Every match, overlapping ones too. Those with an id are in order, the longest first."""
         matches: list[Match] = []
-        if self._raw.occurs_in(text):
+        if self._raw.may_occur_in(text):
             matches = [(start, end, None) for start, end in self._raw.find(text)]
-        if self._keys.words and (in_key := [*self._keys.find(text.translate(self._char_keys))]):
+        if not self._keys.words:
+            return matches
+        key = text.translate(self._char_keys)
+        spans = list(self._keys.find(key))
+        if spans and key != text:
+            # For each character of the key, the one in the text that it comes from.
             origins = np.arange(len(text)).repeat(self._key_lengths.take(code_points(text))).data
-            for first, end in in_key:
-                start = origins[first]
-                end = origins[end - 1] + 1
-                matches.append((start, end, self._simple.get(text[start:end])))
-        return matches
+            spans = [(origins[start], origins[end - 1] + 1) for start, end in spans]
+        simple_id = self._simple_ids.get
+        return matches + [(start, end, simple_id(text[start:end])) for start, end in spans]
 
 
-def _has_default_flags(token: Any) -> bool:
+def _has_default_flags(token: AddedToken) -> bool:
     return not (token.special or token.single_word or token.lstrip or token.rstrip)

@@ -14,7 +14,9 @@ The few places where that cannot work, such as special tokens and Hangul, go to 
 import re
 import unicodedata
 from array import array
+from collections.abc import Sequence
 from functools import cache
+from itertools import accumulate
 from typing import Any, Self
 
 import numpy as np
@@ -22,7 +24,7 @@ from tokenizers import models, normalizers, pre_tokenizers
 
 from extra_tokenizers.chinesebert.added_tokens import AddedTokenFinder, Match
 from extra_tokenizers.encoding.snapshot import Snapshot
-from extra_tokenizers.encoding.tokens import ONE_EACH, Offsets, Tokens
+from extra_tokenizers.encoding.tokens import ONE_EACH, TextTokens, Tokens
 from extra_tokenizers.pinyin.lexicon import CODE_POINTS
 from extra_tokenizers.utils.caching import WordCache
 from extra_tokenizers.utils.ragged import (
@@ -35,17 +37,20 @@ from extra_tokenizers.utils.ragged import (
     where,
 )
 
-# An entry is one of these, or a token: its id, whether it goes on with a word, and its length less
-# one. A character that the normalizer drops joins its neighbours, so it counts as part of a word.
+# A character's entry is one of these four negative numbers, or else a token.
 _NO_TOKEN = -1
+"""White space, or a later character of a token."""
 _IN_WORD = -2
+"""For WordPiece. A character that the normalizer drops joins its neighbours, so it is one too."""
 _FOR_BACKEND = -3
 _UNSEEN = -4
+# From its lowest bit, a token has its id, whether it goes on with a word, and its length less one.
+_ID = (1 << 20) - 1
 _CONTINUES = 1 << 20
 _LENGTH_SHIFT = 21
 _LONGEST = 1024
-_ID = _CONTINUES - 1
-_WORD = re.compile(b"\x01+")
+
+_RUN_OF_TRUE = re.compile(b"\x01+")
 _NEAR = 8
 """Passages for the backend with fewer characters between them are quicker as one."""
 
@@ -83,54 +88,65 @@ class CharSplitter:
 
     def split(self, lines: Lines, split_special_tokens: bool, with_words: bool) -> Tokens:
         entries = self._entries.take(lines.codes)
-        lowest = entries.item(entries.argmin())
+        lowest = entries.item(entries.argmin())  # One look shows which of the steps are needed.
         if lowest == _UNSEEN:
             self._learn(lines.codes)
             return self.split(lines, split_special_tokens, with_words)
         if lowest <= _IN_WORD:
             self._place_words(lines.text, entries)
             lowest = entries.item(entries.argmin())
-        passages = None
         matches = self._added.find(lines.text)
-        if not _place_added(matches, entries) or lowest == _FOR_BACKEND:
-            passages = self._find_passages(lines, entries, matches)
-            entries[spans(passages[0], passages[1] - passages[0])] = _NO_TOKEN
+        needs_backend = not _place_added(matches, entries) or lowest == _FOR_BACKEND
+        if needs_backend:
+            passage_starts, passage_ends = self._find_passages(lines, entries, matches)
+            entries[spans(passage_starts, passage_ends - passage_starts)] = _NO_TOKEN
 
         starts = where(entries >= 0)
         entries = entries.take(starts)
         columns = [entries & _ID, starts, (entries >> _LENGTH_SHIFT) + 1]
-        columns += [entries & _CONTINUES == 0] if with_words else []
-        if passages:
-            columns = self._splice(columns, lines.text, *passages, split_special_tokens)
-        ends = columns[1].searchsorted(lines.bounds)
-        words = columns.pop().cumsum() - 1 if with_words else None
-        return Tokens(ends[1:] - ends[:-1], columns[0], columns[1], columns[2], words)
+        if with_words:
+            columns.append(entries & _CONTINUES == 0)
+        if needs_backend:
+            columns = self._splice(
+                columns, lines.text, passage_starts, passage_ends, split_special_tokens
+            )
+        ids, starts, lengths = columns[:3]
+        words = columns[3].cumsum() - 1 if with_words else None
+        bounds = starts.searchsorted(lines.bounds)
+        return Tokens(bounds[1:] - bounds[:-1], ids, starts, lengths, words)
 
-    def split_one(self, text: str, split_special_tokens: bool) -> tuple[list[int], Offsets]:
-        entries = (found := self._entries.take(code_points(text))).tolist()
+    def split_one(self, text: str, split_special_tokens: bool, with_words: bool) -> TextTokens:
+        entry_array = self._entries.take(code_points(text))
+        entries = entry_array.tolist()
         lowest = min(entries) if text else 0
         if lowest == _UNSEEN:
             self._learn(code_points(text))
-            return self.split_one(text, split_special_tokens)
+            return self.split_one(text, split_special_tokens, with_words)
         if lowest == _IN_WORD:
-            for word in _WORD.finditer((found == _IN_WORD).tobytes()):
-                place = slice(*word.span())
-                entries[place] = array("i", *self._words.look_up([text[place]]))
+            for word in _RUN_OF_TRUE.finditer((entry_array == _IN_WORD).tobytes()):
+                start, end = word.span()
+                (encoded,) = self._words.look_up([text[start:end]])
+                entries[start:end] = array("i", encoded)
         matches = self._added.find(text)
         if matches:
-            lowest = _FOR_BACKEND
             _place_added(matches, entries)
-        if lowest < _NO_TOKEN and _FOR_BACKEND in entries:
+        elif lowest >= 0 and len(text) <= len(ONE_EACH):  # Every character is a word and a token.
+            return entries, ONE_EACH[: len(text)], list(range(len(text))) if with_words else []
+
+        if (matches or lowest < _NO_TOKEN) and _FOR_BACKEND in entries:
             with self._snapshot.configured(split_special_tokens) as backend:
                 encoding = backend.encode(text, add_special_tokens=False)
-            return encoding.ids, encoding.offsets
-        if lowest >= 0 and len(text) <= len(ONE_EACH):
-            return entries, ONE_EACH[: len(text)]
-        return [entry & _ID for entry in entries if entry >= 0], [
-            (at, at + 1 + (entry >> _LENGTH_SHIFT))
-            for at, entry in enumerate(entries)
+            return encoding.ids, encoding.offsets, encoding.word_ids if with_words else []
+        ids = [entry & _ID for entry in entries if entry >= 0]
+        offsets = [
+            (start, start + 1 + (entry >> _LENGTH_SHIFT))
+            for start, entry in enumerate(entries)
             if entry >= 0
         ]
+        if not with_words:
+            return ids, offsets, []
+        starts_word = [not entry & _CONTINUES for entry in entries if entry >= 0]
+        return ids, offsets, list(accumulate(starts_word, initial=-1))[1:]
 
     def _find_passages(
         self, lines: Lines, entries: Array, matches: list[Match]
@@ -144,36 +160,43 @@ class CharSplitter:
             今 天 天 气 [SEP] 很 好 呀
                      └───────┘
         """
-        places = where(entries == _FOR_BACKEND)
         is_anchor = self._entries.take(lines.codes) >= 0
-        is_anchor[[at for start, end, _ in matches for at in range(start, end)]] = False
+        is_anchor[[index for start, end, _ in matches for index in range(start, end)]] = False
         anchors = np.concatenate(([0], where(is_anchor), [len(entries)]))
-        after = anchors.searchsorted(places, "right")
-        rows = lines.bounds.searchsorted(places, "right")
-        starts = np.maximum(anchors[after - 1], lines.bounds[rows - 1])
-        ends = np.minimum(anchors[after] + 1, lines.bounds[rows] - 1)
-        apart = (starts[1:] - ends[:-1] >= _NEAR) | (rows[1:] != rows[:-1])
-        return starts[np.append(True, apart)], ends[np.append(apart, True)]
+
+        odd_chars = where(entries == _FOR_BACKEND)
+        next_anchor = anchors.searchsorted(odd_chars, "right")
+        next_line = lines.bounds.searchsorted(odd_chars, "right")
+        starts = np.maximum(anchors[next_anchor - 1], lines.bounds[next_line - 1])
+        ends = np.minimum(anchors[next_anchor] + 1, lines.bounds[next_line] - 1)
+        # Each odd character has a passage so far. Join those that are near, within one text.
+        are_apart = (starts[1:] - ends[:-1] >= _NEAR) | (next_line[1:] != next_line[:-1])
+        return starts[np.append(True, are_apart)], ends[np.append(are_apart, True)]
 
     def _splice(
         self, columns: list[Array], text: str, starts: Array, ends: Array, split_special: bool
     ) -> list[Array]:
         """Insert the passages' tokens into the ids, starts, lengths and any word starts."""
-        passages = [text[a:b] for a, b in zip(starts.tolist(), ends.tolist(), strict=True)]
+        passages = [
+            text[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)
+        ]
         with self._snapshot.configured(split_special) as backend:
             encodings = backend.encode_batch(passages, add_special_tokens=False)
-        shifts = starts.repeat(lengths_of(encodings))
-        first, last = flatten([each.offsets for each in encodings], np.dtype((np.intp, 2))).T
-        new = [flatten([each.ids for each in encodings], np.int32), first + shifts, last - first]
-        if len(columns) > len(new):
-            words = flatten([each.word_ids for each in encodings], np.intp)
-            new.append((np.diff(words, prepend=-1) != 0) | (np.diff(shifts, prepend=-1) != 0))
-        places = columns[1].searchsorted(shifts)
-        return [np.insert(old, places, each) for old, each in zip(columns, new, strict=True)]
+        passage_start = starts.repeat(lengths_of(encodings))  # For each new token.
+        ids = flatten([encoding.ids for encoding in encodings], np.int32)
+        offsets = flatten([encoding.offsets for encoding in encodings], np.dtype((np.intp, 2)))
+        new_columns = [ids, offsets[:, 0] + passage_start, offsets[:, 1] - offsets[:, 0]]
+        if len(columns) > len(new_columns):
+            words = flatten([encoding.word_ids for encoding in encodings], np.intp)
+            starts_passage = np.diff(passage_start, prepend=-1) != 0
+            new_columns.append(starts_passage | (np.diff(words, prepend=-1) != 0))
+        indices = columns[1].searchsorted(passage_start)
+        return [np.insert(old, indices, new) for old, new in zip(columns, new_columns, strict=True)]
 
     def _place_words(self, text: str, entries: Array) -> None:
         """Replace the entries of the characters in words by the words' own."""
         in_word = entries == _IN_WORD
+        # The text ends with a line break, so the edges are starts and ends in turn.
         edges = (where(in_word[1:] != in_word[:-1]) + 1).tolist()
         if in_word[0]:
             edges.insert(0, 0)
@@ -183,19 +206,23 @@ class CharSplitter:
 
     def _encode_word(self, word: str) -> bytes:
         """An int32 entry for each of the word's characters."""
-        # WordPiece counts the bytes of the normalized word. This is the character of each.
-        chars: Any = range(len(word))
+        # WordPiece's offsets count the bytes of the normalized word.
+        char_of_byte: Sequence[int] = range(len(word))
         if not (word.isascii() and word.isprintable()):
-            chars = [at for at in chars for _ in self._normalized[ord(word[at])].encode()]
+            char_of_byte = [
+                index
+                for index, char in enumerate(word)
+                for _ in self._normalized[ord(char)].encode()
+            ]
         entries = array("i", [_NO_TOKEN]) * len(word)
         continues = 0
         for piece in self._tokenize(word.translate(self._normalized)):
-            start = chars[piece.offsets[0]]
-            last = chars[piece.offsets[1] - 1]
+            first = char_of_byte[piece.offsets[0]]
+            last = char_of_byte[piece.offsets[1] - 1]
             # A Hangul syllable has several tokens, which one entry cannot hold.
-            if entries[start] != _NO_TOKEN or last - start >= _LONGEST or piece.id > _ID:
+            if entries[first] != _NO_TOKEN or last - first >= _LONGEST or piece.id > _ID:
                 return array("i", [_FOR_BACKEND]).tobytes() * len(word)
-            entries[start] = piece.id | continues | (last - start) << _LENGTH_SHIFT
+            entries[first] = piece.id | continues | (last - first) << _LENGTH_SHIFT
             continues = _CONTINUES
         return entries.tobytes()
 
@@ -212,35 +239,37 @@ class CharSplitter:
             return _FOR_BACKEND
         words: list[Any] = self._pre_tokenize(normalized)
         match words:
-            case [(word, _)] if word == normalized:
+            case [(word, _)] if word == normalized:  # It stays in one word with them.
                 self._normalized[ord(char)] = word[1:-1]
                 return _IN_WORD
-            case [("a", _), ("a", _)]:
+            case [("a", _), ("a", _)]:  # It only parts them.
                 return _NO_TOKEN
-            case [("a", _), (alone, _), ("a", _)]:
+            case [("a", _), (alone, _), ("a", _)]:  # It is a word by itself.
                 first, *others = self._tokenize(alone)
                 if not others and first.id <= _ID:
                     return int(first.id)
         return _FOR_BACKEND
 
 
-def _place_added(matches: list[Match], entries: Any) -> bool:
-    """Write added tokens into a list or array of entries. False if some need the backend.
+def _place_added(matches: list[Match], entries: list[int] | Array) -> bool:
+    """Write added tokens into the entries. False if some need the backend.
 
     As in the backend, the leftmost match wins, and then the longest.
 
-    >>> _place_added([(0, 2, 7), (1, 3, 8)], entries := [1, 2, 3]), entries[0] & _ID, entries[1:]
+    >>> entries = [1, 2, 3]
+    >>> _place_added([(0, 2, 7), (1, 3, 8)], entries), entries[0] & _ID, entries[1:]
     (True, 7, [-1, 3])
     """
-    done = 0
+    placed_until = 0
     undecided = []
     for start, end, index in matches:
         if index is None or index > _ID or end - start > _LONGEST:
             undecided.append((start, end))
-        elif start >= done:
-            rest = end - start - 1
-            done = end
-            entries[start:end] = [index | rest << _LENGTH_SHIFT, *[_NO_TOKEN] * rest]
+        elif start >= placed_until:
+            later_chars = end - start - 1
+            entry = index | later_chars << _LENGTH_SHIFT
+            entries[start:end] = [entry] + [_NO_TOKEN] * later_chars
+            placed_until = end
     for start, end in undecided:
         entries[start:end] = [_FOR_BACKEND] * (end - start)
     return not undecided

@@ -278,7 +278,7 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
 
     def _characters(self) -> Characters:
         with self._lock:
-            return self._engines.get(self).derived(Characters)
+            return self._engine().derived(Characters)
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
@@ -339,9 +339,6 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         path = folder / f"{prefix}{SAVED_FILE}"
         write_json(path, self._tables.to_json())
         return [path]
-
-    def _needs_format_2(self) -> bool:
-        return super()._needs_format_2() or self.context != "exact" or self.join_han
 
     def _versions(self) -> dict[str, str]:
         if self.readings != "pypinyin":

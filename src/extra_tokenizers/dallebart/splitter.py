@@ -8,7 +8,7 @@ import numpy as np
 from tokenizers import models, pre_tokenizers
 
 from extra_tokenizers.encoding.snapshot import Snapshot
-from extra_tokenizers.encoding.tokens import Offsets, Tokens
+from extra_tokenizers.encoding.tokens import TextTokens, Tokens
 from extra_tokenizers.utils.caching import WordCache
 from extra_tokenizers.utils.matching import WordIndex
 from extra_tokenizers.utils.ragged import Lines, boundaries, lengths_of
@@ -44,31 +44,35 @@ class CaptionSplitter:
         return cls(snapshot) if splits_at_spaces else None
 
     def split(self, lines: Lines, split_special_tokens: bool, with_words: bool) -> Tokens:
-        others = {row: text for row, text in enumerate(lines.texts) if not self._serves(text)}
-        words = [*map(str.split, lines.texts)]
-        for row in others:
+        other_texts = {row: text for row, text in enumerate(lines.texts) if not self._serves(text)}
+        words = [text.split() for text in lines.texts]
+        for row in other_texts:
             words[row] = ["a"]  # Holds the place of the whole text.
-        encoded = self._words.look_up([*chain.from_iterable(words)])
-        bounds = boundaries(lengths_of(words))
-        whole = self._encode_whole([*others.values()], split_special_tokens) if others else []
-        for row, ids in zip(others, whole, strict=True):
-            encoded[bounds[row]] = array("i", ids).tobytes()
-        ends = boundaries(lengths_of(encoded)).take(bounds) // _ID_BYTES
-        return Tokens(ends[1:] - ends[:-1], np.frombuffer(b"".join(encoded), np.int32))
+        encoded_words = self._words.look_up(list(chain.from_iterable(words)))
+        first_words = boundaries(lengths_of(words))
+        if other_texts:
+            encoded_texts = self._encode_whole(list(other_texts.values()), split_special_tokens)
+            for row, ids in zip(other_texts, encoded_texts, strict=True):
+                encoded_words[first_words[row]] = array("i", ids).tobytes()
+        bounds = boundaries(lengths_of(encoded_words)).take(first_words) // _ID_BYTES
+        return Tokens(bounds[1:] - bounds[:-1], np.frombuffer(b"".join(encoded_words), np.int32))
 
-    def split_one(self, text: str, split_special_tokens: bool) -> tuple[list[int], Offsets]:
+    def split_one(self, text: str, split_special_tokens: bool, with_words: bool) -> TextTokens:
         if not self._serves(text):
-            return self._encode_whole([text], split_special_tokens)[0], []
-        return array("i", b"".join(self._words.look_up(text.split()))).tolist(), []
+            return self._encode_whole([text], split_special_tokens)[0], [], []
+        ids = array("i", b"".join(self._words.look_up(text.split())))
+        return ids.tolist(), [], []
 
     def _serves(self, text: str) -> bool:
         # The space is the only white space that is printable.
-        spaced = text[:1] == " " != text[-1:] and "  " not in text and text.isprintable()
-        return spaced and not self._added.occurs_in(text)
+        has_single_spaces = "  " not in text and text.isprintable()
+        is_normalized = has_single_spaces and text[:1] == " " and text[-1:] != " "
+        return is_normalized and not self._added.occurs_in(text)
 
     def _encode_whole(self, texts: list[str], split_special_tokens: bool) -> list[list[int]]:
         with self._snapshot.configured(split_special_tokens) as backend:
-            return [each.ids for each in backend.encode_batch(texts, add_special_tokens=False)]
+            encodings = backend.encode_batch(texts, add_special_tokens=False)
+        return [encoding.ids for encoding in encodings]
 
     def _encode_words(self, words: list[str]) -> list[bytes]:
         """Each word's ids, as int32."""

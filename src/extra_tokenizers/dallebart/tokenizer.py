@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 from tokenizers import AddedToken
 from transformers import BatchEncoding, RobertaTokenizer
 
+from extra_tokenizers import compat
 from extra_tokenizers.base import ExtraTokenizer
 from extra_tokenizers.captions.normalizer import Normalizer
 from extra_tokenizers.checkpoint import record
@@ -103,9 +104,7 @@ class DalleBartTokenizer(ExtraTokenizer, RobertaTokenizer):
             max_text_chars=max_text_chars,
             **kwargs,
         )
-        # The backend has its own copies, and these would be most of the time that hashing takes.
-        self._vocab = {}
-        self._merges = []
+        compat.drop_vocabulary_copies(self)
         self._is_loading = False
 
     def _add_tokens(self, new_tokens: Any, special_tokens: bool = False) -> int:

@@ -2,23 +2,26 @@
 
 import gc
 from collections.abc import Callable
-from dataclasses import replace
+from contextlib import AbstractContextManager
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 import pyarrow as pa
+from tokenizers import Encoding
 from transformers import BatchEncoding
+from transformers.tokenization_utils_tokenizers import PreTrainedTokenizerFast
 
 from extra_tokenizers import compat
 from extra_tokenizers.encoding import outputs, single, stock
 from extra_tokenizers.encoding.engine import Engine, blocks
 from extra_tokenizers.encoding.outputs import COMPACT, OVERFLOW_MAPPING
-from extra_tokenizers.encoding.plan import Plan
-from extra_tokenizers.encoding.rows import OFFSETS, WORD_AND_SEQUENCE_IDS, Rows, Template
+from extra_tokenizers.encoding.plan import Path, Plan
+from extra_tokenizers.encoding.rows import OFFSETS, Rows
 from extra_tokenizers.utils.tensor_types import to_tensors
 from extra_tokenizers.validation.texts import Batch
 
+Arguments = ParamSpec("Arguments")
 T = TypeVar("T")
 
 
@@ -28,36 +31,41 @@ class Call:
     Hold `lock` during `encode`, `to_table` and `to_rows`.
     """
 
-    def __init__(self, engine: Engine, plan: Plan, batch: Batch, lock: Any) -> None:
+    def __init__(
+        self, engine: Engine, plan: Plan, batch: Batch, lock: AbstractContextManager[Any]
+    ) -> None:
         self._engine = engine
         self._plan = plan
         self._batch = batch
         self._lock = lock
-        self._places: dict[str, list[list[int | None]]] = {}
+        self._positions: dict[str, list[list[int | None]]] = {}
 
-    def encode(self, tokenizer: Any) -> BatchEncoding[Any]:
+    def encode(self, tokenizer: PreTrainedTokenizerFast) -> BatchEncoding[Any]:
         """What the ordinary call returns."""
-        if self._plan.is_single(self._batch):
-            return compat.LazyEncoding.of(self._by_single(tokenizer), self)
+        if self._plan.path is Path.PLAIN_PYTHON:
+            return compat.LazyEncoding.of(self._by_plain_python(tokenizer), self)
         if not self._batch.firsts:
             return self._encode_nothing(tokenizer)
-        return _without_gc(Call._encode_many, self, tokenizer)
+        return _without_gc(self._encode_many, tokenizer)
 
-    def _encode_many(self, tokenizer: Any) -> BatchEncoding[Any]:
-        data = self._by_arrays(tokenizer) if self._plan.template else self._by_stock(tokenizer)
+    def _encode_many(self, tokenizer: PreTrainedTokenizerFast) -> BatchEncoding[Any]:
+        if self._plan.path is Path.ARRAYS:
+            data = self._by_arrays(tokenizer)
+        else:
+            data = self._by_stock(tokenizer)
         return compat.LazyEncoding.of(data, self)
 
-    def to_table(self, tokenizer: Any, packed: bool) -> pa.Table:
+    def to_table(self, tokenizer: PreTrainedTokenizerFast, packed: bool) -> pa.Table:
         """What `encode_columns` returns."""
         tables = []
         for part in blocks(self._batch):
             rows = self.to_rows(tokenizer, part)
-            if rows.owners is not None:
-                rows = rows._replace(owners=rows.owners + part.first_row)
+            if rows.examples is not None:
+                rows = rows._replace(examples=rows.examples + part.first_row)
             tables.append(outputs.to_table(rows, packed))
         return pa.concat_tables(tables)
 
-    def to_rows(self, tokenizer: Any, part: Batch | None = None) -> Rows:
+    def to_rows(self, tokenizer: PreTrainedTokenizerFast, part: Batch | None = None) -> Rows:
         """The same as flat arrays, for the batch or a part of it."""
         rows = self._numbered_rows(tokenizer, part or self._batch)
         for name, annotator in self._engine.annotators.items():
@@ -66,68 +74,88 @@ class Call:
 
     # The three paths
 
-    def _by_single(self, tokenizer: Any) -> dict[str, Any]:
-        engine = self._engine
+    def _by_plain_python(self, tokenizer: PreTrainedTokenizerFast) -> dict[str, Any]:
         plan = self._plan
-        row = single.encode(engine, self._batch, plan)
+        annotators = self._engine.annotators
+        row = single.encode(self._engine, self._batch, plan)
         compat.warn_if_too_long(tokenizer, len(row["input_ids"]), plan.options)
         if plan.tensor_type is not None:
-            lists = {name: [values] for name, values in row.items()}
-            return to_tensors(outputs.stack(lists, engine.annotators), plan.tensor_type)
-        for name, annotator in engine.annotators.items():
+            arrays = outputs.stack(_as_batch(row), annotators)
+            return to_tensors(arrays, plan.tensor_type)
+        for name, annotator in annotators.items():
             row[name] = outputs.look_up(annotator, row[name])
-        return row if self._batch.single else {name: [values] for name, values in row.items()}
+        return row if self._batch.single else _as_batch(row)
 
-    def _by_arrays(self, tokenizer: Any) -> dict[str, Any]:
+    def _by_arrays(self, tokenizer: PreTrainedTokenizerFast) -> dict[str, Any]:
         plan = self._plan
         annotators = self._engine.annotators
         rows = self._engine.encode(self._batch, plan, {})
-        compat.warn_if_too_long(tokenizer, rows.lengths.item(rows.lengths.argmax()), plan.options)
+        longest = rows.lengths.item(rows.lengths.argmax())
+        compat.warn_if_too_long(tokenizer, longest, plan.options)
         if plan.pre_split:
             self._words = Rows(rows.lengths, {"word_ids": rows.columns.pop("word_ids")})
-        as_lists = plan.tensor_type is None
-        data = (outputs.to_lists if as_lists else outputs.to_arrays)(rows, annotators)
-        if as_lists and self._batch.single and not plan.overflow:
-            data = {name: values[0] for name, values in data.items()}
-        lengths = rows.lengths if plan.options.get("return_length") else None
-        for name, values in (("length", lengths), (OVERFLOW_MAPPING, rows.owners)):
-            if values is not None:
-                data[name] = values.tolist() if as_lists else values.astype(np.int64)
-                data |= {name: data.pop(name) for name in annotators}  # They stand last.
-        return data if as_lists else to_tensors(data, plan.tensor_type)
 
-    def _by_stock(self, tokenizer: Any) -> dict[str, Any]:
+        per_row = {}
+        if plan.options.get("return_length"):
+            per_row["length"] = rows.lengths
+        if rows.examples is not None:
+            per_row[OVERFLOW_MAPPING] = rows.examples
+
+        data: dict[str, Any]
+        if plan.tensor_type is None:
+            data = outputs.to_lists(rows, annotators)
+            if self._batch.single and not plan.overflow:
+                data = {name: values[0] for name, values in data.items()}
+            data |= {name: values.tolist() for name, values in per_row.items()}
+        else:
+            data = outputs.to_arrays(rows, annotators)
+            for name, values in per_row.items():
+                data[name] = values.astype(np.int64)
+            data = to_tensors(data, plan.tensor_type)
+        for name in annotators:  # The extra outputs stand last, as on the stock path.
+            data[name] = data.pop(name)
+        return data
+
+    def _by_stock(self, tokenizer: PreTrainedTokenizerFast) -> dict[str, Any]:
         plan = self._plan
         annotators = self._engine.annotators
         encoded, extra = stock.encode(tokenizer, self._engine, self._batch, plan)
         self.encodings = encoded.encodings or []
         if extra and plan.tensor_type is not None:
             return encoded.data | to_tensors(outputs.stack(extra, annotators), plan.tensor_type)
+        is_unbatched = self._batch.single and not plan.overflow
         for name, rows in extra.items():
             lists = [outputs.look_up(annotators[name], numbers) for numbers in rows]
-            encoded[name] = lists[0] if self._batch.single and not plan.overflow else lists
+            encoded[name] = lists[0] if is_unbatched else lists
         return encoded.data
 
-    def _numbered_rows(self, tokenizer: Any, batch: Batch) -> Rows:
+    def _numbered_rows(self, tokenizer: PreTrainedTokenizerFast, batch: Batch) -> Rows:
+        """Compact rows, in which an extra output still has entry numbers."""
         engine = self._engine
         plan = self._plan
         dtypes = COMPACT | dict.fromkeys(engine.annotators, np.uint16)
         if not batch.firsts:
-            names = [*plan.outputs, *[OVERFLOW_MAPPING] * plan.overflow]
+            names = list(plan.outputs)
+            if plan.overflow:
+                names.append(OVERFLOW_MAPPING)
             return outputs.from_lists({name: [] for name in names}, dtypes)
-        if plan.template:
-            rows = engine.encode(batch, plan, dtypes)
-            compat.warn_if_too_long(tokenizer, int(rows.lengths.max()), plan.options)
-            return rows
-        encoded, extra = stock.encode(tokenizer, engine, batch, plan)
-        return outputs.from_lists(encoded.data | places(encoded, plan.outputs) | extra, dtypes)
+        if plan.path is Path.STOCK:
+            encoded, extra = stock.encode(tokenizer, engine, batch, plan)
+            positions = stock.word_and_sequence_ids(encoded, plan.outputs)
+            return outputs.from_lists(encoded.data | positions | extra, dtypes)
+        rows = engine.encode(batch, plan, dtypes)
+        compat.warn_if_too_long(tokenizer, int(rows.lengths.max()), plan.options)
+        return rows
 
-    def _encode_nothing(self, tokenizer: Any) -> BatchEncoding[Any]:
-        """No rows, with the keys and the trailing dimensions that some rows would have."""
-        blank = {"add_special_tokens": False, "is_split_into_words": False, "return_tensors": "np"}
-        plan = self._engine.plan(tokenizer, self._plan.options | blank, 1)
-        batch = Batch([""], None, False)
-        sample = Call(self._engine, plan, batch, self._lock).encode(tokenizer)
+    def _encode_nothing(self, tokenizer: PreTrainedTokenizerFast) -> BatchEncoding[Any]:
+        """No rows, with the keys and the trailing dimensions that an empty text's row has."""
+        options = self._plan.options | {
+            "add_special_tokens": False,
+            "is_split_into_words": False,
+            "return_tensors": "np",
+        }
+        plan = self._engine.plan(tokenizer, (options, (), 1, True))
+        sample = Call(self._engine, plan, Batch([""], None, False), self._lock).encode(tokenizer)
         if self._plan.tensor_type is None:
             return BatchEncoding({key: [] for key in sample}, [])
         empty = {key: np.asarray(value[:0], np.int64) for key, value in sample.items()}
@@ -139,70 +167,70 @@ class Call:
 
     @property
     def n_sequences(self) -> int:
-        return self._batch.side_count if self._plan.template else self.encodings[0].n_sequences
+        if self._plan.path is Path.STOCK:
+            return int(self.encodings[0].n_sequences)
+        return self._batch.side_count
 
     @cached_property
-    def encodings(self) -> list[Any]:
+    def encodings(self) -> list[Encoding]:
         """The backend's `Encoding` of each row."""
         plan = self._plan
         settings = plan.split_special_tokens, plan.truncation, plan.padding
         with self._lock, self._engine.snapshot.configured(*settings) as backend:
-            found: list[Any] = backend.encode_batch(
+            encodings: list[Encoding] = backend.encode_batch(
                 self._batch.backend_input(),
                 add_special_tokens=plan.add_special_tokens,
                 is_pretokenized=plan.pre_split,
             )
         if plan.overflow:
-            return [window for first in found for window in (first, *first.overflowing)]
-        return found
+            return [window for first in encodings for window in (first, *first.overflowing)]
+        return encodings
 
     def tokens(self, row: int) -> list[str]:
         """A row's tokens. An added token is given as it was added, not as it was matched."""
         encoding = self.encodings[row]
         added = self._engine.snapshot.added_tokens
-        return [str(added.get(*each)) for each in zip(encoding.ids, encoding.tokens, strict=True)]
+        pairs = zip(encoding.ids, encoding.tokens, strict=True)
+        return [str(added.get(index, token)) for index, token in pairs]
 
-    def places(self, name: str, row: int) -> list[int | None]:
+    def positions(self, name: str, row: int) -> list[int | None]:
         """A row's `word_ids` or `sequence_ids`."""
-        plan = self._plan
-        if plan.is_single(self._batch) or not (plan.template and plan.has_positions):
+        if self._plan.path is Path.STOCK or not self._plan.has_positions:
             return getattr(self.encodings[row], name)  # type: ignore[no-any-return]
-        if name not in self._places:
+        if name not in self._positions:
             with self._lock:
-                self._places[name] = _without_gc(Call._find_places, self, name)
-        return self._places[name][row].copy()
+                self._positions[name] = _without_gc(self._find_positions, name)
+        return self._positions[name][row].copy()
 
-    def _find_places(self, name: str) -> list[list[int | None]]:
+    def _find_positions(self, name: str) -> list[list[int | None]]:
         """This usually splits the texts again, so that calls which never need it do less work."""
-        if self._plan.pre_split and name == "word_ids":
-            return outputs.to_lists(self._words, {})[name]  # type: ignore[no-any-return]
-        assert self._plan.template
-        template = Template(self._plan.template.slots, [name], self._plan.padding)
-        plan = replace(self._plan, outputs=[name], template=template)
-        return outputs.to_lists(self._engine.encode(self._batch, plan, {}), {})[name]  # type: ignore[no-any-return]
+        plan = self._plan.for_output(name)
+        if plan.path is Path.PLAIN_PYTHON:
+            return [single.encode(self._engine, self._batch, plan)[name]]
+        if plan.pre_split and name == "word_ids":
+            rows = self._words
+        else:
+            rows = self._engine.encode(self._batch, plan, {})
+        return outputs.to_lists(rows, {})[name]
 
 
-def _without_gc(method: Callable[[Call, Any], T], call: Call, argument: Any) -> T:
-    """Run a method with garbage collection paused. Hold the lock, for which a fork waits.
+def _as_batch(row: dict[str, list[Any]]) -> dict[str, list[list[Any]]]:
+    return {name: [values] for name, values in row.items()}
+
+
+def _without_gc(
+    function: Callable[Arguments, T], *args: Arguments.args, **kwargs: Arguments.kwargs
+) -> T:
+    """Run a function with garbage collection paused. Hold the lock, for which a fork waits.
 
     A list for every token sets off one full collection after another, though the result has no
     cycles. With torch imported, those take longer than the tokenizing.
     """
-    pause = gc.isenabled()
+    was_enabled = gc.isenabled()
     try:
-        if pause:
+        if was_enabled:
             gc.disable()
-        return method(call, argument)
+        return function(*args, **kwargs)
     finally:
-        if pause:
+        if was_enabled:
             gc.enable()
-
-
-def places(encoded: BatchEncoding[Any], wanted: list[str]) -> dict[str, Any]:
-    """Those of `word_ids` and `sequence_ids` that are wanted, from a stock result."""
-    encodings = encoded.encodings or []
-    return {
-        name: [getattr(each, name) for each in encodings]
-        for name in WORD_AND_SEQUENCE_IDS
-        if name in wanted
-    }

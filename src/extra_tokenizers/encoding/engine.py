@@ -1,18 +1,22 @@
 """From texts to finished rows through flat arrays, for one state of a backend."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Mapping
 from itertools import chain, pairwise
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
+from tokenizers import Tokenizer
+from transformers.tokenization_utils_tokenizers import PreTrainedTokenizerFast
 
-from extra_tokenizers.encoding import truncation
-from extra_tokenizers.encoding.plan import UNDERSTOOD, Plan, settings_of
+from extra_tokenizers.encoding import placing, truncation
+from extra_tokenizers.encoding.plan import UNDERSTOOD, Plan, Request, settings_of
 from extra_tokenizers.encoding.rows import OFFSETS, Rows
 from extra_tokenizers.encoding.snapshot import Snapshot
 from extra_tokenizers.encoding.tokens import Annotator, Splitter
-from extra_tokenizers.utils.ragged import Array, Lines, boundaries, flatten, join_lines, lengths_of
+from extra_tokenizers.utils.ragged import Array, boundaries, flatten, join_lines, lengths_of
 from extra_tokenizers.validation.texts import Batch
 
 # Working memory stays flat, and mostly in the processor's cache, with blocks of this size.
@@ -30,10 +34,11 @@ class Engine:
         self.snapshot = snapshot
         self.splitter = splitter
         self.annotators = annotators
-        self._plans: deque[tuple[tuple[Any, ...], Plan]] = deque(maxlen=8)
-        self._derived: dict[Any, Any] = {}
+        # A request holds a dict, and so is no key. Programs use only a few, which are searched.
+        self._plans: deque[tuple[Request, tuple[Any, ...], Plan]] = deque(maxlen=8)
+        self._derived: dict[Callable[..., Any], Any] = {}
         self.by_id = {
-            name: np.array([*map(annotator.read_token, self.tokens())], np.uint16)
+            name: np.array([annotator.read_token(token) for token in self.tokens()], np.uint16)
             for name, annotator in annotators.items()
             if annotator.reads_tokens
         }
@@ -52,95 +57,116 @@ class Engine:
             self._derived[build] = build(self)
         return self._derived[build]  # type: ignore[no-any-return]
 
-    def plan(
-        self, tokenizer: Any, options: dict[str, Any], sides: int, more: tuple[str, ...] = ()
-    ) -> Plan:
-        """The plan for examples of so many texts, or for the stock path if `sides` is 0."""
-        key = settings_of(tokenizer, options), sides, more, options
-        for known, plan in self._plans:
-            if known == key:
+    def plan(self, tokenizer: PreTrainedTokenizerFast, request: Request) -> Plan:
+        """The plan for a request under the tokenizer's current settings."""
+        options, more_outputs, _, _ = request
+        settings = settings_of(tokenizer, options)
+        for known_request, known_settings, plan in self._plans:
+            if known_request == request and known_settings == settings:
                 return plan
-        plan = Plan.resolve(tokenizer, options, (*more, *self.annotators))
-        if sides and self.splitter:
-            plan.choose_path(self.snapshot, self.splitter, sides)
-        if UNDERSTOOD.issuperset(options):
-            names, *settings = key[0]
-            self._plans.appendleft((((names[:], *settings), *key[1:]), plan))
+
+        plan = Plan.resolve(tokenizer, options, (*more_outputs, *self.annotators))
+        if self.splitter:
+            plan.choose_path(self.snapshot, self.splitter, request)
+        if UNDERSTOOD.issuperset(options):  # Any other may be an array, or may change.
+            input_names, *others = settings
+            # The names are copied, since callers change that list in place.
+            self._plans.appendleft((request, (input_names[:], *others), plan))
         return plan
 
-    def encode(self, batch: Batch, plan: Plan, dtypes: Mapping[str, Any]) -> Rows:
+    def encode(self, batch: Batch, plan: Plan, dtypes: Mapping[str, DTypeLike]) -> Rows:
         """A row for each text or pair, or for each of its windows."""
         assert plan.template
         parts = blocks(batch)
-        texts = [
+        sides = [
             Rows.concatenate([self._split(part, side, plan) for part in parts])
             for side in range(batch.side_count)
         ]
-        owners = np.arange(len(batch.firsts)) if plan.overflow else None
-        limits = plan.truncation
-        if limits:
-            counts = [text.lengths for text in texts]
-            specials = plan.template.special_count
-            totals = sum(counts[1:], counts[0])
-            if totals.item(totals.argmax()) + specials > limits.max_length:
-                cut = truncation.cut(counts, specials, limits, plan.overflow, batch.first_row)
-                kept = zip(texts, cut.firsts, cut.counts, strict=True)
-                texts = [text.select(cut.owners, first, count) for text, first, count in kept]
-                owners = cut.owners if plan.overflow else None
-        lengths, columns, _ = plan.template.fill(texts, dtypes)
-        return Rows(lengths, columns, owners)
+        examples = None
+        if plan.truncation:
+            sides, examples = _truncate(sides, plan, batch.first_row)
+        rows = plan.template.fill(sides, dtypes)
+        if not plan.overflow:
+            return rows
+        if examples is None:  # Nothing was cut, so each example is one window.
+            examples = np.arange(len(batch.firsts))
+        return rows._replace(examples=examples)
 
     def _split(self, batch: Batch, side: int, plan: Plan) -> Rows:
         """The columns that one side's own tokens have, before any are cut."""
         assert self.splitter
         texts = batch.texts(side)
-        with_words = "word_ids" in plan.outputs
-        lines = join_lines([*chain.from_iterable(texts), ""] if plan.pre_split else texts)
+        wants_words = "word_ids" in plan.outputs
+        if plan.pre_split:
+            # Each word is a line. The empty one at the end keeps the arrays from being empty.
+            lines = join_lines([*chain.from_iterable(texts), ""])
+        else:
+            lines = join_lines(texts)
         counts, ids, starts, lengths, words = self.splitter.split(
-            lines, plan.split_special_tokens, with_words and not plan.pre_split
+            lines, plan.split_special_tokens, wants_words and not plan.pre_split
         )
+
         columns = {"input_ids": ids}
         if OFFSETS in plan.outputs:
-            own = starts - lines.bounds[:-1].repeat(counts)
-            columns[OFFSETS] = np.stack([own, own + lengths], axis=1)
+            starts_in_line = starts - lines.bounds[:-1].repeat(counts)
+            columns[OFFSETS] = np.stack([starts_in_line, starts_in_line + lengths], axis=1)
         if plan.pre_split:
+            # Readings come from whole sentences, so the words are joined again.
             counts, starts, words = _regroup(counts, starts, lengths_of(texts))
-            lines = join_lines([*map("".join, texts)])
-        elif with_words and len(words):
-            words = words - words.take(boundaries(counts)[:-1].repeat(counts))
-        if with_words:
+            lines = join_lines(["".join(text) for text in texts])
+        elif wants_words and len(words):
+            first_tokens = boundaries(counts)[:-1]
+            words = words - words.take(first_tokens.repeat(counts))  # Each text counts from 0.
+        if wants_words:
             columns["word_ids"] = words
+
         for name, annotator in self.annotators.items():
             if name in plan.outputs:
-                numbers = _overlay(annotator.read(lines), lines, batch.given.get((name, side)))
-                numbers = numbers.take(starts) * (lengths == 1)
-                if name in self.by_id:
-                    numbers = np.where(numbers, numbers, self.by_id[name].take(ids))
-                columns[name] = numbers
+                by_char = _override(annotator.read(lines), batch.overrides.get((name, side)))
+                columns[name] = placing.place(by_char, self.by_id.get(name), ids, starts, lengths)
         return Rows(counts, columns)
 
 
-def _regroup(counts: Array, starts: Array, sizes: Array) -> tuple[Array, Array, Array]:
-    """From a line for each word to a line for each text of `sizes` words: counts, starts, words.
+def _truncate(sides: list[Rows], plan: Plan, first_row: int) -> tuple[list[Rows], Array | None]:
+    """Each side's tokens by window, and each window's example. None if nothing had to be cut."""
+    assert plan.template
+    assert plan.truncation
+    counts = [side.lengths for side in sides]
+    special_count = plan.template.special_count
+    totals = sum(counts[1:], counts[0])
+    if totals.item(totals.argmax()) + special_count <= plan.truncation.max_length:
+        return sides, None
+    windows = truncation.cut(counts, special_count, plan.truncation, plan.overflow, first_row)
+    kept = [
+        side.select(windows.examples, firsts, lengths)
+        for side, firsts, lengths in zip(sides, windows.firsts, windows.counts, strict=True)
+    ]
+    return kept, windows.examples
+
+
+def _regroup(counts: Array, starts: Array, word_counts: Array) -> tuple[Array, Array, Array]:
+    """From a line for each word to a line for each text: token counts, starts and word ids.
 
     The words `"银\\n行\\n猫\\n"` become the texts `"银行\\n猫\\n"`:
 
-    >>> _regroup(np.array([1, 1, 1]), np.array([0, 2, 4]), np.array([2, 1]))
+    >>> _regroup(np.array([1, 1, 1]), np.array([0, 2, 4]), word_counts=np.array([2, 1]))
     (array([2, 1]), array([0, 1, 3]), array([0, 1, 0]))
     """
-    words = np.arange(len(counts)).repeat(counts)
-    first_words = boundaries(sizes)
-    counts = np.diff(boundaries(counts).take(first_words))
-    rows = np.arange(len(sizes)).repeat(counts)
-    return counts, starts - words + rows, words - first_words.take(rows)
+    word_of_token = np.arange(len(counts)).repeat(counts)
+    first_words = boundaries(word_counts)
+    counts_by_text = np.diff(boundaries(counts).take(first_words))
+    text_of_token = np.arange(len(word_counts)).repeat(counts_by_text)
+    # A line break went after every word, and now goes after every text.
+    starts = starts - word_of_token + text_of_token
+    return counts_by_text, starts, word_of_token - first_words.take(text_of_token)
 
 
-def _overlay(numbers: Array, lines: Lines, given: list[list[int]] | None) -> Array:
+def _override(by_char: Array, overrides: list[list[int]] | None) -> Array:
     """The characters' entry numbers, with those that the caller has given in their place."""
-    if given is None:
-        return numbers
-    chosen = flatten([[*row, 0] for row in given], np.uint16)
-    return np.where(chosen, chosen, numbers)
+    if overrides is None:
+        return by_char
+    given = flatten([[*row, 0] for row in overrides], np.uint16)  # The 0 is for the line break.
+    return np.where(given, given, by_char)
 
 
 def blocks(batch: Batch) -> list[Batch]:
@@ -152,11 +178,13 @@ def blocks(batch: Batch) -> list[Batch]:
     total = batch.size + len(batch.firsts)
     if total <= _BLOCK_CHARS:
         return [batch]
-    sides = [lengths_of(batch.texts(side)) for side in range(batch.side_count)]
-    ends = np.cumsum(sum(sides, 1))
-    marks = np.linspace(0, ends[-1], -(-total // _BLOCK_CHARS) + 1)
-    cuts = pairwise(ends.searchsorted(marks, "right").tolist())
-    return [batch.cut(start, end) for start, end in cuts if end > start]
+    sizes = lengths_of(batch.firsts) + 1
+    if batch.seconds:
+        sizes += lengths_of(batch.seconds)
+    ends = np.cumsum(sizes)
+    marks = np.linspace(0, ends[-1], math.ceil(total / _BLOCK_CHARS) + 1)
+    cuts = ends.searchsorted(marks, "right").tolist()
+    return [batch.cut(start, end) for start, end in pairwise(cuts) if end > start]
 
 
 class EngineCache:
@@ -166,16 +194,18 @@ class EngineCache:
         self._engine: Engine | None = None
 
     def __reduce__(self) -> tuple[type["EngineCache"], tuple[()]]:
+        # `datasets` hashes a tokenizer's attributes through this. The engine must not count.
         return EngineCache, ()
 
-    def get(self, tokenizer: Any) -> Engine:
+    def get(
+        self,
+        backend: Tokenizer,
+        build_splitter: Callable[[Snapshot], Splitter | None],
+        annotators: Mapping[str, Annotator],
+    ) -> Engine:
         """The cached engine, rebuilt if the backend has changed: see `Snapshot.is_current`."""
-        backend = tokenizer.backend_tokenizer
-        annotators = tokenizer._annotators
-        engine = self._engine
-        if engine and engine.snapshot.is_current(backend):
-            return engine
-        snapshot = Snapshot(backend)
-        splitter = tokenizer._build_splitter(snapshot) if snapshot.is_copy else None
-        self._engine = Engine(snapshot, splitter, annotators)
+        if self._engine is None or not self._engine.snapshot.is_current(backend):
+            snapshot = Snapshot(backend)
+            splitter = build_splitter(snapshot) if snapshot.is_copy else None
+            self._engine = Engine(snapshot, splitter, annotators)
         return self._engine

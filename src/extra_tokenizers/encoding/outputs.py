@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import DTypeLike
 
 from extra_tokenizers.encoding.rows import NONE, OFFSETS, WORD_AND_SEQUENCE_IDS, Rows
 from extra_tokenizers.encoding.tokens import Annotator
@@ -13,29 +14,47 @@ from extra_tokenizers.fields import DECLARED
 from extra_tokenizers.utils.ragged import Array, as_rows, boundaries, flatten, lengths_of, where
 
 OVERFLOW_MAPPING = "overflow_to_sample_mapping"
-COMPACT = {
-    **dict.fromkeys(("input_ids", OFFSETS, "word_ids"), np.int32),
-    **dict.fromkeys(("token_type_ids", "attention_mask"), np.int8),
-    **dict.fromkeys(("special_tokens_mask", "sequence_ids"), np.int8),
+COMPACT: dict[str, DTypeLike] = {
+    "input_ids": np.int32,
+    "token_type_ids": np.int8,
+    "attention_mask": np.int8,
+    "special_tokens_mask": np.int8,
+    OFFSETS: np.int32,
+    "word_ids": np.int32,
+    "sequence_ids": np.int8,
 }
 """The types of the standard outputs in Arrow."""
 
 
-def to_lists(rows: Rows, annotators: Mapping[str, Annotator]) -> dict[str, Any]:
-    """Each output as a list for each row."""
-    slices = [slice(*span) for span in pairwise(boundaries(rows.lengths).tolist())]
+def to_lists(rows: Rows, annotators: Mapping[str, Annotator]) -> dict[str, list[list[Any]]]:
+    """Each output as a list for each row.
+
+    These loops run for every token, and `map` is measurably quicker than a comprehension.
+    """
+    slices = [slice(start, end) for start, end in pairwise(boundaries(rows.lengths).tolist())]
     lists = {}
     for name, column in rows.columns.items():
         if name in annotators:
-            shared = annotators[name].entry_objects.take(column).tolist()
-            lists[name] = [[*map(list.copy, shared[row])] for row in slices]
+            entries = annotators[name].entry_objects.take(column).tolist()
+            # Every token gets a list of its own, so that the caller may change it.
+            lists[name] = [[*map(list.copy, entries[row])] for row in slices]
             continue
         if name == OFFSETS:
             column = _as_tuples(column)
         elif name in WORD_AND_SEQUENCE_IDS:
-            column = np.append(np.arange(column.max(initial=0) + 1), [None]).take(column)
+            column = _with_none(column)
         lists[name] = [*map(column.tolist().__getitem__, slices)]
     return lists
+
+
+def _with_none(numbers: Array) -> Array:
+    """An array of objects, with None for -1.
+
+    >>> _with_none(np.array([-1, 0, 1])).tolist()
+    [None, 0, 1]
+    """
+    objects = np.append(np.arange(numbers.max(initial=0) + 1), [None])
+    return objects.take(numbers)
 
 
 def _as_tuples(offsets: Array) -> Array:
@@ -46,8 +65,8 @@ def _as_tuples(offsets: Array) -> Array:
     """
     starts, ends = offsets.T
     size = min(ends.max(initial=0), len(ends))
-    shared = np.fromiter([(0, 0), *pairwise(range(size + 1))], object, size + 1)
-    tuples: Array = shared.take(ends, mode="clip")
+    by_end = np.fromiter([(0, 0), *pairwise(range(size + 1))], object, size + 1)
+    tuples: Array = by_end.take(ends, mode="clip")
     others = where((ends > size) | (starts != np.maximum(ends - 1, 0)))
     tuples[others] = np.fromiter(map(tuple, offsets[others].tolist()), object, len(others))
     return tuples
@@ -55,21 +74,21 @@ def _as_tuples(offsets: Array) -> Array:
 
 def to_arrays(rows: Rows, annotators: Mapping[str, Annotator]) -> dict[str, Array]:
     """Each output as `[B, L, ...]`, or for rows of different lengths as an array of arrays."""
-    flat = dict(rows.columns)
-    lengths = rows.lengths
+    columns = dict(rows.columns)
     for name, annotator in annotators.items():
-        flat[name] = annotator.table.take(flat[name], axis=0)
-    count = len(lengths)
-    width = lengths.item(lengths.argmax())
-    if count * width == len(next(iter(flat.values()))):
-        return {name: each.reshape(count, width, *each.shape[1:]) for name, each in flat.items()}
-    return {name: as_rows(values, lengths) for name, values in flat.items()}
+        columns[name] = annotator.table.take(columns[name], axis=0)
+    count = len(rows.lengths)
+    width = rows.lengths.item(rows.lengths.argmax())
+    is_rectangular = count * width == len(next(iter(columns.values())))
+    if is_rectangular:
+        return {name: flat.reshape(count, width, *flat.shape[1:]) for name, flat in columns.items()}
+    return {name: as_rows(flat, rows.lengths) for name, flat in columns.items()}
 
 
 def stack(lists: Mapping[str, Any], annotators: Mapping[str, Annotator]) -> dict[str, Array]:
     """What `to_arrays` gives, from a list for each row."""
-    widths = {*map(len, next(iter(lists.values())))}
-    if len(widths) > 1 or 0 in widths:
+    widths = set(map(len, next(iter(lists.values()))))
+    if len(widths) > 1 or 0 in widths:  # NumPy could not find the shape by itself.
         return to_arrays(from_lists(lists, {}), annotators)
     arrays = {name: np.array(rows, np.int64) for name, rows in lists.items()}
     for name, annotator in annotators.items():
@@ -80,32 +99,45 @@ def stack(lists: Mapping[str, Any], annotators: Mapping[str, Annotator]) -> dict
 def to_table(rows: Rows, packed: bool) -> pa.Table:
     """Each output as a compact column. An extra output must hold its entries, not their numbers."""
     bounds = boundaries(rows.lengths)
-    columns = {}
-    for name, column in rows.columns.items():
-        if name not in DECLARED:
-            values = pa.array(
-                column.ravel(), mask=column == NONE if name in WORD_AND_SEQUENCE_IDS else None
-            )
-            values = pa.FixedSizeListArray.from_arrays(values, 2) if name == OFFSETS else values
-            columns[name] = pa.ListArray.from_arrays(pa.array(bounds, pa.int32()), values)
-    if rows.owners is not None:
-        columns[OVERFLOW_MAPPING] = pa.array(rows.owners, pa.int64())
-    for name in filter(DECLARED.__contains__, rows.columns):
-        columns[name] = DECLARED[name].to_arrow(rows.columns[name], bounds, packed)
+    columns = {
+        name: _to_list_array(name, column, bounds)
+        for name, column in rows.columns.items()
+        if name not in DECLARED
+    }
+    if rows.examples is not None:
+        columns[OVERFLOW_MAPPING] = pa.array(rows.examples, pa.int64())
+    for name, column in rows.columns.items():  # The extra outputs stand last, as in a call.
+        if name in DECLARED:
+            columns[name] = DECLARED[name].to_arrow(column, bounds, packed)
     return pa.table(columns)
 
 
-def from_lists(lists: Mapping[str, Any], dtypes: Mapping[str, Any]) -> Rows:
+def _to_list_array(name: str, column: Array, bounds: Array) -> pa.ListArray:
+    if name == OFFSETS:
+        values = pa.FixedSizeListArray.from_arrays(pa.array(column.ravel()), 2)
+    elif name in WORD_AND_SEQUENCE_IDS:
+        values = pa.array(column, mask=column == NONE)
+    else:
+        values = pa.array(column)
+    return pa.ListArray.from_arrays(pa.array(bounds, pa.int32()), values)
+
+
+def from_lists(lists: Mapping[str, Any], dtypes: Mapping[str, DTypeLike]) -> Rows:
     """Rows from a list for each row, such as the backend's. An extra output has entry numbers."""
     columns = {}
+    examples = None
     for name, rows in lists.items():
-        if name in WORD_AND_SEQUENCE_IDS:
-            rows = [[NONE if value is None else value for value in row] for row in rows]
-        if name != OVERFLOW_MAPPING:
-            dtype = dtypes.get(name, np.int64)
-            columns[name] = flatten(rows, np.dtype((dtype, 2)) if name == OFFSETS else dtype)
-    owners = np.array(lists[OVERFLOW_MAPPING], np.intp) if OVERFLOW_MAPPING in lists else None
-    return Rows(lengths_of(next(iter(lists.values()))), columns, owners)
+        dtype = dtypes.get(name, np.int64)
+        if name == OVERFLOW_MAPPING:
+            examples = np.array(rows, np.intp)
+        elif name == OFFSETS:
+            columns[name] = flatten(rows, np.dtype((dtype, 2)))
+        elif name in WORD_AND_SEQUENCE_IDS:
+            numbered = [[NONE if value is None else value for value in row] for row in rows]
+            columns[name] = flatten(numbered, dtype)
+        else:
+            columns[name] = flatten(rows, dtype)
+    return Rows(lengths_of(next(iter(lists.values()))), columns, examples)
 
 
 def look_up(annotator: Annotator, numbers: Iterable[int]) -> list[list[int]]:

@@ -12,11 +12,13 @@ _SUFFIXES = ("", "_pair")
 
 def option_names(annotators: Mapping[str, Annotator]) -> set[str]:
     """The options of a call that give such values, for first texts and for second ones."""
-    return {each.option + suffix for each in annotators.values() for suffix in _SUFFIXES}
+    return {annotator.option + suffix for annotator in annotators.values() for suffix in _SUFFIXES}
 
 
-def take(options: dict[str, Any], batch: Batch, annotators: Mapping[str, Annotator]) -> None:
-    """Move the given values from `options` into `batch.given`, as entry numbers."""
+def pop_into_batch(
+    options: dict[str, Any], batch: Batch, annotators: Mapping[str, Annotator]
+) -> None:
+    """Move the given values from `options` into `batch.overrides`, as entry numbers."""
     for name, annotator in annotators.items():
         if options.pop(name, None) is not None:
             raise TypeError(
@@ -27,11 +29,11 @@ def take(options: dict[str, Any], batch: Batch, annotators: Mapping[str, Annotat
             option = annotator.option + suffix
             values = options.pop(option, None)
             if values is not None:
-                batch.given[name, side] = _parse(values, option, batch, side, annotator)
+                batch.overrides[name, side] = _parse(values, option, batch, side, annotator)
 
 
 def _parse(
-    values: Any, option: str, batch: Batch, side: int, annotator: Annotator
+    values: object, option: str, batch: Batch, side: int, annotator: Annotator
 ) -> list[list[int]]:
     if side and batch.seconds is None:
         raise ValueError(f"{option} is given, but there are no second texts.")
@@ -42,9 +44,9 @@ def _parse(
         raise ValueError(
             f"{option} needs one item for each of the {len(texts)} texts, but got {found}."
         )
-    return [
-        annotator.parse(
-            row, text if type(text) is str else "".join(text or ""), f"{option}, row {n}"
-        )
-        for n, (row, text) in enumerate(zip(rows, texts, strict=True), batch.first_row)
-    ]
+    numbers = []
+    for row_number, (row, text) in enumerate(zip(rows, texts, strict=True), batch.first_row):
+        if not isinstance(text, str):  # Words, or None where an example has no second text.
+            text = "".join(text or [])
+        numbers.append(annotator.parse(row, text, f"{option}, row {row_number}"))
+    return numbers

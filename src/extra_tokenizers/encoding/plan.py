@@ -1,12 +1,14 @@
 """A call's options, resolved against the tokenizer's settings, and the path that serves them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from operator import attrgetter
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 from tokenizers import processors
 from transformers.tokenization_utils_base import TruncationStrategy
+from transformers.tokenization_utils_tokenizers import PreTrainedTokenizerFast
 from transformers.utils.generic import PaddingStrategy
 
 from extra_tokenizers import compat
@@ -18,24 +20,64 @@ from extra_tokenizers.validation.texts import Batch
 
 SHORT = 260
 """On this many characters, plain Python takes about as long as the fixed cost of NumPy's calls."""
+UNDERSTOOD = frozenset(
+    {
+        "add_special_tokens",
+        "is_split_into_words",
+        "max_length",
+        "pad_to_multiple_of",
+        "padding_side",
+        "padding_strategy",
+        "return_attention_mask",
+        "return_length",
+        "return_offsets_mapping",
+        "return_overflowing_tokens",
+        "return_special_tokens_mask",
+        "return_tensors",
+        "return_token_type_ids",
+        "split_special_tokens",
+        "stride",
+        "truncation_strategy",
+        "verbose",
+    }
+)
+"""The arguments of `_encode_plus` that our paths handle. Any other goes to the stock tokenizer."""
+
 _NO_TRUNCATION = TruncationStrategy.DO_NOT_TRUNCATE
 _NO_PADDING = PaddingStrategy.DO_NOT_PAD
-UNDERSTOOD = frozenset(
-    (
-        *("add_special_tokens", "split_special_tokens", "is_split_into_words", "verbose"),
-        *("truncation_strategy", "max_length", "stride", "return_overflowing_tokens"),
-        *("padding_strategy", "pad_to_multiple_of", "padding_side"),
-        *("return_tensors", "return_token_type_ids", "return_attention_mask"),
-        *("return_special_tokens_mask", "return_offsets_mapping", "return_length"),
-    )
-)
 _get_settings = attrgetter(
     "model_input_names", "split_special_tokens", "truncation_side", "padding_side"
 )
 
 
-def settings_of(tokenizer: Any, options: dict[str, Any]) -> tuple[Any, ...]:
-    """All that a plan reads from the tokenizer."""
+class Path(Enum):
+    """The three ways from texts to ids. They give the same result."""
+
+    PLAIN_PYTHON = auto()
+    """One short example, in `single.py`."""
+    ARRAYS = auto()
+    """Flat NumPy arrays, in `engine.py`."""
+    STOCK = auto()
+    """transformers' own code, in `stock.py`, for whatever the others cannot do or must refuse."""
+
+
+Request: TypeAlias = tuple[dict[str, Any], tuple[str, ...], int | None, bool]
+"""What a plan depends on, besides the tokenizer. A `NamedTuple` would slow every call measurably.
+
+1. The arguments of `_encode_plus`.
+2. The outputs that transformers has no option for, such as `word_ids`.
+3. The number of texts in an example, or None in a batch that mixes texts and pairs.
+4. Whether the batch is one short example.
+"""
+
+
+def is_one_short_example(batch: Batch) -> bool:
+    """Whether plain Python would be quicker than NumPy."""
+    return len(batch.firsts) == 1 and batch.size < SHORT
+
+
+def settings_of(tokenizer: PreTrainedTokenizerFast, options: dict[str, Any]) -> tuple[Any, ...]:
+    """All that a plan reads from the tokenizer. The first is the list of its input names."""
     if options.get("padding_strategy", _NO_PADDING) is _NO_PADDING:
         return _get_settings(tokenizer)
     return *_get_settings(tokenizer), compat.pad_token(tokenizer), tokenizer.pad_token_type_id
@@ -54,94 +96,133 @@ class Plan:
     overflow: bool
     truncation: Truncation | None
     padding: Padding | None
-    tensor_type: Any
+    tensor_type: str | None
+    path: Path = Path.STOCK
     template: Template | None = None
-    """None if the stock tokenizer must serve the call, or refuse it."""
+    """The layout of a row. The stock path needs none."""
     has_positions: bool = False
-    """Whether the flat arrays can give `word_ids` and `sequence_ids`."""
-    allows_single: bool = False
-    """Whether one short example may be encoded in plain Python."""
+    """Whether this path can give `word_ids` and `sequence_ids` without the backend."""
+    _narrowed: dict[str, "Plan"] = field(default_factory=dict)
 
     @classmethod
-    def resolve(cls, tokenizer: Any, options: dict[str, Any], more: Iterable[str]) -> Self:
-        """The plan for the stock tokenizer. `more` names the outputs that it does not give."""
-        get = options.get
-        outputs = ["input_ids"]
-        for name in ("token_type_ids", "attention_mask"):
-            wanted = get("return_" + name)
-            if wanted or (wanted is None and name in tokenizer.model_input_names):
-                outputs.append(name)
-        outputs += ["special_tokens_mask"] if get("return_special_tokens_mask") else []
-        outputs += [OFFSETS] if get("return_offsets_mapping") else []
-
-        truncation = padding = None
-        strategy = get("truncation_strategy", _NO_TRUNCATION)
-        if strategy is not _NO_TRUNCATION:
-            truncation = Truncation(
-                options["max_length"], get("stride", 0), strategy.value, tokenizer.truncation_side
-            )
-        strategy = get("padding_strategy", _NO_PADDING)
-        if strategy is not _NO_PADDING:
-            side = get("padding_side")
-            token = tokenizer.pad_token
-            padding = Padding(
-                get("max_length") if strategy is PaddingStrategy.MAX_LENGTH else None,
-                get("pad_to_multiple_of"),
-                tokenizer.padding_side if side is None else side,
-                tokenizer.convert_tokens_to_ids(token),
-                tokenizer.pad_token_type_id,
-                token,
-            )
-        split = get("split_special_tokens")
+    def resolve(
+        cls, tokenizer: PreTrainedTokenizerFast, options: dict[str, Any], more: Iterable[str]
+    ) -> Self:
+        """The plan for the stock path. `more` names the outputs that transformers does not give."""
+        split_special_tokens = options.get("split_special_tokens")
+        if split_special_tokens is None:
+            split_special_tokens = tokenizer.split_special_tokens
         return cls(
-            options,
-            [*outputs, *more],
-            get("add_special_tokens", True),
-            tokenizer.split_special_tokens if split is None else split,
-            get("is_split_into_words", False),
-            bool(get("return_overflowing_tokens")),
-            truncation,
-            padding,
-            get("return_tensors"),
+            options=options,
+            outputs=[*_stock_outputs(tokenizer, options), *more],
+            add_special_tokens=options.get("add_special_tokens", True),
+            split_special_tokens=split_special_tokens,
+            pre_split=options.get("is_split_into_words", False),
+            overflow=bool(options.get("return_overflowing_tokens")),
+            truncation=_truncation(tokenizer, options),
+            padding=_padding(tokenizer, options),
+            tensor_type=options.get("return_tensors"),
         )
 
-    def choose_path(self, snapshot: Snapshot, splitter: Splitter, sides: int) -> None:
-        """Take the fast path if it gives exactly what the backend would."""
-        if not self._is_valid():
+    def choose_path(self, snapshot: Snapshot, splitter: Splitter, request: Request) -> None:
+        """Leave the stock path if a faster one gives exactly what the backend would."""
+        _, _, text_count, is_short = request
+        if text_count is None or not self._is_valid():
             return
-        with snapshot.configured(self.split_special_tokens, self.truncation) as backend:
-            backend.no_truncation()  # It has refused a stride that no row could have.
-            example = backend.encode(*"a" * sides, add_special_tokens=self.add_special_tokens)
-        template = Template.learn(example, self.outputs, self.padding)
-        texts = [(slot.side, slot.type_id) for slot in template.slots if slot.side is not None]
-        if sorted(side for side, _ in texts) != [*range(sides)]:
-            return
-        if self.truncation and self.truncation.max_length - template.special_count < sides:
-            return
+        template = self._learn_template(snapshot, text_count)
+        text_slots = [slot for slot in template.slots if slot.side is not None]
+        if sorted(slot.side or 0 for slot in text_slots) != list(range(text_count)):
+            return  # The post-processor repeats a text, or leaves one out.
+        if self.truncation and self.truncation.max_length - template.special_count < text_count:
+            return  # The backend has rules of its own for a text that gets no room at all.
+
         # Other post-processors trim offsets, and other templates treat overflow differently.
+        has_usual_order = all(
+            slot.side == slot.type_id == number for number, slot in enumerate(text_slots)
+        )
         self.has_positions = (
             splitter.has_positions
-            and isinstance(backend.post_processor, processors.TemplateProcessing)
-            and texts == [(0, 0), (1, 1)][:sides]
+            and isinstance(snapshot.backend.post_processor, processors.TemplateProcessing)
+            and has_usual_order
         )
-        needs_arrays = (
-            self.pre_split or self.overflow or not {*WORD_AND_SEQUENCE_IDS}.isdisjoint(self.outputs)
-        )
-        if self.has_positions or not (needs_arrays or OFFSETS in self.outputs):
-            self.template = template
-            self.allows_single = not (needs_arrays or self.options.get("return_length"))
+        wants_words = any(name in self.outputs for name in WORD_AND_SEQUENCE_IDS)
+        needs_arrays = self.pre_split or self.overflow or wants_words
+        needs_positions = needs_arrays or OFFSETS in self.outputs
+        if needs_positions and not self.has_positions:
+            return
 
-    def is_single(self, batch: Batch) -> bool:
-        """Whether the batch goes through plain Python, and not through the arrays."""
-        return self.allows_single and len(batch.firsts) == 1 and batch.size < SHORT
+        self.template = template
+        if needs_arrays or self.options.get("return_length") or not is_short:
+            self.path = Path.ARRAYS
+        else:
+            self.path = Path.PLAIN_PYTHON
+
+    def for_output(self, name: str) -> "Plan":
+        """The same plan for one other output alone, such as `word_ids`."""
+        if name not in self._narrowed:
+            assert self.template
+            template = Template(self.template.slots, [name], self.padding)
+            self._narrowed[name] = replace(self, outputs=[name], template=template, _narrowed={})
+        return self._narrowed[name]
+
+    def _learn_template(self, snapshot: Snapshot, text_count: int) -> Template:
+        # Turning truncation on has the backend refuse a stride that no row could have.
+        with snapshot.configured(self.split_special_tokens, self.truncation) as backend:
+            backend.no_truncation()
+            texts = ["a"] * text_count
+            example = backend.encode(*texts, add_special_tokens=self.add_special_tokens)
+        return Template.learn(example, self.outputs, self.padding)
 
     def _is_valid(self) -> bool:
-        switches = self.add_special_tokens, self.split_special_tokens, self.pre_split
-        sizes = [*(self.truncation or ())[:2], *(self.padding or ())[:2]]
-        directions = [each.direction for each in (self.truncation, self.padding) if each]
+        """If not, the stock tokenizer gets the call, and raises its usual error."""
+        switches = [self.add_special_tokens, self.split_special_tokens, self.pre_split]
+        sizes: list[int | None] = []
+        directions = []
+        if self.truncation:
+            sizes += [self.truncation.max_length, self.truncation.stride]
+            directions.append(self.truncation.direction)
+        if self.padding:
+            sizes += [self.padding.length, self.padding.pad_to_multiple_of]
+            directions.append(self.padding.direction)
         return (
             UNDERSTOOD.issuperset(self.options)
             and all(type(switch) is bool for switch in switches)
             and all(size is None or (type(size) is int and 0 <= size < 2**31) for size in sizes)
             and all(direction in ("left", "right") for direction in directions)
         )
+
+
+def _stock_outputs(tokenizer: PreTrainedTokenizerFast, options: dict[str, Any]) -> list[str]:
+    outputs = ["input_ids"]
+    for name in ("token_type_ids", "attention_mask"):
+        wanted = options.get(f"return_{name}")
+        if wanted or (wanted is None and name in tokenizer.model_input_names):
+            outputs.append(name)
+    if options.get("return_special_tokens_mask"):
+        outputs.append("special_tokens_mask")
+    if options.get("return_offsets_mapping"):
+        outputs.append(OFFSETS)
+    return outputs
+
+
+def _truncation(tokenizer: PreTrainedTokenizerFast, options: dict[str, Any]) -> Truncation | None:
+    strategy = options.get("truncation_strategy", _NO_TRUNCATION)
+    if strategy is _NO_TRUNCATION:
+        return None
+    stride = options.get("stride", 0)
+    return Truncation(options["max_length"], stride, strategy.value, tokenizer.truncation_side)
+
+
+def _padding(tokenizer: PreTrainedTokenizerFast, options: dict[str, Any]) -> Padding | None:
+    strategy = options.get("padding_strategy", _NO_PADDING)
+    if strategy is _NO_PADDING:
+        return None
+    side = options.get("padding_side")
+    return Padding(
+        length=options.get("max_length") if strategy is PaddingStrategy.MAX_LENGTH else None,
+        pad_to_multiple_of=options.get("pad_to_multiple_of"),
+        direction=tokenizer.padding_side if side is None else side,
+        pad_id=tokenizer.pad_token_id,
+        pad_type_id=tokenizer.pad_token_type_id,
+        pad_token=tokenizer.pad_token,
+    )

@@ -1,9 +1,11 @@
 """Rows as flat columns, and laying them out with special tokens and padding as the backend does."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import DTypeLike
+from tokenizers import Encoding
 
 from extra_tokenizers.utils.ragged import Array, boundaries, round_up, spans
 
@@ -14,11 +16,15 @@ OFFSETS = "offset_mapping"
 
 
 class Rows(NamedTuple):
-    """Rows end to end. An extra output's column holds entry numbers in its `Annotator`'s table."""
+    """Rows end to end.
+
+    Inside the engine, an extra output's column holds entry numbers in its `Annotator`'s table.
+    `Call.to_rows` replaces them by the entries.
+    """
 
     lengths: Array
     columns: dict[str, Array]
-    owners: Array | None = None
+    examples: Array | None = None
     """The example that each row comes from, if overflowing windows are returned."""
 
     @classmethod
@@ -31,15 +37,16 @@ class Rows(NamedTuple):
         }
         return cls(np.concatenate([part.lengths for part in parts]), columns)
 
-    def select(self, owners: Array, firsts: Array, counts: Array) -> "Rows":
+    def select(self, rows: Array, firsts: Array, counts: Array) -> "Rows":
         """New rows, each a span of one of these.
 
         >>> rows = Rows(np.array([3, 2]), {"input_ids": np.arange(5)})
         >>> rows.select(np.array([0, 1]), np.array([1, 0]), np.array([2, 1])).columns
         {'input_ids': array([1, 2, 3])}
         """
-        indices = spans(boundaries(self.lengths).take(owners) + firsts, counts)
-        return Rows(counts, {name: each.take(indices, 0) for name, each in self.columns.items()})
+        indices = spans(boundaries(self.lengths).take(rows) + firsts, counts)
+        columns = {name: column.take(indices, 0) for name, column in self.columns.items()}
+        return Rows(counts, columns)
 
 
 class Padding(NamedTuple):
@@ -53,7 +60,8 @@ class Padding(NamedTuple):
     pad_token: str
 
     def width(self, longest: int) -> int:
-        return round_up(longest if self.length is None else self.length, self.pad_to_multiple_of)
+        length = longest if self.length is None else self.length
+        return round_up(length, self.pad_to_multiple_of)
 
 
 class Slot(NamedTuple):
@@ -75,53 +83,77 @@ class Slot(NamedTuple):
             "word_ids": NONE,
         }.get(output, 0)
 
+    def list_value(self, output: str) -> int | tuple[int, int] | None:
+        """The same, as it stands in a list."""
+        if output == OFFSETS:
+            return 0, 0
+        value = self.value(output)
+        if output in WORD_AND_SEQUENCE_IDS and value == NONE:
+            return None
+        return value
+
+
+class _TextLayout(NamedTuple):
+    """A text's part of one output, as lists."""
+
+    side: int
+    fill: list[Any]
+    """The one value that all its tokens have, if the text has no column for this output."""
+    specials_after: list[Any]
+
 
 class Template:
     """The order of texts and special tokens in a row, and what each of them puts in each output."""
 
-    def __init__(self, slots: list[Slot], outputs: Iterable[str], padding: Padding | None) -> None:
+    def __init__(self, slots: list[Slot], outputs: Sequence[str], padding: Padding | None) -> None:
         self.slots = slots
         self.padding = padding
-        self.sides = [slot.side for slot in slots]
-        self.special_count = self.sides.count(None)
-        self.values = {name: [slot.value(name) for slot in slots] for name in outputs}
-        pad = Slot(None, padding.pad_id, padding.pad_type_id, 0) if padding else Slot(None, 0, 0)
-        self.fills = {name: pad.value(name) for name in self.values}
-        self.layouts = {name: self._lay_out(name) for name in self.values}
-        # The padding is one more slot, at the start or the end.
-        at = self._pad_slot = 0 if padding and padding.direction == "left" else len(slots)
-        order = [*self.sides[:at], None, *self.sides[at:]]
-        texts = sorted((side, slot) for slot, side in enumerate(order) if side is not None)
-        self._text_slots = [slot for _, slot in texts]
-        self._tables = {
-            name: np.array([*values[:at], self.fills[name], *values[at:]], np.int64)
-            for name, values in self.values.items()
-        }
-        self._is_zero = {name: not table.any() for name, table in self._tables.items()}
+        self.special_count = sum(slot.side is None for slot in slots)
+        if padding:
+            pad_slot = Slot(None, padding.pad_id, padding.pad_type_id, attended=0)
+        else:
+            pad_slot = Slot(None, 0, 0)
 
-    def _lay_out(self, name: str) -> tuple[list[Any], list[tuple[int, list[int], list[Any]]]]:
-        """Leading special tokens, then each text's index, fill value and following special tokens.
+        # For lists, in `single.py`.
+        self.layouts = {name: self._lay_out(name) for name in outputs}
+        self.list_fills = {name: [pad_slot.list_value(name)] for name in outputs}
+
+        # For arrays, the padding is one more slot, at the start or the end.
+        self._pad_index = 0 if padding and padding.direction == "left" else len(slots)
+        all_slots = [*slots[: self._pad_index], pad_slot, *slots[self._pad_index :]]
+        sides = [slot.side for slot in all_slots]
+        self._text_indices = [sides.index(side) for side in (0, 1) if side in sides]
+        self._values_by_slot = {
+            name: np.array([slot.value(name) for slot in all_slots], np.int64) for name in outputs
+        }
+        self._is_zero = {name: not values.any() for name, values in self._values_by_slot.items()}
+
+    def _lay_out(self, name: str) -> tuple[list[Any], list[_TextLayout]]:
+        """An output's values for the leading special tokens, and then each text's part.
 
         >>> slots = [Slot(None, 101, 0), Slot(0, 0, 0), Slot(None, 102, 0)]
         >>> Template(slots, ["input_ids"], None).layouts
-        {'input_ids': ([101], [(0, [0], [102])])}
+        {'input_ids': ([101], [_TextLayout(side=0, fill=[0], specials_after=[102])])}
         """
-        layout: Any = [], []
-        specials = layout[0]
-        for side, value in zip(self.sides, self.values[name], strict=True):
-            if side is None:
-                specials.append((0, 0) if name == OFFSETS else value)
+        leading: list[Any] = []
+        texts: list[_TextLayout] = []
+        for slot in self.slots:
+            value = slot.list_value(name)
+            if slot.side is not None:
+                texts.append(_TextLayout(slot.side, [value], []))
+            elif texts:
+                texts[-1].specials_after.append(value)
             else:
-                layout[1].append((side, [value], specials := []))
-        return layout  # type: ignore[no-any-return]
+                leading.append(value)
+        return leading, texts
 
     @classmethod
-    def learn(cls, example: Any, outputs: Iterable[str], padding: Padding | None) -> Self:
+    def learn(cls, example: Encoding, outputs: Sequence[str], padding: Padding | None) -> Self:
         """Read it off the backend's encoding of one token on each side."""
         tokens = zip(example.sequence_ids, example.ids, example.type_ids, strict=True)
         return cls([Slot(*token) for token in tokens], outputs, padding)
 
-    def fill(self, texts: list[Rows], dtypes: Mapping[str, Any]) -> Rows:
+    def fill(self, texts: list[Rows], dtypes: Mapping[str, DTypeLike]) -> Rows:
         """The finished rows, with each output in its type from `dtypes`, or else int64.
 
         Each position gets the number of its slot, by which its values are looked up:
@@ -136,27 +168,34 @@ class Template:
         >>> template.fill([texts], {}).columns["input_ids"].tolist()
         [101, 7, 102, 0, 101, 8, 9, 102]
         """
-        lengths: Any = sum([text.lengths for text in texts], self.special_count)
-        sizes = np.empty((len(lengths), len(self.sides) + 1), np.intp)
-        sizes.fill(1)
+        lengths = texts[0].lengths + self.special_count
+        if len(texts) == 2:
+            lengths += texts[1].lengths
         widths = lengths
         if self.padding:
-            widths = np.maximum(lengths, self.padding.width(lengths.item(lengths.argmax())))
-        sizes[:, self._pad_slot] = widths - lengths
-        for slot, text in zip(self._text_slots, texts, strict=True):
-            sizes[:, slot] = text.lengths
-        slots = (np.arange(sizes.size) % sizes.shape[1]).repeat(sizes.ravel())
+            longest = lengths.item(lengths.argmax())
+            widths = np.maximum(lengths, self.padding.width(longest))
+
+        slot_count = len(self.slots) + 1
+        sizes = np.empty((len(lengths), slot_count), np.intp)
+        sizes.fill(1)  # A special token. `np.ones` would take twice as long.
+        sizes[:, self._pad_index] = widths - lengths
+        for index, text in zip(self._text_indices, texts, strict=True):
+            sizes[:, index] = text.lengths
+        slots = (np.arange(sizes.size) % slot_count).repeat(sizes.ravel())
 
         columns = {}
-        for name, table in self._tables.items():
-            if self._is_zero[name]:
+        for name, values in self._values_by_slot.items():
+            dtype = dtypes.get(name, np.int64)
+            if self._is_zero[name]:  # Quicker than looking every zero up.
                 shape = (len(slots), 2) if name == OFFSETS else len(slots)
-                columns[name] = np.zeros(shape, dtypes.get(name, np.int64))
+                columns[name] = np.zeros(shape, dtype)
             else:
-                columns[name] = (table.astype(dtypes[name]) if dtypes else table).take(slots)
-        for slot, text in zip(self._text_slots, texts, strict=True):
-            is_text = slots == slot
+                columns[name] = values.astype(dtype, copy=False).take(slots)
+        for index, text in zip(self._text_indices, texts, strict=True):
+            is_text = slots == index
             for name, values in text.columns.items():
                 if name in columns:
+                    # NumPy is slow to assign rows of a matrix by a mask.
                     columns[name][is_text if values.ndim == 1 else is_text.nonzero()] = values
         return Rows(widths, columns)

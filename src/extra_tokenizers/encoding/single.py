@@ -1,73 +1,82 @@
 """One short example in plain Python, where NumPy's fixed cost would be most of the call."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from extra_tokenizers.encoding import truncation
+from extra_tokenizers.encoding import placing, truncation
 from extra_tokenizers.encoding.engine import Engine
 from extra_tokenizers.encoding.plan import Plan
-from extra_tokenizers.encoding.rows import OFFSETS
-from extra_tokenizers.encoding.tokens import ONE_EACH, Offsets
+from extra_tokenizers.encoding.rows import OFFSETS, Template
 from extra_tokenizers.validation.texts import Batch
 
-Row = dict[str, list[Any]]
+Row: TypeAlias = dict[str, list[Any]]
+"""A list for each output."""
 
 
 def encode(engine: Engine, batch: Batch, plan: Plan) -> Row:
-    """What `Engine.encode` gives for a batch of one example, as a list for each output."""
+    """What `Engine.encode` gives for a batch of one example.
+
+    Splitting and laying out stand inline, since two more calls would be measurably slower.
+    """
     template = plan.template
-    splitter = engine.splitter
-    assert template and splitter  # noqa: PT018
-    texts: list[Row] = []
+    assert template
+    assert engine.splitter
+    wants_words = "word_ids" in plan.outputs
+    sides: list[Row] = []
     length = template.special_count
     for side in range(batch.side_count):
-        ids, offsets = splitter.split_one(text := batch.texts(side)[0], plan.split_special_tokens)
-        columns: Row = {"input_ids": ids, OFFSETS: offsets}
+        text = batch.texts(side)[0]
+        ids, offsets, words = engine.splitter.split_one(
+            text, plan.split_special_tokens, wants_words
+        )
+        columns: Row = {"input_ids": ids, OFFSETS: offsets, "word_ids": words}
         for name in engine.annotators:
-            numbers = read(engine, name, batch, side, 0, text)
-            columns[name] = place(engine, name, numbers, ids, offsets)
-        texts.append(columns)
+            if name in plan.outputs:
+                by_char = read(engine, name, batch, side, 0, text)
+                columns[name] = placing.place_in_lists(
+                    by_char, engine.by_id.get(name), ids, offsets
+                )
+        sides.append(columns)
         length += len(ids)
-
     if plan.truncation and length > plan.truncation.max_length:
-        counts = [np.array([len(columns["input_ids"])]) for columns in texts]
-        _, firsts, counts = truncation.cut(counts, template.special_count, plan.truncation, False)
-        texts = [
-            {name: values[first : first + count] for name, values in columns.items()}
-            for columns, (first,), (count,) in zip(texts, firsts, counts, strict=True)
-        ]
+        sides = _truncate(sides, template, plan.truncation)
 
     row: Row = {}
-    for name, (values, parts) in template.layouts.items():
-        for side, fill, after in parts:
-            columns = texts[side]
-            values = values + (columns.get(name) or fill * len(columns["input_ids"])) + after
+    for name, (values, texts) in template.layouts.items():
+        for side, fill, specials_after in texts:
+            columns = sides[side]
+            # An output such as `token_type_ids` has no column, and one value for the whole text.
+            text_values = columns.get(name) or fill * len(columns["input_ids"])
+            values = values + text_values + specials_after
         row[name] = values
-    padding = plan.padding
-    if padding:
-        spare = padding.width(length := len(row["input_ids"])) - length
-        at = 0 if padding.direction == "left" else length
-        for name, values in row.items():
-            values[at:at] = [(0, 0) if name == OFFSETS else template.fills[name]] * spare
+    if plan.padding:
+        _pad(row, template)
     return row
 
 
 def read(engine: Engine, name: str, batch: Batch, side: int, example: int, text: str) -> list[int]:
-    """An extra output's entry number for each character. Values that the caller gives win."""
-    numbers = engine.annotators[name].read_one(text)
-    if batch.given and (given := batch.given.get((name, side))):
-        return [chosen or default for chosen, default in zip(given[example], numbers, strict=True)]
-    return numbers
+    """An extra output's entry number for each character. The caller's override the defaults."""
+    defaults = engine.annotators[name].read_one(text)
+    if not batch.overrides or (name, side) not in batch.overrides:
+        return defaults
+    given = batch.overrides[name, side][example]
+    return [number or default for number, default in zip(given, defaults, strict=True)]
 
 
-def place(
-    engine: Engine, name: str, numbers: list[int], ids: list[int], offsets: Offsets
-) -> list[int]:
-    """Each token's entry number, from its character's, or if that is missing from its id."""
-    if offsets != ONE_EACH[: len(numbers)] or len(numbers) > len(ONE_EACH):
-        numbers = [numbers[start] if end - start == 1 else 0 for start, end in offsets]
-    if name not in engine.by_id:
-        return numbers
-    by_id = engine.by_id[name].data
-    return [number or by_id[index] for number, index in zip(numbers, ids, strict=True)]
+def _truncate(sides: list[Row], template: Template, limits: truncation.Truncation) -> list[Row]:
+    lengths = [np.array([len(columns["input_ids"])]) for columns in sides]
+    window = truncation.cut(lengths, template.special_count, limits, overflow=False)
+    return [
+        {name: values[first : first + count] for name, values in columns.items()}
+        for columns, (first,), (count,) in zip(sides, window.firsts, window.counts, strict=True)
+    ]
+
+
+def _pad(row: Row, template: Template) -> None:
+    assert template.padding
+    length = len(next(iter(row.values())))
+    missing = template.padding.width(length) - length
+    index = 0 if template.padding.direction == "left" else length
+    for name, values in row.items():
+        values[index:index] = template.list_fills[name] * missing

@@ -109,10 +109,15 @@ class Snapshot:
         return _serialized_parts(original), settings, size, middle_token, newly_added_token
 
 
-def _serialized_parts(backend: Tokenizer) -> list[bytes | None] | None:
+def _serialized_parts(backend: Tokenizer) -> tuple[bytes | None, ...] | None:
     """The normalizer, pre-tokenizer and post-processor. None if one is written in Python."""
-    try:
-        return [None if part is None else part.__getstate__() for part in _get_parts(backend)]
+    normalizer, pre_tokenizer, post_processor = _get_parts(backend)
+    try:  # Written out, since every call runs this, and a loop is measurably slower.
+        return (
+            None if normalizer is None else normalizer.__getstate__(),
+            None if pre_tokenizer is None else pre_tokenizer.__getstate__(),
+            None if post_processor is None else post_processor.__getstate__(),
+        )
     except Exception:  # tokenizers raises nothing more specific.
         return None
 

@@ -1,7 +1,6 @@
 """`tokenizer.pad` for a tokenizer with extra outputs."""
 
-from collections.abc import Callable, Mapping
-from itertools import pairwise
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,51 +24,66 @@ def pad(
     inputs = as_columns(inputs)
     if isinstance(inputs, list | tuple) and inputs and isinstance(inputs[0], Mapping):
         inputs = {name: [row[name] for row in inputs] for name in inputs[0]}
-    extra = [name for name in fields if name in inputs]
-    if not extra or "input_ids" not in inputs or len(inputs["input_ids"]) == 0:
+    extra_names = [name for name in fields if name in inputs]
+    if not extra_names or "input_ids" not in inputs or len(inputs["input_ids"]) == 0:
         return stock_pad(inputs)
-    single = np.ndim(inputs["input_ids"][0]) == 0
+    is_one_row = np.ndim(inputs["input_ids"][0]) == 0
 
-    def rows(value: Any) -> Any:
-        return [value] if single else value
+    def as_batch(value: Any) -> Any:
+        return [value] if is_one_row else value
 
-    lengths = ragged.lengths_of(rows(inputs["input_ids"]))
-    padded = stock_pad({name: _listed(each) for name, each in inputs.items() if name not in extra})
-    ids = padded["input_ids"]
-    widths = ragged.lengths_of(rows(ids))
-    bounds = ragged.boundaries(widths)
-    starts = bounds[1:] - lengths if side == "left" else bounds[:-1]
-    for name in extra:
-        entries = _place(name, fields[name], rows(inputs[name]), lengths, starts, bounds[-1])
-        if isinstance(ids, list | tuple):
-            value = [entries[start:end].tolist() for start, end in pairwise(bounds)]
-        else:
-            kind = "np" if isinstance(ids, np.ndarray) else "pt" if is_torch_tensor(ids) else "mlx"
-            value = to_tensors({name: ragged.as_rows(entries, widths)}, kind)[name]
-        padded[name] = value[0] if single else value
+    lengths = ragged.lengths_of(as_batch(inputs["input_ids"]))
+    stock_names = [name for name in inputs if name not in extra_names]
+    padded = stock_pad({name: _listed(inputs[name]) for name in stock_names})
+    widths = ragged.lengths_of(as_batch(padded["input_ids"]))
+    for name in extra_names:
+        entries = _entries(name, fields[name], as_batch(inputs[name]), lengths)
+        rows = _pad_to_widths(entries, lengths, widths, fields[name].fill, side)
+        value = _in_kind_of(padded["input_ids"], name, rows)
+        padded[name] = value[0] if is_one_row else value
     return BatchEncoding({name: padded[name] for name in (*inputs, *padded)})
 
 
 def _listed(value: Any) -> Any:
     """An array of ragged rows as a list. transformers would take it for one row, and not pad."""
-    return list(value) if isinstance(value, np.ndarray) and value.dtype == object else value
+    if isinstance(value, np.ndarray) and value.dtype == object:
+        return list(value)
+    return value
 
 
-def _place(
-    name: str, field: TokenField, rows: Any, lengths: Array, starts: Array, size: int
-) -> Array:
-    """`size` entries: each row's from its start, and padding between them."""
+def _entries(name: str, field: TokenField, rows: Sequence[Any], lengths: Array) -> Array:
+    """All the rows' entries end to end, whether they are nested, flat or packed."""
     if len(rows) != len(lengths):
         raise ValueError(f"{name} has {len(rows)} rows, but input_ids has {len(lengths)}.")
-    entries = np.full((size, field.size), field.fill, np.int64)
-    for row, length, start in zip(rows, lengths.tolist(), starts.tolist(), strict=True):
+    entries = []
+    for row, length in zip(rows, lengths.tolist(), strict=True):
         row = field.unpack(name, row)
         if not isinstance(row, np.ndarray) or row.dtype == object:
             row = np.asarray(to_py_obj(row.tolist() if hasattr(row, "tolist") else row))
-        if row.size + length and field.fold(row, length).shape != (length, field.size):
+        is_empty = row.size == 0 and length == 0
+        if not is_empty and field.fold(row, length).shape != (length, field.size):
+            advice = f" {IF_PACKED}" if row.ndim == 1 else ""
             raise ValueError(
                 f"{name} has the shape {list(row.shape)}, but {length} input_ids need "
-                f"[{length}, {field.size}]. {IF_PACKED if row.ndim == 1 else ''}".strip()
+                f"[{length}, {field.size}].{advice}"
             )
-        entries[start : start + length] = row.reshape(length, field.size)
-    return entries
+        entries.append(row.reshape(length, field.size).astype(np.int64))
+    return np.concatenate(entries)
+
+
+def _pad_to_widths(entries: Array, lengths: Array, widths: Array, fill: int, side: str) -> Array:
+    """The rows stacked, or as an array of arrays if transformers has left them uneven."""
+    widest = widths.max()
+    padded = ragged.pad(entries, lengths, widest, fill, side)
+    if (widths == widest).all():
+        return padded
+    return ragged.as_rows(padded[ragged.real_places(widths, widest, side)], widths)
+
+
+def _in_kind_of(ids: Any, name: str, rows: Array) -> Any:
+    """The rows as lists, or as the kind of tensor that the ids are."""
+    if isinstance(ids, list | tuple):
+        return [row.tolist() for row in rows]
+    if isinstance(ids, np.ndarray):
+        return rows
+    return to_tensors({name: rows}, "pt" if is_torch_tensor(ids) else "mlx")[name]

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 from extra_tokenizers.utils.ragged import Array, Lines
 
 Offsets: TypeAlias = list[tuple[int, int]]
+TextTokens: TypeAlias = tuple[list[int], Offsets, list[int]]
+"""One text's ids, offsets and word ids. The last two are empty if they are not available."""
 
 
 class Tokens(NamedTuple):
@@ -38,15 +40,15 @@ class Splitter(Protocol):
     def split(self, lines: Lines, split_special_tokens: bool, with_words: bool) -> Tokens:
         """The tokens of many texts."""
 
-    def split_one(self, text: str, split_special_tokens: bool) -> tuple[list[int], Offsets]:
-        """The ids and offsets of one short text, in plain Python."""
+    def split_one(self, text: str, split_special_tokens: bool, with_words: bool) -> TextTokens:
+        """The tokens of one short text, in plain Python."""
 
 
 class Annotator(Protocol):
     """Computes an extra output, by giving each character an entry number in a small table.
 
-    For pinyin, that is the syllable number. A token that spans exactly one character gets its
-    entry. Any other gets entry 0, which is zeros.
+    For pinyin, that is the syllable number. Entry 0 is zeros. `placing.py` has the rule by which
+    the tokens get their numbers.
     """
 
     option: str
@@ -70,7 +72,7 @@ class Annotator(Protocol):
     def read_token(self, token: str) -> int:
         """The entry number that a token has by its own spelling."""
 
-    def parse(self, given: Any, text: str, place: str) -> list[int]:
+    def parse(self, given: object, text: str, place: str) -> list[int]:
         """The entry numbers that a caller has chosen for a text. `place` starts any error."""
 
 

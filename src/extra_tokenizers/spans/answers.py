@@ -103,14 +103,14 @@ def encode_batch(
     if answers is None:
         return Encoded(rows, {}, {})
     tokens, moved = _find_answers(as_list(batch[answers]) or [], answers, texts)
-    inside = tokens[rows.owners] - firsts[:, None]
+    inside = tokens[rows.examples] - firsts[:, None]
     is_whole = (inside[:, 0] >= 0) & (inside[:, 1] < counts)
     text_at, null = (
         _first(rows.columns["sequence_ids"] == each, rows.lengths) for each in (1, NONE)
     )
     positions = np.where(is_whole[:, None], inside + text_at[:, None], null[:, None]).T
     lost = tokens[:, 0] != NONE
-    lost[np.asarray(rows.owners)[is_whole]] = False
+    lost[np.asarray(rows.examples)[is_whole]] = False
     notes = {"answer_moved": moved, "answer_lost": lost}
     return Encoded(rows, dict(zip(POSITIONS, positions, strict=True)), notes)
 

@@ -199,11 +199,13 @@ class _Job:
 
 def _by_text(rows: Rows, logits: Mapping[int, Array]) -> list[list[Window]]:
     """Each text's windows, with their logits cut to their length."""
-    assert rows.owners is not None
+    assert rows.examples is not None
     offsets = rows.columns[OFFSETS]
     is_special = rows.columns[SPECIAL] != 0
-    windows: list[list[Window]] = [[] for _ in range(rows.owners[-1] + 1)]
+    windows: list[list[Window]] = [[] for _ in range(rows.examples[-1] + 1)]
     for number, (start, end) in enumerate(pairwise(boundaries(rows.lengths).tolist())):
         own = check_finite(logits[number][: end - start], "The model's logits")
-        windows[rows.owners[number]].append(Window(offsets[start:end], is_special[start:end], own))
+        windows[rows.examples[number]].append(
+            Window(offsets[start:end], is_special[start:end], own)
+        )
     return windows

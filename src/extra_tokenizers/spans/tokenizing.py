@@ -6,8 +6,8 @@ from tokenizers import models
 
 from extra_tokenizers.base import ExtraTokenizer
 from extra_tokenizers.encoding import outputs
-from extra_tokenizers.encoding.call import places
 from extra_tokenizers.encoding.rows import WORD_AND_SEQUENCE_IDS, Rows
+from extra_tokenizers.encoding.stock import word_and_sequence_ids
 
 
 def encode_whole(
@@ -31,7 +31,7 @@ def _by_stock(tokenizer: Any, columns: list[tuple[str, Any]], options: dict[str,
     blank = [""] if options["is_split_into_words"] else ""
     # The stock tokenizer fails on an empty batch. A blank row has the same columns.
     encoded = tokenizer(*(texts or [blank] for _, texts in columns), **options)
-    lists = encoded.data | places(encoded, wanted)
+    lists = encoded.data | word_and_sequence_ids(encoded, wanted)
     return outputs.from_lists({name: rows[:count] for name, rows in lists.items()}, outputs.COMPACT)
 
 

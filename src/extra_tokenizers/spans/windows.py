@@ -87,7 +87,7 @@ class Windower:
                 f"of text, and stride={self.stride} must be from 0 to less than that."
             )
         if rows.lengths.max(initial=0) <= self.max_length:  # Each row is its own window.
-            return rows._replace(owners=np.arange(len(counts))), np.zeros_like(counts), counts
+            return rows._replace(examples=np.arange(len(counts))), np.zeros_like(counts), counts
         text_at = np.where(counts, np.append(texts.index, 0)[texts.bounds[:-1]], bounds[1:])
         question_end = text_at
         if texts.side:

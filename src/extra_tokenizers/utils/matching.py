@@ -17,8 +17,10 @@ class WordIndex:
         lengths = defaultdict(set)
         for word in self.words:
             lengths[word[0]].add(len(word))
-        self._lengths = {char: sorted(each, reverse=True) for char, each in lengths.items()}
+        self._lengths = {char: sorted(sizes, reverse=True) for char, sizes in lengths.items()}
         self._initials = re.compile(f"[{re.escape(''.join(lengths))}]" if lengths else "(?!)")
+        self.may_occur_in = self._initials.search
+        """A quick test: None if the text has no character that a word starts with."""
 
     def find(self, text: str) -> Iterator[tuple[int, int]]:
         """Each occurrence's span, overlapping ones too. At one start, longer ones come first."""
@@ -32,4 +34,4 @@ class WordIndex:
                     yield start, end
 
     def occurs_in(self, text: str) -> bool:
-        return self._initials.search(text) is not None and any(self.find(text))
+        return self.may_occur_in(text) is not None and any(self.find(text))

@@ -9,7 +9,7 @@ from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
 
@@ -26,7 +26,7 @@ def lengths_of(rows: Sequence[Sized]) -> Array:
     return np.fromiter(map(len, rows), np.intp, len(rows))
 
 
-def flatten(rows: Iterable[Iterable[Any]], dtype: Any) -> Array:
+def flatten(rows: Iterable[Iterable[Any]], dtype: DTypeLike) -> Array:
     """The rows' entries end to end.
 
     >>> flatten([[1], [2, 3]], np.int64).tolist()
@@ -74,23 +74,23 @@ def as_rows(values: Array, lengths: Array) -> Array:
     >>> [row.tolist() for row in as_rows(np.arange(4), np.array([1, 3]))]
     [[0], [1, 2, 3]]
     """
-    if (lengths == (width := lengths.max(initial=0))).all():
+    width = lengths.max(initial=0)
+    if (lengths == width).all():
         return values.reshape(len(lengths), width, *values.shape[1:])
     return np.fromiter(np.split(values, boundaries(lengths)[1:-1]), object, len(lengths))
 
 
-def pad(values: Array, lengths: Array, width: int, fill: Any, side: str) -> Array:
+def pad(values: Array, lengths: Array, width: int, fill: ArrayLike, side: str) -> Array:
     """The flat rows stacked, each padded to the width.
 
     >>> pad(np.array([1, 2, 3]), np.array([1, 2]), 3, 0, "left").tolist()
     [[0, 0, 1], [0, 2, 3]]
     """
     padded = np.zeros((len(lengths), width, *values.shape[1:]), values.dtype)
-    if type(fill) is not int or fill:
+    if type(fill) is not int or fill:  # Zeros are there already.
         padded[...] = fill
     if values.size < _LONG_ROW * len(lengths):
-        places = np.arange(width)
-        padded[(places[::-1] if side == "left" else places) < lengths[:, None]] = values
+        padded[real_places(lengths, width, side)] = values
         return padded
     source = 0
     for row, length in enumerate(lengths.tolist()):
@@ -98,6 +98,18 @@ def pad(values: Array, lengths: Array, width: int, fill: Any, side: str) -> Arra
         padded[row, start : start + length] = values[source : source + length]
         source += length
     return padded
+
+
+def real_places(lengths: Array, width: int, side: str) -> Array:
+    """Which places of the padded rows are not padding.
+
+    >>> real_places(np.array([1, 2]), 2, "left").tolist()
+    [[False, True], [True, True]]
+    """
+    places = np.arange(width)
+    if side == "left":
+        places = places[::-1]
+    return places < lengths[:, None]
 
 
 def round_up(length: int, multiple: int | None) -> int:
@@ -147,7 +159,7 @@ def join_lines(texts: Sequence[str]) -> Lines:
     codes = code_points(text)
     bounds = np.zeros(len(texts) + 1, np.intp)
     breaks = where(codes == ord("\n"))
-    if len(breaks) == len(texts):
+    if len(breaks) == len(texts):  # No text holds a line break, so these are the ends.
         np.add(breaks, 1, bounds[1:])
         return Lines(texts, text, codes, bounds)
     return Lines(texts, text, codes, boundaries(lengths_of(texts) + 1))

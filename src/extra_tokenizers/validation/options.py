@@ -1,4 +1,4 @@
-"""Detecting a misspelled option, which transformers would silently accept as a setting."""
+"""Checking options. transformers would silently accept a misspelled one as a setting."""
 
 import difflib
 import inspect
@@ -11,10 +11,24 @@ AUTO_ARGUMENTS = ("trust_remote_code", "config", "use_fast", "code_revision")
 _OF_A_BATCH = ("padding", "pad_to_multiple_of", "padding_side", "return_tensors")
 # What transformers acts on, though it is neither a parameter nor an attribute.
 _ACTED_ON = {
-    *("additional_special_tokens", "model_specific_special_tokens", "max_len", "processor_class"),
-    *("vocab_file", "merges_file", "tokenizer_file", "tokenizer_object", "post_processor"),
-    *("tokenizer_padding", "tokenizer_truncation", "tokenizer_class", "tokenizer_type"),
-    *("auto_map", "extra_tokenizers", "is_local", "proxies", "task"),
+    "additional_special_tokens",
+    "auto_map",
+    "extra_tokenizers",
+    "is_local",
+    "max_len",
+    "merges_file",
+    "model_specific_special_tokens",
+    "post_processor",
+    "processor_class",
+    "proxies",
+    "task",
+    "tokenizer_class",
+    "tokenizer_file",
+    "tokenizer_object",
+    "tokenizer_padding",
+    "tokenizer_truncation",
+    "tokenizer_type",
+    "vocab_file",
 }
 
 
@@ -38,9 +52,9 @@ def check_spelling(given: Iterable[str], options: Collection[str]) -> None:
         raise TypeError(f"There is no option {name!r}. Did you mean {meant!r}?")
 
 
-def warn_of_unused(tokenizer: Any, given: Mapping[str, Any]) -> None:
+def warn_of_unused(tokenizer: object, given: Mapping[str, Any], options: Collection[str]) -> None:
     """Warn of the caller's options that have no effect. transformers would just store them."""
-    known = {*_ACTED_ON, *tokenizer._options}
+    known = {*_ACTED_ON, *options}
     for cls in type(tokenizer).__mro__:
         known.update(inspect.signature(cls.__init__).parameters)  # type: ignore[misc]
     unused = [
@@ -72,7 +86,14 @@ def check_no_padding(given: Collection[str]) -> None:
         )
 
 
-def check_switch(name: str, value: Any) -> bool:
+def check_positive(name: str, value: object) -> int:
+    """Return an option that counts something."""
+    if type(value) is not int or value < 1:
+        raise ValueError(f"{name} must be a positive integer, not {value!r}.")
+    return value
+
+
+def check_switch(name: str, value: object) -> bool:
     """Return an option that is on or off. The text `"false"` would count as on."""
     if value not in (True, False, None):
         raise TypeError(f"{name} must be True or False, not {value!r}.")

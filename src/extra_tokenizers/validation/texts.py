@@ -21,7 +21,16 @@ class Batch:
         first_row: The number of the first row in its dataset, for errors to name.
     """
 
-    __slots__ = ("first_row", "firsts", "given", "seconds", "side_count", "single", "size")
+    __slots__ = (
+        "first_row",
+        "firsts",
+        "is_mixed",
+        "overrides",
+        "seconds",
+        "side_count",
+        "single",
+        "size",
+    )
 
     def __init__(
         self, firsts: list[Any], seconds: list[Any] | None, single: bool, first_row: int = 0
@@ -30,51 +39,56 @@ class Batch:
         self.seconds = seconds
         self.single = single
         self.first_row = first_row
-        self.given: dict[tuple[str, int], list[list[int]]] = {}
+        self.overrides: dict[tuple[str, int], list[list[int]]] = {}
         """By extra output and side, the entry numbers that the caller has chosen for characters."""
         self.size = sum(map(len, firsts))
+        """The number of characters, or of words."""
         self.side_count = 1
-        """The number of characters or words, and of texts in an example: 0 if that varies."""
+        self.is_mixed = False
+        """Whether only some of the examples are pairs."""
         # To transformers, one text with an empty second is no pair.
         if seconds is not None and (not single or seconds[0]):
             self.size += sum(map(len, filter(None, seconds)))
-            self.side_count = 0 if None in seconds else 2
+            self.side_count = 2
+            self.is_mixed = None in seconds
 
     @property
     def examples(self) -> list[Example]:
         if self.seconds is None:
-            return [*zip(self.firsts)]
+            return [(first,) for first in self.firsts]
         pairs = zip(self.firsts, self.seconds, strict=True)
         return [(first,) if second is None else (first, second) for first, second in pairs]
 
     def texts(self, side: int) -> list[Any]:
         """The first texts, or the second ones."""
-        return self.seconds or [] if side else self.firsts
+        if side == 0:
+            return self.firsts
+        return self.seconds or []
 
     def cut(self, start: int, end: int) -> "Batch":
         """Some of the examples."""
         seconds = self.seconds and self.seconds[start:end]
         part = Batch(self.firsts[start:end], seconds, False, self.first_row + start)
-        part.given = {key: rows[start:end] for key, rows in self.given.items()}
+        part.overrides = {key: rows[start:end] for key, rows in self.overrides.items()}
         return part
 
     def map(self, change: Callable[[str], str]) -> "Batch":
         """The batch with every text or word changed."""
 
-        def apply(sides: list[Any]) -> list[Any]:
-            return [
-                change(side) if isinstance(side, str) else side and [*map(change, side)]
-                for side in sides
-            ]
+        def apply(side: Side | None) -> Side | None:
+            if isinstance(side, str):
+                return change(side)
+            return side and [change(word) for word in side]
 
-        seconds = self.seconds and apply(self.seconds)
-        return Batch(apply(self.firsts), seconds, self.single, self.first_row)
+        firsts = [apply(side) for side in self.firsts]
+        seconds = self.seconds and [apply(side) for side in self.seconds]
+        return Batch(firsts, seconds, self.single, self.first_row)
 
     def backend_input(self) -> list[Any]:
         """A text or a pair for each example, as the backend takes them."""
         if self.side_count == 1:
             return self.firsts
-        return [each if len(each) == 2 else each[0] for each in self.examples]
+        return [example if len(example) == 2 else example[0] for example in self.examples]
 
     def arguments(self) -> tuple[Any, Any]:
         """`text` and `text_pair`, as transformers takes them."""
@@ -83,7 +97,7 @@ class Batch:
         return self.backend_input(), None
 
 
-def check_text(text: Any, limit: int, row: int = 0, name: str = "text") -> str:
+def check_text(text: object, limit: int, row: int = 0, name: str = "text") -> str:
     """Return `text` if it is a string that can be encoded."""
     if not isinstance(text, str):
         found = "None" if text is None else f"{type(text).__name__} {reprlib.repr(text)}"
@@ -102,14 +116,14 @@ def check_text(text: Any, limit: int, row: int = 0, name: str = "text") -> str:
 
 
 def check_column(
-    texts: Any, limit: int, name: str, first_row: int = 0, split: bool = False
+    texts: object, limit: int, name: str, first_row: int = 0, split: bool = False
 ) -> list[Any]:
     """A batch of texts, or with `split` of lists of words, as a new list."""
     items = as_list(texts)
     if items is None:
         raise TypeError(f"{name} must be a list or array of strings, not {type(texts).__name__}.")
     if _all_good(items, limit, split):
-        return [*map(list, items)] if split else items.copy()
+        return _copy(items, split)
     return [_check_side(item, limit, row, name, split) for row, item in enumerate(items, first_row)]
 
 
@@ -119,9 +133,9 @@ def check_same_length(texts: list[Any], pairs: list[Any]) -> None:
         raise ValueError(f"The batch has {len(texts)} texts but {len(pairs)} second texts.")
 
 
-def read_batch(text: Any, text_pair: Any, split: bool, limit: int) -> Batch:
+def read_batch(text: object, text_pair: object, split: bool, limit: int) -> Batch:
     """Check a call's texts. One example is distinguished from a batch as in transformers."""
-    if type(text) is str and text_pair is None and not split:
+    if type(text) is str and text_pair is None and not split:  # The commonest call goes first.
         return Batch([check_text(text, limit)], None, True)
     items = as_list(text)
     if items is None or (split and not _holds_lists(items)):
@@ -139,14 +153,21 @@ def read_batch(text: Any, text_pair: Any, split: bool, limit: int) -> Batch:
         firsts = check_column(items, limit, "text", split=split)
         return Batch(firsts, check_column(pairs, limit, "text_pair", split=split), False)
     if _all_good(items, limit, split):
-        return Batch([*map(list, items)] if split else items.copy(), None, False)
+        return Batch(_copy(items, split), None, False)
     rows = [_check_text_or_pair(item, limit, row, split) for row, item in enumerate(items)]
     seconds = [second for _, second in rows]
     has_pairs = seconds.count(None) < len(rows)
     return Batch([first for first, _ in rows], seconds if has_pairs else None, False)
 
 
-def _check_side(value: Any, limit: int, row: int, name: str, split: bool) -> Side:
+def _copy(texts: list[Any], split: bool) -> list[Any]:
+    """A result reads its texts again later, by when the caller may have changed the lists."""
+    if split:
+        return [list(words) for words in texts]
+    return texts.copy()
+
+
+def _check_side(value: object, limit: int, row: int, name: str, split: bool) -> Side:
     if not split:
         return check_text(value, limit, row, name)
     words = as_list(value)
@@ -160,7 +181,9 @@ def _check_side(value: Any, limit: int, row: int, name: str, split: bool) -> Sid
     return words
 
 
-def _check_text_or_pair(value: Any, limit: int, row: int, split: bool) -> tuple[Side, Side | None]:
+def _check_text_or_pair(
+    value: object, limit: int, row: int, split: bool
+) -> tuple[Side, Side | None]:
     parts = as_list(value)
     if parts is None or (split and not _holds_lists(parts)):
         return _check_side(value if parts is None else parts, limit, row, "text", split), None
@@ -177,13 +200,14 @@ def _all_good(texts: list[Any], limit: int, split: bool) -> bool:
     """Whether `_check_side` would pass them all, found out without a call for each."""
     try:
         if split:
-            return {list}.issuperset(map(type, texts)) and _all_good(
-                [*map("".join, texts)], limit, False
-            )
+            if not {list}.issuperset(map(type, texts)):
+                return False
+            texts = ["".join(words) for words in texts]
         for start in range(0, len(texts), 256):
             some = texts[start : start + 256]
             if sum(map(len, some)) > limit and max(map(len, some)) > limit:
                 return False
+            # Joining fails on anything but strings, and encoding on a lone surrogate.
             "".join(some).encode("utf-32")
     except (TypeError, UnicodeEncodeError):
         return False
