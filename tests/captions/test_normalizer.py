@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given, strategies as st
 from unidecode import unidecode
 
-from extra_tokenizers.captions.hashtags import WordSplitter
+from extra_tokenizers.captions.hashtags import WordSplitter, parse_word_list
 from extra_tokenizers.captions.normalizer import make_ascii
+from extra_tokenizers.checkpoint.files import read_text
 from tests.support.samples import write_lines
 from tests.support.strategies import ANY_TEXT, CAPTION
 
@@ -87,4 +88,7 @@ def test_any_text_normalizes(dalle, text):
 )
 def test_hashtag_splits(tmp_path, words, piece, expected):
     write_lines(tmp_path / "words.txt", [f"{word} 1" for word in words.split()])
-    assert WordSplitter(tmp_path / "words.txt").split(piece) == expected.split()
+    assert (
+        WordSplitter(parse_word_list(read_text(tmp_path / "words.txt"), "words")).split(piece)
+        == expected.split()
+    )

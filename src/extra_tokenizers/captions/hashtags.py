@@ -4,27 +4,27 @@ import math
 import re
 from itertools import accumulate, count
 
-from extra_tokenizers.checkpoint.files import FilePath, read_text
-
 _FIRST_WORD = re.compile(r"^[ \t]*(\S*)", re.MULTILINE)
 _WORD_AND_COUNT = re.compile(r"\s*(.*\S\s+\d[\d.,]*|\w+)\s*")
 _CHECKED_LINES = 100
 
 
+def parse_word_list(text: str, source: object) -> list[str]:
+    """The first word of each line. `source` names the file in an error."""
+    # A title, a blank line or another format at the top would change every cost.
+    for number, line in enumerate(text.split("\n", _CHECKED_LINES)[:_CHECKED_LINES], 1):
+        if not _WORD_AND_COUNT.fullmatch(line):
+            raise ValueError(
+                f"{source} is not a word list: line {number} should be a word, a space and a "
+                f"count, but is {line[:60]!r}."
+            )
+    return _FIRST_WORD.findall(text)
+
+
 class WordSplitter:
     """A word costs the logarithm of its line number in the list. An unlisted one costs infinity."""
 
-    def __init__(self, path: FilePath) -> None:
-        text = read_text(path)
-        # A title, a blank line or another format at the top would change every cost.
-        for number, line in enumerate(text.split("\n", _CHECKED_LINES)[:_CHECKED_LINES], 1):
-            if not _WORD_AND_COUNT.fullmatch(line):
-                raise ValueError(
-                    f"{path} is not a word list: line {number} should be a word, a space and a "
-                    f"count, but is {line[:60]!r}."
-                )
-        words = _FIRST_WORD.findall(text)
-        del text
+    def __init__(self, words: list[str]) -> None:
         self._lines = dict(zip(words, count(1)))
         self._longest = max(map(len, words))
 
@@ -40,8 +40,10 @@ class WordSplitter:
                 continue  # No word costs less than nothing, so this cannot lead to the best.
             lines = map(line_of, accumulate(piece[start : start + self._longest]))
             for end, line in enumerate(lines, start + 1):
-                # A later start is a shorter last word, and takes a tie.
-                if line and (cost := so_far + math.log(line)) <= costs[end]:
+                if line is None:
+                    continue
+                cost = so_far + math.log(line)
+                if cost <= costs[end]:  # A later start is a shorter last word, and takes a tie.
                     costs[end] = cost
                     cuts[end] = start
 

@@ -7,9 +7,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
-from extra_tokenizers.captions.hashtags import WordSplitter
+from extra_tokenizers.captions.hashtags import WordSplitter, parse_word_list
 from extra_tokenizers.checkpoint.contents import TokenizerFiles
-from extra_tokenizers.checkpoint.files import FilePath
+from extra_tokenizers.checkpoint.files import FilePath, read_text
 from extra_tokenizers.checkpoint.record import check_checksum
 from extra_tokenizers.checkpoint.source import Checkpoint
 
@@ -108,7 +108,7 @@ class WordList:
 
     def to_plain(self) -> dict[str, Any]:
         """Its state as plain data, for a pickle."""
-        repositories = [each.__getstate__() for each in self._repositories]
+        repositories = [repository.__getstate__() for repository in self._repositories]
         return self.__getstate__() | {"_repositories": repositories}
 
     @classmethod
@@ -116,9 +116,10 @@ class WordList:
         """Undo `to_plain`."""
         words = cls()
         vars(words).update(state, _repositories=[])
-        for each in state["_repositories"]:
-            words._repositories.append(repository := object.__new__(Checkpoint))
-            repository.__setstate__(each)
+        for repository_state in state["_repositories"]:
+            repository = object.__new__(Checkpoint)
+            repository.__setstate__(repository_state)
+            words._repositories.append(repository)
         return words
 
     def __getstate__(self) -> dict[str, Any]:
@@ -136,4 +137,4 @@ def _digest(path: Path) -> str:
 @lru_cache(maxsize=1)
 def _parse(path: Path, digest: str) -> WordSplitter:
     """Copies of a tokenizer in one process share the parsed list."""
-    return WordSplitter(path)
+    return WordSplitter(parse_word_list(read_text(path), path))
