@@ -13,7 +13,7 @@ from transformers.tokenization_utils_tokenizers import PreTrainedTokenizerFast
 
 from extra_tokenizers import compat, fields
 from extra_tokenizers.checkpoint import loading, record, saving
-from extra_tokenizers.checkpoint.contents import TokenizerFiles
+from extra_tokenizers.checkpoint.contents import Layout, TokenizerFiles
 from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.encoding import overrides, tokenizer_pad
 from extra_tokenizers.encoding.call import Call
@@ -45,6 +45,8 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
     """The names of this tokenizer's own options."""
     _side_files: ClassVar[tuple[str, ...]]
     """The files that it may save beyond transformers'."""
+    _layout: ClassVar[Layout] = Layout()
+    """The files that show, in an incomplete cache, which kind of checkpoint this is."""
     _extra_fields: ClassVar[Mapping[str, fields.TokenField]] = {}
     """The outputs beyond transformers'. The call, `pad`, Arrow and the collators all read this."""
     _annotators: Mapping[str, Annotator] = {}
@@ -320,7 +322,9 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         )
         if folder.is_file():
             return save(save_directory)  # transformers reports it.
-        return saving.save(self, save, folder, prefix, push_to_hub, kwargs)
+        return saving.save(
+            self._model_type, self._side_files, save, folder, prefix, push_to_hub, kwargs
+        )
 
     def _save_pretrained(
         self,

@@ -61,7 +61,7 @@ def recognize(source: str) -> tuple[Family, Checkpoint]:
     name: Any = source
     for family in FAMILIES:
         name = family.full_name(name)
-    checkpoint = Checkpoint.take(name, {})
+    checkpoint = Checkpoint.pop_from_options(name, {})
     model_type = checkpoint.json("config.json").get("model_type")
     named = str(checkpoint.json("tokenizer_config.json").get("tokenizer_class"))
     for family in FAMILIES:

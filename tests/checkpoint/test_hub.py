@@ -34,6 +34,15 @@ def test_a_token_is_used_but_never_kept(hub, kind, tokenizer, texts, tmp_path, c
             assert TOKEN.encode() not in trace
 
 
+def test_a_token_under_its_old_name_is_not_saved(tokenizer_class, folder, tmp_path):
+    with pytest.warns(UserWarning, match="no option 'use_auth_token'") as caught:
+        tokenizer = tokenizer_class.from_pretrained(folder, use_auth_token=TOKEN)
+    tokenizer.save_pretrained(tmp_path / "saved")
+    traces = [path.read_bytes() for path in (tmp_path / "saved").iterdir()]
+    for trace in (*traces, pickle.dumps(tokenizer), str(caught[0].message).encode()):
+        assert TOKEN.encode() not in trace
+
+
 def test_the_cache_serves_when_offline(hub, tokenizer_class, folder, texts):
     hub.publish("someone/model", folder)
     with pytest.raises(OSError, match="on the Hub or in its cache"):

@@ -4,13 +4,13 @@ import warnings
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from transformers.tokenization_utils_base import LARGE_INTEGER
 
 from extra_tokenizers.checkpoint.files import check_vocab, read_json, read_verbatim, write_json
 from extra_tokenizers.checkpoint.record import FILES, RECORD, check_checksum, check_record
-from extra_tokenizers.checkpoint.source import Checkpoint, NotCachedError
+from extra_tokenizers.checkpoint.source import Checkpoint, Lookup
 from extra_tokenizers.validation.options import near_misses
 
 SETTINGS = "tokenizer_config.json"
@@ -18,7 +18,7 @@ BACKEND = "tokenizer.json"
 TEMPLATE = "chat_template.jinja"
 TEMPLATES = "additional_chat_templates/*.jinja"
 LEGACY_FILES = ("special_tokens_map.json", "added_tokens.json")
-"""transformers 5 reads these, and lets them win, but no longer writes them."""
+"""transformers 5 reads these, and prefers them, but no longer writes them."""
 
 # A checkpoint may not name files outside itself, nor pass arguments that are not settings.
 _NOT_SETTINGS = {"init_inputs", "fast_tokenizer_files", "vocab", "merges", "tokenizer_object"}
@@ -41,6 +41,15 @@ _SWITCHES = (
 )
 
 
+class Layout(NamedTuple):
+    """The files, beyond transformers', by which one kind of tokenizer's checkpoints differ."""
+
+    saved: tuple[str, ...] = ()
+    """Those that this package always saves, and nobody else does."""
+    published: tuple[str, ...] = ()
+    """Those that the authors publish together, and without a `tokenizer_config.json`."""
+
+
 @dataclass
 class TokenizerFiles:
     """The contents of a checkpoint's tokenizer files.
@@ -50,29 +59,29 @@ class TokenizerFiles:
     """
 
     checkpoint: Checkpoint
+    layout: Layout
     settings: dict[str, Any] = field(default_factory=dict)
     """The content of `tokenizer_config.json`."""
     config: dict[str, Any] = field(default_factory=dict)
     """The content of the model's `config.json`."""
     backend_file: Path | None = None
-    """`tokenizer.json`. As in transformers, it wins over separate vocabulary files."""
+    """`tokenizer.json`. As in transformers, it overrides separate vocabulary files."""
     backend: dict[str, Any] = field(default_factory=dict)
     look_for_backend: bool = True
-    unknown: dict[str, NotCachedError] = field(default_factory=dict)
-    """The files whose existence neither the Hub nor the cache could confirm or rule out."""
+    _lookups: dict[str, Lookup] = field(default_factory=dict)
     _legacy: dict[str, dict[str, Any]] = field(default_factory=dict)
     _templates: dict[str, str] = field(default_factory=dict)
 
     def read_settings(self, options: Collection[str]) -> None:
         """Read the files that every tokenizer has, except `tokenizer.json`."""
         name = self.checkpoint.name
-        path = self.find(SETTINGS)
+        settings_path = self.find(SETTINGS)
         self.settings = {
             key: value
-            for key, value in _read_settings(path, name).items()
+            for key, value in _read_settings(settings_path, name).items()
             if key not in _NOT_SETTINGS and not key.endswith("_file")
         }
-        if RECORD in self.settings:
+        if self.saved_by_us:
             check_record(self.settings[RECORD], f"{SETTINGS} in {name}")
         for key, meant in near_misses(self.settings, options).items():
             del self.settings[key]
@@ -80,18 +89,23 @@ class TokenizerFiles:
                 f"{SETTINGS} in {name}: {key!r} is ignored. Is it {meant!r}?", stacklevel=3
             )
         self.config = _read_settings(self.find("config.json"), name)
-        for legacy in () if self.saved_by_us else LEGACY_FILES:
-            self._legacy[legacy] = read_json(found) if (found := self.find(legacy)) else {}
+        if not self.saved_by_us:
+            for filename in LEGACY_FILES:
+                path = self.find(filename)
+                self._legacy[filename] = read_json(path) if path else {}
+        for filename in self._template_names(settings_path):
+            path = self.find(filename)
+            if path:
+                self._templates[filename] = read_verbatim(path)
 
+    def _template_names(self, settings_path: Path | None) -> list[str]:
+        """The chat templates to look for. A push deletes nothing, so go by the record if any."""
         if self.checksums is None:
-            templates = [TEMPLATE, *self.checkpoint.glob(TEMPLATES, beside=path)]
-        else:
-            templates = [n for n in self.checksums if n == TEMPLATE or _is_template(n)]
-            templates += self.checkpoint.glob(TEMPLATE) if self.checkpoint.is_local else []
-        for template in templates:
-            found = self.find(template)
-            if found:
-                self._templates[template] = read_verbatim(found)
+            return [TEMPLATE, *self.checkpoint.glob(TEMPLATES, beside=settings_path)]
+        names = [name for name in self.checksums if name == TEMPLATE or _is_template(name)]
+        if self.checkpoint.is_local:  # One may have been added by hand.
+            names += self.checkpoint.glob(TEMPLATE)
+        return names
 
     @property
     def saved_by_us(self) -> bool:
@@ -102,36 +116,53 @@ class TokenizerFiles:
         """Those of the files that were saved with the settings, if these list them."""
         return self.settings.get(RECORD, {}).get(FILES)  # type: ignore[no-any-return]
 
-    def find(self, filename: str, *, certain: bool = False) -> Path | None:
-        """A file's path, or None. Unless it is `certain` to exist, it may be noted as `unknown`."""
-        expected = (self.checksums or {}).get(filename)
-        try:
-            path = self.checkpoint.find(filename)
-        except NotCachedError as error:
-            if certain or expected:
-                raise
-            self.unknown[filename] = error
-            return None
-        if expected and path is None:
+    def find(self, filename: str) -> Path | None:
+        """A file's checked path, or None if it is absent, or is unknown and may well be absent."""
+        path, unknown = self._look_up(filename)
+        if unknown and self._if_unknown(filename) == "refuse":
+            raise unknown
+        expected_checksum = (self.checksums or {}).get(filename)
+        if expected_checksum and path is None:
             raise OSError(
                 f"{self.checkpoint.name} lacks {filename}, which was saved with the tokenizer."
             )
-        if expected and path:
-            check_checksum(path, expected)
+        if expected_checksum and path:
+            check_checksum(path, expected_checksum)
         return path
 
-    def check_settings_are_known(self, *, can_do_without: bool) -> None:
-        """Refuse to go on without `tokenizer_config.json`, unless it may well not exist."""
-        error = self.unknown.get(SETTINGS)
-        if error:
-            saved_with_settings = self.checkpoint.at_hand(BACKEND)
-            if saved_with_settings or (self.checkpoint.is_offline and not can_do_without):
-                raise error
+    def _look_up(self, filename: str) -> Lookup:
+        if filename not in self._lookups:
+            self._lookups[filename] = self.checkpoint.look_up(filename)
+        return self._lookups[filename]
+
+    def _if_unknown(self, filename: str) -> Literal["refuse", "warn", "ignore"]:
+        """The policy for a file of which neither the Hub nor the cache can say whether it exists.
+
+        Refuse if there is reason to think that it does. Otherwise it is taken as absent, with a
+        warning if it could have changed the output.
+        """
+        at_hand = self.checkpoint.at_hand
+        is_ours = filename in (BACKEND, *self.layout.saved)
+        if self.saved_by_us:
+            return "refuse" if is_ours or filename in (self.checksums or {}) else "ignore"
+        has_published_files = any(map(at_hand, self.layout.published))
+        if filename == SETTINGS:
+            was_saved_beside = any(map(at_hand, (BACKEND, *self.layout.saved)))
+            is_usual = self.checkpoint.is_offline and not has_published_files
+            return "refuse" if was_saved_beside or is_usual else "warn"
+        if filename in self.layout.published and has_published_files:
+            return "refuse"
+        if filename in (TEMPLATE, *self.layout.saved):
+            return "ignore"
+        if filename in LEGACY_FILES and self.backend:  # That lists the added tokens too.
+            return "ignore"
+        return "warn"
 
     def warn_of_unknown(self) -> None:
         """Say which files that could change the output had to be taken as absent."""
-        spare = {TEMPLATE, *(LEGACY_FILES if self.backend else ())}
-        if not self.saved_by_us and (names := sorted(self.unknown.keys() - spare)):
+        unknown = sorted(name for name, lookup in self._lookups.items() if lookup.unknown)
+        names = [name for name in unknown if self._if_unknown(name) == "warn"]
+        if names:
             warnings.warn(
                 f"{self.checkpoint.name} is loaded from the cache, which does not know whether it "
                 f"has {', '.join(names)}. If it does, the output may differ. Load it once while "
@@ -142,8 +173,7 @@ class TokenizerFiles:
     def read_backend(self) -> Path | None:
         """Read `tokenizer.json`, if there is one and it has not been read."""
         if self.look_for_backend and self.backend_file is None:
-            self.backend_file = self.find(BACKEND, certain=self.saved_by_us)
-        self.look_for_backend = False
+            self.backend_file = self.find(BACKEND)
         if self.backend_file and not self.backend:
             self.backend = read_json(self.backend_file)
         return self.backend_file
@@ -166,11 +196,12 @@ class TokenizerFiles:
 
     def require(self, filename: str, owner: str) -> Path:
         """A vocabulary file that must be there, since `tokenizer.json` is not."""
-        if BACKEND in self.unknown and not self.checkpoint.at_hand(filename):
-            raise self.unknown[BACKEND]
-        path = self.find(filename, certain=True)
+        path = self.find(filename)
         if path:
             return path
+        unknown = self._look_up(BACKEND).unknown or self._look_up(filename).unknown
+        if unknown:
+            raise unknown
         place = "" if self.checkpoint.is_local else " on the Hub or in its cache"
         kind = self.config.get("model_type")
         hint = f" Its config.json says {kind!r}: is it another model's checkpoint?" if kind else ""
@@ -228,19 +259,24 @@ def _read_settings(path: Path | None, source: str) -> dict[str, Any]:
     """The file's content, with lengths as integers, and without unset lengths and switches."""
     if path is None:
         return {}
-    settings = read_json(path)
-    for key in settings.keys() & {*_LENGTHS, *_SWITCHES}:
-        value = settings[key]
-        if value is None or (
-            key in _LENGTHS
-            and type(value) in (int, float)
-            and value > LARGE_INTEGER
-            and key != "max_text_chars"
-        ):
-            del settings[key]
-        elif key in _LENGTHS and type(value) in (int, float) and value > 0 and value % 1 == 0:
-            settings[key] = int(value)
-        elif key in _LENGTHS or not isinstance(value, bool):
-            wanted = "a positive whole number" if key in _LENGTHS else "true or false"
-            raise ValueError(f"{path.name} in {source}: {key} must be {wanted}, not {value!r}.")
+    settings = {}
+    for key, value in read_json(path).items():
+        if _is_unset(key, value):
+            continue
+        place = f"{path.name} in {source}"
+        if key in _SWITCHES and not isinstance(value, bool):
+            raise ValueError(f"{place}: {key} must be true or false, not {value!r}.")
+        if key in _LENGTHS:
+            if not (type(value) in (int, float) and value > 0 and value % 1 == 0):
+                raise ValueError(f"{place}: {key} must be a positive whole number, not {value!r}.")
+            value = int(value)
+        settings[key] = value
     return settings
+
+
+def _is_unset(key: str, value: Any) -> bool:
+    """transformers writes about 1e30 for a number of tokens that was never set."""
+    if value is None:
+        return key in _LENGTHS or key in _SWITCHES
+    counts_tokens = key in _LENGTHS and key != "max_text_chars"
+    return counts_tokens and type(value) in (int, float) and value > LARGE_INTEGER

@@ -5,6 +5,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from transformers.tokenization_utils_tokenizers import PreTrainedTokenizerFast
+
 from extra_tokenizers.checkpoint import backend_parts, record
 from extra_tokenizers.checkpoint.contents import TokenizerFiles
 from extra_tokenizers.checkpoint.files import FilePath
@@ -13,45 +15,62 @@ from extra_tokenizers.validation.options import AUTO_ARGUMENTS, check_spelling, 
 
 
 def load(cls: Any, stock_load: Callable[..., Any], name: FilePath, kwargs: dict[str, Any]) -> Any:
-    """Read and check a checkpoint's files, then let `stock_load` build the tokenizer from them."""
+    """Read and check a checkpoint's files, then let `stock_load` build the tokenizer from them.
+
+    `cls` is a subclass of `ExtraTokenizer`, which lies a layer above this module.
+    """
     for key in AUTO_ARGUMENTS:
         kwargs.pop(key, None)
     check_spelling(kwargs, cls._options)
-    is_file = Path(name).is_file()
-    checkpoint = Checkpoint.take(Path(name).parent if is_file else name, kwargs)
+    folder = Path(name).parent if Path(name).is_file() else name
+    checkpoint = Checkpoint.pop_from_options(folder, kwargs)
     given = dict(kwargs)
-    files = TokenizerFiles(checkpoint, look_for_backend=not is_file)
-    if is_file and Path(name).name.endswith("tokenizer.json"):
-        files.backend_file = Path(name)
-    elif is_file:
-        kwargs["vocab_file"] = name
-    if kwargs.get("tokenizer_file"):
-        files.backend_file = Path(kwargs.pop("tokenizer_file"))
+    # This name has no effect, and transformers would take the secret for a special token.
+    kwargs.pop("use_auth_token", None)
+    files = TokenizerFiles(checkpoint, cls._layout)
+    _note_given_files(files, name, kwargs)
     max_len = kwargs.pop("max_len", None)
     if max_len is not None:
         kwargs.setdefault("model_max_length", max_len)
 
     files.read_settings(cls._options)
     arguments = cls._read_files(files, kwargs)
-    with TemporaryDirectory() as folder:
-        added_ids = files.stage(Path(folder))
-        tokenizer = stock_load(folder, arguments)
+    with TemporaryDirectory() as staged:
+        added_ids = files.stage(Path(staged))
+        tokenizer = stock_load(staged, arguments)
     tokenizer.name_or_path = str(name)
     tokenizer.init_kwargs.update(name_or_path=str(name), is_local=checkpoint.is_local)
 
-    for token, index in added_ids.items():
-        actual = tokenizer.backend_tokenizer.token_to_id(token)
-        if actual != index:
-            raise ValueError(
-                f"{name} gives the added token {token!r} the id {index}, but with this "
-                f"vocabulary it gets {actual}. Its tokenizer files do not belong together."
-            )
-    saved = files.settings.get(record.RECORD)
-    if saved:
-        record.warn_on_drift(saved, tokenizer.init_kwargs[record.RECORD], str(name))
-        changed_parts = saved.get(record.BACKEND_PARTS)
+    _check_added_ids(tokenizer, added_ids)
+    saved_record = files.settings.get(record.RECORD)
+    if saved_record:
+        record.warn_on_drift(saved_record, tokenizer.init_kwargs[record.RECORD], str(name))
+        changed_parts = saved_record.get(record.BACKEND_PARTS)
         if changed_parts:
             backend_parts.restore(tokenizer, changed_parts, files.settings, files.backend)
     files.warn_of_unknown()
     warn_of_unused(tokenizer, given, cls._options)
     return tokenizer
+
+
+def _note_given_files(files: TokenizerFiles, name: FilePath, kwargs: dict[str, Any]) -> None:
+    """The caller may name a single file in place of a folder, or pass `tokenizer_file`."""
+    if Path(name).is_file():
+        files.look_for_backend = False
+        if Path(name).name.endswith("tokenizer.json"):
+            files.backend_file = Path(name)
+        else:
+            kwargs["vocab_file"] = name
+    if kwargs.get("tokenizer_file"):
+        files.backend_file = Path(kwargs.pop("tokenizer_file"))
+
+
+def _check_added_ids(tokenizer: PreTrainedTokenizerFast, added_ids: dict[str, int]) -> None:
+    for token, index in added_ids.items():
+        actual = tokenizer.backend_tokenizer.token_to_id(token)
+        if actual != index:
+            raise ValueError(
+                f"{tokenizer.name_or_path} gives the added token {token!r} the id {index}, but "
+                f"with this vocabulary it gets {actual}. Its tokenizer files do not belong "
+                "together."
+            )

@@ -52,7 +52,8 @@ def warn_beside_other_model(model_type: str, folder: Path) -> None:
 
 
 def save(
-    tokenizer: Any,
+    model_type: str,
+    side_files: Iterable[str],
     stock_save: Callable[..., tuple[str, ...]],
     folder: Path,
     prefix: str,
@@ -60,10 +61,10 @@ def save(
     options: dict[str, Any],
 ) -> tuple[str, ...]:
     """Let `stock_save` write into a staging folder, move its files into place, and push them."""
-    warn_beside_other_model(tokenizer._model_type, folder)
+    warn_beside_other_model(model_type, folder)
     with staging(folder) as staged:
         written = [Path(name).relative_to(staged) for name in stock_save(staged, **options)]
-        install(staged, folder, prefix, tokenizer._side_files)
+        install(staged, folder, prefix, side_files)
     if push_to_hub:
         with staging(folder) as staged:
             stock_save(staged, push_to_hub=True, **{"repo_id": folder.name} | options)
@@ -108,7 +109,7 @@ def seal(
 
 
 def install(staged: Path, folder: Path, prefix: str, side_files: Iterable[str]) -> None:
-    """Move the staged files into `folder`, and remove those of an earlier save that would win.
+    """Move the staged files into `folder`, and remove an earlier save's that would override them.
 
     An error undoes the moves. The settings go first, so that their checksums reveal a save
     that is killed halfway.

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from huggingface_hub import (
     HfApi,
@@ -35,6 +35,14 @@ _TOKENS: dict[str, str | bool] = {}
 
 class NotCachedError(OSError):
     """The Hub could not be reached, and the cache has no record of whether a file exists."""
+
+
+class Lookup(NamedTuple):
+    """What is known of a file: it is present at `path`, it is `unknown`, or else it is absent."""
+
+    path: Path | None
+    unknown: NotCachedError | None = None
+    """Why nobody can say whether it exists."""
 
 
 @dataclass
@@ -72,13 +80,11 @@ class Checkpoint:
         return revision.initial  # type: ignore[no-any-return]
 
     @classmethod
-    def take(cls, name: FilePath, options: dict[str, Any]) -> Self:
+    def pop_from_options(cls, name: FilePath, options: dict[str, Any]) -> Self:
         """The checkpoint that `from_pretrained(name, **options)` means. Removes what it uses."""
         names = ("revision", "subfolder", "cache_dir", "local_files_only", "force_download")
         taken = {key: options.pop(key) for key in names if key in options}
-        old_token = options.pop("use_auth_token", None)
         token = options.pop("token", None)
-        token = old_token if token is None else token
         if token is not None:
             _TOKENS[str(name)] = token
         return cls(str(name), Path(name).is_dir(), token=token, **taken)
@@ -87,8 +93,15 @@ class Checkpoint:
     def is_offline(self) -> bool:
         return self.local_files_only or is_offline_mode()
 
+    def look_up(self, filename: str) -> Lookup:
+        """Whether the file is present, absent or unknown. One that is present is downloaded."""
+        try:
+            return Lookup(self.find(filename))
+        except NotCachedError as error:
+            return Lookup(None, error)
+
     def find(self, filename: str) -> Path | None:
-        """The file's path, after downloading it if need be, or None if there is no such file."""
+        """The file's path, or None if there is no such file. Raises if that cannot be known."""
         if not self.is_local:
             return self._download(self._relative(filename))
         path = Path(self.name, self._relative(filename))
@@ -98,10 +111,7 @@ class Checkpoint:
 
     def at_hand(self, filename: str) -> Path | None:
         """The file's path if it is on this machine already."""
-        try:
-            return replace(self, local_files_only=True, force_download=False).find(filename)
-        except NotCachedError:
-            return None
+        return replace(self, local_files_only=True, force_download=False).look_up(filename).path
 
     def json(self, filename: str) -> dict[str, Any]:
         """The file's content, or an empty object if there is no such file."""
@@ -111,13 +121,17 @@ class Checkpoint:
     def glob(self, pattern: str, beside: Path | None = None) -> list[str]:
         """The files that match. If the Hub cannot say, those in the cache `beside` a known file."""
         if self.is_local:
-            beside = Path(self.name, self._relative("*"))
-        elif (files := self._list()) is not None:
-            start = self._relative("")
-            inside = (name.removeprefix(start) for name in files if name.startswith(start))
-            return sorted(name for name in inside if Path("/", name).match(f"/{pattern}"))
-        found = beside.parent.glob(pattern) if beside else ()
-        return sorted(path.relative_to(beside.parent).as_posix() for path in found if beside)
+            folder = Path(self.name, self._relative(""))
+        else:
+            files = self._list()
+            if files is not None:
+                start = self._relative("")
+                inside = [name.removeprefix(start) for name in files if name.startswith(start)]
+                return sorted(name for name in inside if Path("/", name).match(f"/{pattern}"))
+            if beside is None:
+                return []
+            folder = beside.parent
+        return sorted(path.relative_to(folder).as_posix() for path in folder.glob(pattern))
 
     def note_if_absent(self, filename: str) -> None:
         """Let the cache learn that a file does not exist, without downloading one that does."""
@@ -131,11 +145,11 @@ class Checkpoint:
         if self.listing is None and not (self.is_offline or self.outage):
             with suppress(Exception):  # The HTTP library, and so its errors, differ by release.
                 info = HfApi().model_info(self.name, revision=self.revision, token=self.token)
-                self.listing = [each.rfilename for each in info.siblings or ()]
+                self.listing = [file.rfilename for file in info.siblings or ()]
         if self.listing is None:
             with suppress(CachedRepoTreeNotFoundError, HFValidationError):
                 where: Any = {"revision": self.revision, "cache_dir": self.cache_dir}
-                return [each.path for each in get_cached_repo_tree(self.name, **where)]
+                return [file.path for file in get_cached_repo_tree(self.name, **where)]
         return self.listing
 
     def _relative(self, filename: str) -> str:

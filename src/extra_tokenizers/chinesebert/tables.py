@@ -7,13 +7,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from extra_tokenizers.checkpoint.contents import SETTINGS, TokenizerFiles
+from extra_tokenizers.checkpoint.contents import SETTINGS, Layout, TokenizerFiles
 from extra_tokenizers.checkpoint.files import check_id, read_json
 from extra_tokenizers.pinyin.syllables import WIDTH
 from extra_tokenizers.utils.ragged import Array, boundaries, lengths_of
 
 NAMES = ("pinyin_map", "pinyin2tensor", "id2pinyin")
 SAVED_FILE = "pinyin_tables.json"
+LAYOUT = Layout(saved=(SAVED_FILE,), published=tuple(f"config/{name}.json" for name in NAMES))
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,36 +68,30 @@ class Tables:
 
 def find_tables(files: TokenizerFiles) -> dict[str, tuple[Any, str]]:
     """Take the tables from the saved file, `tokenizer_config.json` or `config/`, in that order."""
-    checkpoint = files.checkpoint
+    source = files.checkpoint.name
     inline = {name: files.settings.pop(name, None) for name in NAMES}
-    path = files.find(SAVED_FILE, certain=files.saved_by_us)
-    if path:
-        error = files.unknown.get(SETTINGS)
-        if error:
-            raise error
-        return {name: (table, str(path)) for name, table in read_json(path).items()}
+    saved_path = files.find(SAVED_FILE)
+    if saved_path:
+        return {name: (table, str(saved_path)) for name, table in read_json(saved_path).items()}
     if files.saved_by_us:
-        raise OSError(f"{checkpoint.name} lacks {SAVED_FILE}, which was saved with the tokenizer.")
-    files.unknown.pop(SAVED_FILE, None)  # It would have been saved with the settings.
+        raise OSError(f"{source} lacks {SAVED_FILE}, which was saved with the tokenizer.")
 
-    # The authors' three files come together, and without a tokenizer_config.json.
-    paths = {name: f"config/{name}.json" for name in NAMES if inline[name] is None}
-    theirs = any(map(checkpoint.at_hand, paths.values()))
-    files.check_settings_are_known(can_do_without=theirs)
-    source = f"{SETTINGS} in {checkpoint.name}"
-    found = {name: (table, source) for name, table in inline.items() if table is not None}
-    for name, filename in paths.items():
-        path = files.find(filename, certain=theirs or not found.keys().isdisjoint(paths))
+    tables = {}
+    for name, filename in zip(NAMES, LAYOUT.published, strict=True):
+        if inline[name] is not None:
+            tables[name] = inline[name], f"{SETTINGS} in {source}"
+            continue
+        path = files.find(filename)
         if path:
-            found[name] = read_json(path), str(path)
-    return found
+            tables[name] = read_json(path), str(path)
+    return tables
 
 
-def _is_id(value: Any) -> bool:
+def _is_id(value: object) -> bool:
     return type(value) is int and 0 <= value < 128  # Arrow columns hold them as int8.
 
 
-def _check_row(key: Any, row: Any) -> list[int]:
+def _check_row(key: object, row: object) -> list[int]:
     if not (isinstance(row, list | tuple) and len(row) == WIDTH and all(map(_is_id, row))):
         raise ValueError(f"{key!r} needs {WIDTH} ids from 0 to 127, but has {row!r}")
     return list(row)

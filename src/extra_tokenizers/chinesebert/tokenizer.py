@@ -24,7 +24,7 @@ from extra_tokenizers.chinesebert.pinyin_ids import (
     split_pinyin,
 )
 from extra_tokenizers.chinesebert.splitter import CharSplitter
-from extra_tokenizers.chinesebert.tables import NAMES, SAVED_FILE, Tables, find_tables
+from extra_tokenizers.chinesebert.tables import LAYOUT, NAMES, SAVED_FILE, Tables, find_tables
 from extra_tokenizers.chinesebert.vocab import check_against_neighbours, read_vocab
 from extra_tokenizers.encoding.engine import EngineCache
 from extra_tokenizers.encoding.snapshot import Snapshot
@@ -79,6 +79,7 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
     _model_type: ClassVar[str] = "chinesebert"
     _options = ("readings", "phrases", "context", "join_han", "max_text_chars", *NAMES)
     _side_files = (SAVED_FILE,)
+    _layout = LAYOUT
     _extra_fields = FIELDS
     model_input_names = [*BertTokenizer.model_input_names, *FIELDS]  # noqa: RUF012
 

@@ -224,7 +224,6 @@ class DalleBartTokenizer(ExtraTokenizer, RobertaTokenizer):
 
     @classmethod
     def _read_files(cls, files: TokenizerFiles, arguments: dict[str, Any]) -> dict[str, Any]:
-        files.check_settings_are_known(can_do_without=False)
         vocab = arguments.pop("vocab_file", None)
         merges = arguments.pop("merges_file", None)
         if not (vocab or merges) and (model := files.backend_model("BPE", cls.__name__)):
