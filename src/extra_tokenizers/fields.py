@@ -4,12 +4,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import ArrayLike, DTypeLike
 
 from extra_tokenizers.utils.ragged import Array
+
+if TYPE_CHECKING:
+    import torch
 
 # NumPy and Arrow end a byte string at a zero, so a packed row holds each value plus one. Its last
 # byte shows that it is whole. 0.2.0 wrote the values as they are, and another last byte.
@@ -53,9 +57,9 @@ class Field:
     def __init__(
         self,
         *axes: str | None,
-        fill: Any = None,
+        fill: ArrayLike | None = None,
         points_into: str | None = None,
-        dtype: Any = None,
+        dtype: "DTypeLike | torch.dtype | None" = None,
         concat: bool = False,
     ) -> None:
         for name in (*axes, points_into):
@@ -65,7 +69,9 @@ class Field:
             raise TypeError(f"fill must be a number or an entry of numbers, not {fill!r}.")
         if concat and (axes or points_into):
             raise TypeError("A field with concat=True is not padded, so it takes no axes.")
-        if dtype is not None and not any(dtype is each for each in (int, float, bool, object)):
+        if dtype is not None and not any(
+            dtype is builtin for builtin in (int, float, bool, object)
+        ):
             dtype = _exact_type(dtype)
         vars(self).update(axes=axes, fill=fill, points_into=points_into, dtype=dtype, concat=concat)
 
@@ -77,7 +83,9 @@ class Field:
             arguments.append(f"points_into={self.points_into!r}")
         if self.dtype is not None:
             arguments.append(f"dtype={getattr(self.dtype, '__name__', repr(self.dtype))}")
-        return f"Field({', '.join([*arguments, *['concat=True'] * self.concat])})"
+        if self.concat:
+            arguments.append("concat=True")
+        return f"Field({', '.join(arguments)})"
 
 
 def changed(field: Field, **changes: Any) -> Field:
@@ -157,15 +165,15 @@ class TokenField:
 
     def unpack_all(self, name: str, rows: list[Any]) -> list[Any]:
         """`unpack` for each row, and at once where all are packed."""
-        if {*map(type, rows)} == {bytes} and all(
-            len(row) % self.size == 1 and row[-1] == _END for row in rows
-        ):
-            entries = self.unpack(name, b"".join([*(row[:-1] for row in rows), rows[0][-1:]]))
-            ends = accumulate([len(row) // self.size for row in rows], initial=0)
-            return [entries[start:end] for start, end in pairwise(ends)]
-        return (
-            rows if {*map(type, rows)} <= {list, int} else [self.unpack(name, row) for row in rows]
-        )
+        types = set(map(type, rows))
+        if types <= {list, int}:
+            return rows
+        if types == {bytes} and all(len(row) % self.size == 1 and row[-1] == _END for row in rows):
+            as_one_row = b"".join([row[:-1] for row in rows]) + bytes([_END])
+            entries = self.unpack(name, as_one_row)
+            bounds = accumulate([len(row) // self.size for row in rows], initial=0)
+            return [entries[start:end] for start, end in pairwise(bounds)]
+        return [self.unpack(name, row) for row in rows]
 
     def fold(self, row: Sequence[Any], length: int) -> Any:
         """A flat row for `length` tokens as `[length, size]`. Any other, or packed bytes, as it is.

@@ -8,6 +8,7 @@ from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from extra_tokenizers.utils.containers import from_tensor
 from extra_tokenizers.utils.ragged import Array
@@ -19,7 +20,7 @@ _WIDEST = {"b": bool, "f": np.float64}
 _INNER_ITEMS = 256
 
 
-def is_sequence(value: Any) -> bool:
+def is_sequence(value: object) -> bool:
     return isinstance(value, _SEQUENCES)
 
 
@@ -64,10 +65,12 @@ def kinds(value: Any) -> set[str]:
         kind = value.dtype.kind.replace("u", "i")
         return {kind if kind in "bif" else "O"} if value.size else set()
     if not is_sequence(value):
-        return {next((_KINDS[each] for each in _KINDS if isinstance(value, each)), "O")}
+        return {next((_KINDS[cls] for cls in _KINDS if isinstance(value, cls)), "O")}
     types = {*map(type, value)}
     if types <= _KINDS.keys():
-        return {_KINDS[each] for each in types}
+        return {_KINDS[cls] for cls in types}
+    if types == {np.ndarray} and all(row.dtype.kind in "iu" for row in value):  # Packed rows.
+        return {"i"} if any(row.size for row in value) else set()
     return set().union(*map(kinds, value))
 
 
@@ -98,13 +101,16 @@ def sample_items(sequence: Any) -> Any:
 def are_numbers(name: str, values: Sequence[Any]) -> bool:
     """Whether each value is a single number. Raises ValueError if the others are sequences."""
     numbers = [*map(isinstance, values, repeat(_NUMBERS))]
-    if any(numbers) and not all(numbers) and any(sequences := [*map(is_sequence, values)]):
+    if all(numbers):
+        return True
+    sequences = [is_sequence(value) for value in values]
+    if any(numbers) and any(sequences):
         row = sequences.index(True)
         raise ValueError(
             f"{name!r} is a single number in row {numbers.index(True)}, but has "
             f"{len(values[row])} entries in row {row}."
         )
-    return all(numbers)
+    return False
 
 
 def concatenate(rows: Sequence[Any], fill: Any) -> Array:
@@ -147,7 +153,7 @@ def describe_odd_entry(rows: Sequence[Any], owners: Array, shape: tuple[int, ...
     return "its entries are not numbers of one shape"
 
 
-def cast(values: Array, dtype: Any = None, fill: Any = False) -> Array:
+def cast(values: Array, dtype: DTypeLike | None = None, fill: Any = False) -> Array:
     """The values as `dtype`, or else in the widest type of their kind that also holds the fill.
 
     As integers, NaN becomes the fill. Raises ValueError where any other value would change.
@@ -167,8 +173,8 @@ def cast(values: Array, dtype: Any = None, fill: Any = False) -> Array:
         return values.astype(dtype, copy=False)
     values = np.where(np.isnan(values), fill, values) if kind == "f" else values
     with np.errstate(invalid="ignore"):
-        for each in (values, np.asarray(fill)):
-            lost = each[each.astype(dtype) != each]
+        for numbers in (values, np.asarray(fill)):
+            lost = numbers[numbers.astype(dtype) != numbers]
             if lost.size:
                 raise ValueError(f"it is declared as {dtype}, which cannot hold {lost[0]}")
     return values.astype(dtype)

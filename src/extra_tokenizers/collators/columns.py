@@ -9,6 +9,7 @@ import numpy as np
 from transformers import PreTrainedTokenizerBase
 
 from extra_tokenizers.collators import arrays, names
+from extra_tokenizers.collators.declarations import Declarations
 from extra_tokenizers.fields import DECLARED
 from extra_tokenizers.utils.containers import as_columns, from_tensor
 from extra_tokenizers.utils.ragged import Array, lengths_of
@@ -38,7 +39,7 @@ class Column:
         """The length of each value, or -1 for one that is no sequence."""
         if self.has_sequences:
             return lengths_of(self.values)
-        return np.array([len(each) if arrays.is_sequence(each) else -1 for each in self.values])
+        return np.array([len(value) if arrays.is_sequence(value) else -1 for value in self.values])
 
     @cached_property
     def inner(self) -> "Column":
@@ -67,10 +68,12 @@ class Column:
         are_lists = {list}.issuperset(map(type, self.values)) and any(self.values)
         return arrays.plain_integers([*filter(None, self.values)]) if are_lists else None
 
-    @property
-    def has_objects(self) -> bool:
-        """Whether anything in the values, at any depth, is not a number or None."""
-        return self.integers is None and "O" in arrays.kinds(self.values)
+    @cached_property
+    def kinds(self) -> set[str]:
+        """The kinds of thing in the values at any depth, by the letters of `arrays.kinds`."""
+        if self.integers is not None:
+            return {"i"}
+        return arrays.kinds(self.values)
 
     @property
     def is_nested(self) -> bool:
@@ -88,8 +91,8 @@ class Column:
         >>> Column("weights", [[0.5], [0.5, 0.5]]).follows(Column("input_ids", [[5], [5, 6]]))
         True
         """
-        own = self._beside(ids)
-        return own is not None and own.lengths.data == (ids.lengths * size).data
+        beside = self._beside(ids)
+        return beside is not None and beside.lengths.data == (ids.lengths * size).data
 
     def follows_inside(self, ids: "Column") -> bool:
         """Whether the second axis has the lengths of the ids.
@@ -97,10 +100,10 @@ class Column:
         >>> Column("position_ids", [[[0, 1]] * 3]).follows_inside(Column("input_ids", [[5, 6]]))
         True
         """
-        own = self._beside(ids)
-        if own is None or not own.is_nested:
+        beside = self._beside(ids)
+        if beside is None or not beside.is_nested:
             return False
-        return np.array_equal(own.inner.lengths, ids.lengths.repeat(own.lengths))
+        return np.array_equal(beside.inner.lengths, ids.lengths.repeat(beside.lengths))
 
     def _beside(self, ids: "Column") -> "Column | None":
         """This field at the depth of the ids. None if it has other choices than they have."""
@@ -114,19 +117,18 @@ class Table:
 
     Args:
         tokenizer: A tokenizer, a feature extractor, or a processor that has either.
-        declared: The collator's `fields`, `pad_values` and `per_token`.
         path: The keys that lead to a nested encoding.
     """
 
     def __init__(
-        self, rows: Any, tokenizer: Any, declared: tuple[Any, ...], path: tuple[str, ...] = ()
+        self, rows: Any, tokenizer: Any, declared: Declarations, path: tuple[str, ...] = ()
     ) -> None:
         self.given = _read(rows)
         self.path = path
         self._given_tokenizer = tokenizer
         self.tokenizer = _part_that_pads(tokenizer, self.given)
         self.is_text = isinstance(self.tokenizer, PreTrainedTokenizerBase)
-        self.fields, self.pad_values, self.per_token = map(names.with_aliases, declared)
+        self.declared = declared
         self.columns = {
             name: Column(name, values)
             for name, values in self.given.items()
@@ -137,24 +139,22 @@ class Table:
         """The token ids by name. With choices, each is the inner column."""
         self.main = self.ids.get(self.main_name)
         self.nested = [*filter(self._is_encoding, self.columns)]
-        if not (self.ids or self.nested or self.fields.keys() & self.given):
+        if not (self.ids or self.nested or declared.fields.keys() & self.given):
             raise ValueError(
                 f"The rows have no {self.main_name!r}, only {list(self.given)}. Tokenize the "
                 "dataset first."
             )
 
-    def declared_names(self) -> set[str]:
-        return {*self.fields, *self.pad_values, *self.per_token}
-
     def inside(self, name: str) -> "Table":
         """The table of a nested encoding."""
-        for index, row in enumerate(rows := self.columns[name].values):
+        rows = self.columns[name].values
+        for index, row in enumerate(rows):
             if not isinstance(row, Mapping):
                 raise ValueError(
                     f"{name!r} is declared as a nested encoding, but in row {index} it is a "
                     f"{type(row).__name__}."
                 )
-        declared = self.fields.get(name), None, None
+        declared = Declarations.merge(self.declared.fields.get(name))
         return Table(rows, self._given_tokenizer, declared, (*self.path, name))
 
     def add_attention_mask(self) -> None:
@@ -168,17 +168,19 @@ class Table:
             self.columns[name] = Column(name, [*ones])
 
     def _find_ids(self) -> dict[str, Column]:
-        found = [
+        id_columns = [
             column
             for name, column in self.columns.items()
             if name == self.main_name or (names.kind(name) == "input_ids" and column.is_numeric)
-        ] or [  # Such as TRL's `chosen_ids`.
-            column
-            for name, column in self.columns.items()
-            if name.endswith("_ids") and names.is_tokens(name) and not names.is_label(name)
-            if column.is_numeric
         ]
-        return {each.name: self._sequences_of(each) for each in found}
+        if not id_columns:  # Then look for names such as TRL's `chosen_ids`.
+            for name, column in self.columns.items():
+                is_ids = (
+                    name.endswith("_ids") and names.is_tokens(name) and not names.is_label(name)
+                )
+                if is_ids and column.is_numeric:
+                    id_columns.append(column)
+        return {column.name: self._sequences_of(column) for column in id_columns}
 
     def _sequences_of(self, ids: Column) -> Column:
         if not ids.has_sequences:
@@ -194,9 +196,9 @@ class Table:
         return ids.inner
 
     def _is_encoding(self, name: str) -> bool:
-        """Whether a field is an encoding of its own. Beside plain ids, it must be declared."""
-        if name in self.fields:
-            return isinstance(self.fields[name], Mapping)
+        """Whether a field is an encoding of its beside. Beside plain ids, it must be declared."""
+        if name in self.declared.fields:
+            return isinstance(self.declared.fields[name], Mapping)
         return self.main is None and all(
             isinstance(row, Mapping) and any(names.kind(str(key)) == "input_ids" for key in row)
             for row in self.columns[name].values

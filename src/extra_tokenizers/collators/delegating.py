@@ -1,11 +1,10 @@
 """The fields that a feature extractor pads itself, or a tokenizer with rules of its own."""
 
-from functools import partial
-
 from transformers.utils.generic import to_py_obj
 
 from extra_tokenizers import compat
 from extra_tokenizers.collators import arrays, names
+from extra_tokenizers.collators.columns import Column
 from extra_tokenizers.collators.widths import Options
 from extra_tokenizers.utils.ragged import Array, as_rows, lengths_of
 
@@ -13,38 +12,53 @@ from extra_tokenizers.utils.ragged import Array, as_rows, lengths_of
 def padded_by_tokenizer(options: Options) -> dict[str, Array]:
     """Those fields, padded. LUKE's tokenizer, for one, pads its entities."""
     table = options.table
-    multiple = options.multiple
     main = table.main
     if main is None:
         return {}
-    if table.is_text and (main.outer or not options.pads):
-        return {}
-    pad = partial(table.tokenizer.pad, padding=options.strategy)
     if not table.is_text:
-        own = {n: c.values for n, c in table.columns.items() if n in (main.name, "attention_mask")}
-        return dict(
-            pad(
-                own, max_length=options.max_length, pad_to_multiple_of=multiple, return_tensors="np"
-            )
-        )
-    if not compat.pads_by_own_rules(table.tokenizer):
+        return _by_feature_extractor(options, main)
+    if main.outer or not options.pads or not compat.pads_by_own_rules(table.tokenizer):
         return {}
-    declared = table.declared_names()
+    return _by_own_rules(options, main)
+
+
+def _by_feature_extractor(options: Options, main: Column) -> dict[str, Array]:
+    columns = options.table.columns
     given = {
-        name: to_py_obj(column.values)
-        for name, column in table.columns.items()
-        if name == main.name or name not in (*declared, *names.NEVER_PER_TOKEN)
-        if column.is_numeric and not (name == "attention_mask" and column.follows_inside(main))
+        name: columns[name].values for name in columns if name in (main.name, "attention_mask")
     }
+    padded = options.table.tokenizer.pad(
+        given,
+        padding=options.strategy,
+        max_length=options.max_length,
+        pad_to_multiple_of=options.multiple,
+        return_tensors="np",
+    )
+    return dict(padded)
+
+
+def _by_own_rules(options: Options, main: Column) -> dict[str, Array]:
+    """Offer the tokenizer every undeclared field, and keep those whose lengths it changes."""
+    table = options.table
+    declared = table.declared.names
+    given = {}
+    for name, column in table.columns.items():
+        is_ours = name != main.name and (name in declared or name in names.NEVER_PER_TOKEN)
+        is_square_mask = name == "attention_mask" and column.follows_inside(main)
+        if column.is_numeric and not (is_ours or is_square_mask):
+            given[name] = to_py_obj(column.values)
     width = options.width(main)
-    padded = pad(
+    multiple = options.multiple
+    padded = table.tokenizer.pad(
         dict(given),
+        padding=options.strategy,
         max_length=width if options.static else None,
         pad_to_multiple_of=multiple if multiple and width % multiple == 0 else None,
     )
-    return {
-        name: as_rows(arrays.cast(arrays.concatenate(rows, 0)), lengths_of(rows))
-        for name, rows in padded.items()
-        if name not in declared and (name in given or name not in table.columns)
-        if [*map(len, rows)] != [*map(len, given.get(name, ()))]
-    }
+
+    changed = {}
+    for name, rows in padded.items():
+        is_theirs = name not in declared and (name in given or name not in table.columns)
+        if is_theirs and list(map(len, rows)) != list(map(len, given.get(name, ()))):
+            changed[name] = as_rows(arrays.cast(arrays.concatenate(rows, 0)), lengths_of(rows))
+    return changed

@@ -1,33 +1,56 @@
-"""Declarations for a whole dataset: what `infer` gives on a sample, with inner axes and types."""
+"""Declarations for a whole dataset, from a sample of its rows.
 
-from collections.abc import Callable
-from typing import Any
+`infer_axes` says what a single batch would make of a column. Many rows also show which inner axes
+vary, and which type holds every value.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from extra_tokenizers.collators import arrays, infer, names
+from extra_tokenizers.collators import arrays, dtypes, infer, names
 from extra_tokenizers.collators.columns import Column, Table
 from extra_tokenizers.collators.sampling import Sample
 from extra_tokenizers.collators.widths import Options
 from extra_tokenizers.fields import Field, changed
+from extra_tokenizers.utils.ragged import Array
 
-_FIXED = ""
+Prepare: TypeAlias = Callable[[Table], tuple[Options, Mapping[str, Array]]]
+"""Gives a table's options, and the fields that the tokenizer pads itself."""
 
 
-def declare(table: Table, sample: Sample, prepare: Callable[[Table], Any]) -> dict[str, Any]:
+class _Axis(NamedTuple):
+    """What the sample shows of one axis of a column."""
+
+    shortest: int
+    longest: int
+    leader: str | None
+    """The field that has the same lengths. If they do not vary, that may be chance."""
+
+    @property
+    def varies(self) -> bool:
+        return self.shortest != self.longest
+
+
+def declare(table: Table, sample: Sample, prepare: Prepare) -> dict[str, Any]:
     """The declarations, with all that a single batch could get wrong added to them."""
-    options, done = prepare(table)
+    options, already_padded = prepare(table)
     leaders = [ids for ids in table.ids.values() if ids.outer is None]
     leaders.sort(key=lambda ids: ids is not table.main)
-    leaders += [table.columns[name] for name in done if name in table.columns]
+    leaders += [table.columns[name] for name in already_padded if name in table.columns]
 
-    absent_aliases = {*names.LABEL_ALIASES} - table.columns.keys()
-    fields = {name: field for name, field in table.fields.items() if name not in absent_aliases}
+    absent_aliases = set(names.LABEL_ALIASES) - table.columns.keys()
+    fields = {
+        name: field for name, field in table.declared.fields.items() if name not in absent_aliases
+    }
     for name, column in table.columns.items():
         if name in table.nested:
             fields[name] = declare(table.inside(name), sample, prepare)
-        elif name not in done and (field := _declare_column(column, options, leaders, sample)):
-            fields[name] = field
+        elif name not in already_padded:
+            field = _declare_column(column, options, leaders, sample)
+            if field:
+                fields[name] = field
     return fields
 
 
@@ -36,36 +59,57 @@ def _declare_column(
 ) -> Field | None:
     """None if every batch would get the column right by itself."""
     name = column.name
-    kinds = arrays.kinds(column.values)
     table = options.table
-    usual = infer.infer(column, table)
-    declared = usual.source == "declaration"
-    if usual.field is None or "O" in kinds:
-        may_be_empty = column.has_sequences and not column.lengths.all()
-        return Field(dtype=object) if may_be_empty and not declared else None
-    field = usual.field
-    dtype = field.dtype or _dtype(column, kinds, field)
-    if declared:
-        as_declared = table.fields.get(name) or changed(field, fill=None)
+    kinds = arrays.kinds(column.values)
+    in_batch = infer.infer_axes(column, table)
+    is_declared = in_batch.source == "declaration"
+    if in_batch.field is None or "O" in kinds:
+        # A batch of nothing but empty lists would be taken for numbers.
+        has_empty_row = column.has_sequences and not column.lengths.all()
+        return Field(dtype=object) if has_empty_row and not is_declared else None
+
+    dtype = in_batch.field.dtype or dtypes.for_dataset(column, in_batch.field)
+    if is_declared:
+        as_declared = table.declared.fields.get(name) or changed(in_batch.field, fill=None)
         return changed(as_declared, dtype=dtype) if dtype else None
     if column.has_sequences:
-        if name in table.ids:
-            return None
-        is_output = names.kind(name) not in (None, "labels")
-        if is_output and names.leader(name, table.ids, table.main_name):
-            if usual.other:
-                options.reporter.ambiguous((*table.path, name), field, usual.other)
-            elif len(field.axes) == 1:
-                return None
-        elif not (table.main and table.main.outer and any(field.axes)):
-            field = _by_axes(column, options, leaders, sample, usual)
-    elif not dtype:
+        field = _declare_sequences(column, options, leaders, sample, in_batch)
+    else:
+        field = in_batch.field if dtype else None
+    if field is None:
         return None
+
     if kinds == {"b"} and not field.axes and names.is_label(name):
-        dtype = int  # As in a batch, where the fill of -100 decides that.
-    default = names.default_fill(name, table.tokenizer, follows=any(field.axes))
-    needless = not field.axes or (type(field.fill) is int and field.fill == 0 == default)
-    return changed(field, fill=None if needless else field.fill, dtype=dtype)
+        dtype = int  # Declared as stacked, these would stay booleans, unlike in a batch.
+    default_fill = names.default_fill(name, table.tokenizer, follows=any(field.axes))
+    is_plain_zero = type(field.fill) is int and field.fill == 0 and default_fill == 0
+    shown_fill = field.fill if field.axes and not is_plain_zero else None
+    return changed(field, fill=shown_fill, dtype=dtype)
+
+
+def _declare_sequences(
+    column: Column,
+    options: Options,
+    leaders: list[Column],
+    sample: Sample,
+    in_batch: infer.InferredField,
+) -> Field | None:
+    """The field of a column of sequences. None for the tokenizer's ordinary outputs."""
+    name = column.name
+    table = options.table
+    field = in_batch.field
+    assert field
+    if name in table.ids:
+        return None
+    if names.is_output(name) and names.leader(name, table.ids, table.main_name):
+        if in_batch.other:
+            options.reporter.ambiguous((*table.path, name), field, in_batch.other)
+            return field
+        return None if len(field.axes) == 1 else field
+    follows_choices = table.main and table.main.outer and any(field.axes)
+    if follows_choices:
+        return field
+    return _by_axes(column, options, leaders, sample, in_batch)
 
 
 def _by_axes(
@@ -73,80 +117,83 @@ def _by_axes(
     options: Options,
     leaders: list[Column],
     sample: Sample,
-    usual: infer.InferredField,
+    in_batch: infer.InferredField,
 ) -> Field:
     """The field by what each axis follows, with a warning where that is in doubt."""
-    table = options.table
-    reporter = options.reporter
     name = column.name
-    guess = usual.field
-    path = (*table.path, name)
-    named = usual.source == "name"
+    table = options.table
+    guess = in_batch.field
     assert guess
-    if named:  # Its name says what it follows, and what it does not.
+    is_named = in_batch.source == "name"
+    if is_named:  # Its name says what it follows, and what it does not.
         leaders = [table.ids[axis] for axis in guess.axes if axis]
-    axes, doubts, sizes = _axes(column, [each for each in leaders if each.name != name])
-    # Unless every row was seen, a length that has not varied yet may still do so.
-    is_stacked = not getattr(infer.infer(column, table, options.static).field, "axes", ())
-    may_vary = not (sample.complete or is_stacked or infer.is_target_vector(column))
-    if axes[0] == _FIXED and (any(guess.axes) or guess.points_into or may_vary):
-        axes[0] = guess.axes[0]
-    padded = max((depth + 1 for depth, axis in enumerate(axes) if axis != _FIXED), default=0)
-    kept = [axis or None for axis in axes[:padded]]
-    fill = guess.fill if named and any(guess.axes) else None
-    field = Field(*kept, fill=fill, points_into=None if any(kept) else guess.points_into)
-    field = infer.with_fill(name, field, table)
-    entry = [most for _, most in sizes[padded:]]
-    if entry and not all(least for least, _ in sizes[:padded]):
-        # A whole entry as the fill gives the shape of a batch of nothing but empty lists.
-        field = changed(field, fill=np.broadcast_to(field.fill, entry).tolist())
+    axes = _measure_axes(column, [leader for leader in leaders if leader.name != name])
 
-    if doubts and not named:
-        depth, leader = doubts[-1] if usual.other is None else doubts[0]
-        other = usual.other or Field(*[*kept, *[None] * depth][:depth], leader)
-        reporter.ambiguous(path, field, other)
-    has_own_length = axes[0] is None and not reporter.check_patches(column, table)
-    if has_own_length and not named and not names.is_target_text(name):
-        reporter.check_alignment(column, table, leaders, sample.numbers)
+    # By depth, the leader of each axis that needs padding, or None for its own longest.
+    padded = {depth: axis.leader for depth, axis in enumerate(axes) if axis.varies}
+    is_tied_to_tokens = any(guess.axes) or guess.points_into
+    if 0 not in padded and (is_tied_to_tokens or _may_vary(column, options, sample)):
+        padded[0] = guess.axes[0]
+    padded_count = max(padded, default=-1) + 1
+    followed = [padded.get(depth) for depth in range(padded_count)]
+    field = Field(
+        *followed,
+        fill=guess.fill if is_named and any(guess.axes) else None,
+        points_into=None if any(followed) else guess.points_into,
+    )
+    field = infer.with_fill(name, field, table)
+    entry_shape = [axis.longest for axis in axes[padded_count:]]
+    if entry_shape and any(axis.shortest == 0 for axis in axes[:padded_count]):
+        # A whole entry as the fill gives the shape of a batch of nothing but empty lists.
+        field = changed(field, fill=np.broadcast_to(field.fill, entry_shape).tolist())
+
+    if not is_named:
+        _warn_of_constant_leader(column, options, axes, field, in_batch.other)
+    has_own_length = 0 in padded and padded[0] is None
+    if has_own_length:
+        are_patches = options.reporter.check_patches(column, table)
+        if not (are_patches or is_named or names.is_target_text(name)):
+            options.reporter.check_alignment(column, table, leaders, sample.numbers)
     return field
 
 
-def _axes(
-    column: Column, leaders: list[Column]
-) -> tuple[list[str | None], list[tuple[int, str]], list[tuple[int, int]]]:
-    """What each axis follows, those that may follow a field of constant length, and their sizes.
+def _may_vary(column: Column, options: Options, sample: Sample) -> bool:
+    """Unless every row was seen, a length that has not varied yet may still do so."""
+    field = infer.infer_axes(column, options.table, options.static).field
+    is_stacked = field is None or not field.axes
+    return not (sample.complete or is_stacked or infer.is_target_vector(column))
+
+
+def _warn_of_constant_leader(
+    column: Column, options: Options, axes: list[_Axis], field: Field, other: Field | None
+) -> None:
+    """An axis that never varies, but is as long as some ids, might follow those."""
+    depths = [depth for depth, axis in enumerate(axes) if axis.leader and not axis.varies]
+    if not depths:
+        return
+    if other is None:
+        depth = depths[-1]
+        outer_axes = [*field.axes, *[None] * depth][:depth]
+        other = Field(*outer_axes, axes[depth].leader)
+    options.reporter.ambiguous((*options.table.path, column.name), field, other)
+
+
+def _measure_axes(column: Column, leaders: list[Column]) -> list[_Axis]:
+    """Each axis's sizes, and the first of the leaders whose lengths it has.
 
     >>> ids = Column("input_ids", [[5], [5, 6]])
-    >>> _axes(Column("boxes", [[[0, 0, 0]], [[0, 0, 0], [0, 0, 0]]]), [ids])
-    (['input_ids', ''], [], [(1, 2), (3, 3)])
+    >>> boxes = Column("boxes", [[[0, 0, 0]], [[0, 0, 0], [0, 0, 0]]])
+    >>> [tuple(axis) for axis in _measure_axes(boxes, [ids])]
+    [(1, 2, 'input_ids'), (3, 3, None)]
     """
-    axes: list[str | None] = []
+    axes = []
     rows = column.owners()
-    doubts = []
-    sizes = []
     while column.values and column.has_sequences:
         lengths = column.lengths
-        leader = next(
-            (each.name for each in leaders if (each.lengths[rows] == lengths).all()), None
-        )
-        if leader and not column.varies:
-            doubts.append((len(axes), leader))
-        axes.append(leader if column.varies else _FIXED)
-        sizes.append((int(lengths.min()), int(lengths.max())))
-        column = Column(column.name, [*map(arrays.sample_items, column.values)])
-        rows = rows.repeat(column.lengths)
-        column = column.inner
-    return axes, doubts, sizes
-
-
-def _dtype(column: Column, kinds: set[str], field: Field) -> Any:
-    """The type to state. None for plain integers, which every batch and format gives as such."""
-    fill = np.asarray(field.fill)
-    if "f" in kinds:
-        return float
-    if kinds == {"b"} and not (column.has_sequences and not column.lengths.all()):
-        return None
-    if kinds - {"n"} == {"b"} and np.isin(fill, (0, 1)).all():
-        return bool
-    is_mixed = len(kinds) > 1 or "b" in kinds
-    return int if is_mixed and arrays.are_whole(fill) else None
+        matching = (leader.name for leader in leaders if (leader.lengths[rows] == lengths).all())
+        axes.append(_Axis(int(lengths.min()), int(lengths.max()), next(matching, None)))
+        # A few items of each sequence are enough to show the next axis.
+        sampled = Column(column.name, [arrays.sample_items(value) for value in column.values])
+        rows = rows.repeat(sampled.lengths)
+        column = sampled.inner
+    return axes

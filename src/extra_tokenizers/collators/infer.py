@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from extra_tokenizers.collators import arrays, names
+from extra_tokenizers.collators import arrays, dtypes, names
 from extra_tokenizers.collators.columns import Column, Table
 from extra_tokenizers.fields import Field, changed
 
@@ -24,47 +24,55 @@ Rule: TypeAlias = Callable[[Column, Table, bool], InferredField | None]
 """Takes a column, its table and `static`. Gives None if it does not apply."""
 
 
-def infer(column: Column, table: Table, static: bool = False) -> InferredField:
-    """The field of a column of a batch, or of a dataset's sample, with its fill.
+def infer(column: Column, table: Table, static: bool) -> InferredField:
+    """The complete field of a batch's column: its axes, its fill and its type.
 
     `static` says that token ids get one fixed length.
     """
+    inferred = infer_axes(column, table, static)
+    field = inferred.field
+    if field is None or field.dtype:
+        return inferred
+    dtype = dtypes.for_batch(column, field, table)
+    return inferred._replace(field=changed(field, dtype=dtype)) if dtype else inferred
+
+
+def infer_axes(column: Column, table: Table, static: bool = False) -> InferredField:
+    """The field with its axes and its fill. `from_dataset` goes on from here."""
     for rule in RULES:
-        found = rule(column, table, static)
-        if found:
+        inferred = rule(column, table, static)
+        if inferred:
             break
     else:
-        found = _by_lengths(column, table, static)
+        inferred = _by_lengths(column, table, static)
     name = column.name
-    (field, source, other) = found
-    is_known = name in table.declared_names() or names.kind(name) not in (None, "labels")
-    if field and not is_known and column.has_objects:  # Such as `[(1, 2, "LOC")]`.
+    field, source, other = inferred
+    is_known = name in table.declared.names or names.is_output(name)
+    if field and not is_known and "O" in column.kinds:  # Such as `[(1, 2, "LOC")]`.
         return InferredField(None, "values")
-    field, other = (each and with_fill(name, each, table) for each in (field, other))
-    return InferredField(field, source, other)
+    return InferredField(
+        field and with_fill(name, field, table), source, other and with_fill(name, other, table)
+    )
 
 
 def with_fill(name: str, field: Field, table: Table) -> Field:
     """The field with the fill that is declared, or else its own, or else its name's."""
-    fills = getattr(table.fields.get(name), "fill", None), table.pad_values.get(name), field.fill
-    fill = next((fill for fill in fills if fill is not None), None)
+    fill = table.declared.fills.get(name)
+    if fill is None:
+        fill = field.fill
     if fill is None:
         fill = names.default_fill(name, table.tokenizer, follows=any(field.axes))
     return changed(field, fill=fill)
 
 
-def _in_fields(column: Column, table: Table, static: bool) -> InferredField | None:
-    field = table.fields.get(column.name)
-    if field is None:
-        return None
-    return InferredField(None if field.dtype is object else field, "declaration")
-
-
-def _in_per_token(column: Column, table: Table, static: bool) -> InferredField | None:
+def _declared(column: Column, table: Table, static: bool) -> InferredField | None:
     name = column.name
-    if name not in table.per_token or name == table.main_name:
+    field = table.declared.fields.get(name)
+    if field is not None:
+        return InferredField(None if field.dtype is object else field, "declaration")
+    if name not in table.declared.per_token or name == table.main_name:
         return None
-    if not table.per_token[name]:
+    if not table.declared.per_token[name]:
         return InferredField(_not_per_token(column, table, static), "declaration")
     leader = None if table.main else names.leader(name, table.ids, table.main_name)
     return InferredField(Field(leader or table.main_name), "declaration")
@@ -86,7 +94,8 @@ def _images_and_audio(column: Column, table: Table, static: bool) -> InferredFie
 
 def _decoder_labels(column: Column, table: Table, static: bool) -> InferredField | None:
     """`labels` beside `decoder_input_ids` never follows `input_ids`."""
-    if not (column.name in names.LABELS and (targets := table.ids.get("decoder_input_ids"))):
+    targets = table.ids.get("decoder_input_ids")
+    if targets is None or column.name not in names.LABELS:
         return None
     if column.follows(targets):
         return InferredField(Field(targets.name))
@@ -124,16 +133,14 @@ def _stacked_positions(column: Column, table: Table, static: bool) -> InferredFi
 
 def _tokenizer_output(column: Column, table: Table, static: bool) -> InferredField | None:
     """`query_attention_mask` follows `query_input_ids`."""
-    kind = names.kind(column.name)
-    if kind in (None, "labels"):
+    if not names.is_output(column.name):
         return None
-    ids = _ids_named_by(column, table, kind)
+    ids = _ids_named_by(column, table, names.kind(column.name))
     return InferredField(Field(ids.name)) if ids else None
 
 
 RULES: tuple[Rule, ...] = (
-    _in_fields,
-    _in_per_token,
+    _declared,
     _token_ids,
     _images_and_audio,
     _decoder_labels,
@@ -147,22 +154,32 @@ RULES: tuple[Rule, ...] = (
 def _by_lengths(column: Column, table: Table, static: bool) -> InferredField:
     name = column.name
     main = table.main
-    own = _not_per_token(column, table, static)
-    if own is None or not column.has_sequences:
-        return InferredField(own, "values")
-    entry = names.entry_shape(name)
-    if not (main and (column.follows(main) or (entry and column.follows(main, *entry)))):
-        if not own.axes and not is_target_vector(column):  # Or token ids, equally long by chance.
-            return InferredField(own, "lengths", Field(None))
-        return InferredField(own, "lengths" if main else "values")
+    unaligned = _not_per_token(column, table, static)
+    if unaligned is None or not column.has_sequences:
+        return InferredField(unaligned, "values")
+    if main is None or not _is_as_long(column, main):
+        if not unaligned.axes and not is_target_vector(column):
+            # These may also be token ids that are equally long by chance.
+            return InferredField(unaligned, "lengths", Field(None))
+        return InferredField(unaligned, "lengths" if main else "values")
+
     per_token = Field(main.name)
     if main.outer or main.varies:
         return InferredField(per_token, "lengths")
     # Equal lengths could be chance, so go by what such a field usually is.
     if name == "label" or (names.is_label(name) and _entry_kind(column) in ("f", "b")):
-        return InferredField(own, "lengths", per_token)
-    is_grid = column.follows_inside(main) and name not in names.POSITIONS
-    return InferredField(per_token, "lengths", Field(main.name, main.name) if is_grid else own)
+        return InferredField(unaligned, "lengths", per_token)
+    if column.follows_inside(main) and name not in names.POSITIONS:
+        return InferredField(per_token, "lengths", Field(main.name, main.name))
+    return InferredField(per_token, "lengths", unaligned)
+
+
+def _is_as_long(column: Column, ids: Column) -> bool:
+    """Whether it has an entry for each token, or is such an output laid flat."""
+    if column.follows(ids):
+        return True
+    entry_shape = names.entry_shape(column.name)
+    return entry_shape is not None and column.follows(ids, *entry_shape)
 
 
 def _ids_named_by(column: Column, table: Table, kind: str | None) -> Column | None:
@@ -173,14 +190,18 @@ def _ids_named_by(column: Column, table: Table, kind: str | None) -> Column | No
 
 
 def _not_per_token(column: Column, table: Table, static: bool) -> Field | None:
-    """Its own length. A static width is not forced on equally long rows, which may be targets."""
+    """The Field for a column that is not aligned with the tokens. None if it holds no numbers.
+
+    A static width is not forced on equally long rows, which may be targets.
+    """
     if column.is_numeric:
         axes = () if static and _may_be_targets(column, table) else (None,)
     elif arrays.are_numbers(column.name, column.values):
         axes = ()
     else:
         return None
-    if column.name not in names.POSITIONS or (main := table.main) is None:
+    main = table.main
+    if main is None or column.name not in names.POSITIONS:
         return Field(*axes)
     if main.outer and not column.follows(main.outer):
         return Field(*axes)  # Nothing says which choice they are in.
@@ -203,7 +224,10 @@ def is_tokens(column: Column) -> bool:
 
 def is_target_vector(column: Column) -> bool:
     """Whether the column has labels of one size that are floats, or switches."""
-    if column.varies or not names.is_label(column.name) or not (kind := _entry_kind(column)):
+    if column.varies or not names.is_label(column.name):
+        return False
+    kind = _entry_kind(column)
+    if kind is None:
         return False
     values = arrays.concatenate(column.values, names.IGNORE)
     are_switches = bool(values.size and np.isin(values, (0, 1)).all())
@@ -230,7 +254,7 @@ def _has_choices(ids: Column, table: Table) -> bool:
             f"{ids.name!r} has {counts[0]} choices in row 0, but row {odd.argmax()} has "
             f"{counts[odd.argmax()]}. To pad the choices too, declare it as Field(None, None)."
         )
-    if counts[0] == 1 and all(each.outer for each in table.ids.values()):
+    if counts[0] == 1 and all(other.outer for other in table.ids.values()):
         raise ValueError(
             f"Each row of {ids.name!r} has the shape [1, tokens], as return_tensors gives. "
             "Tokenize without return_tensors, or declare Field(None, None) for a single choice."

@@ -1,6 +1,6 @@
 """ChineseBERT's masked-language-model recipe."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -9,9 +9,10 @@ import numpy as np
 from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
 from extra_tokenizers.collators.columns import Table
 from extra_tokenizers.collators.names import IGNORE
-from extra_tokenizers.collators.padding import DataCollatorWithExtraFields
+from extra_tokenizers.collators.padding import Collated, DataCollatorWithExtraFields
 from extra_tokenizers.collators.seeding import Streams
 from extra_tokenizers.collators.whole_words import Segmenter, word_numbers
+from extra_tokenizers.utils.aliases import Batchlike, Numbers
 from extra_tokenizers.utils.containers import as_list
 from extra_tokenizers.utils.optional import require
 from extra_tokenizers.utils.ragged import Array
@@ -75,14 +76,16 @@ class DataCollatorForPinyinMaskedLM(DataCollatorWithExtraFields):
         elif name == "whole_word_mask" and value is not None:
             self.whole_word_probability = float(value)
 
-    def __call__(self, features: Any, return_tensors: str | None = None) -> Any:
+    def __call__(
+        self, features: Batchlike | Sequence[Numbers], return_tensors: str | None = None
+    ) -> Collated:  # type: ignore[override]
         return self._collate(features, return_tensors or self.return_tensors)
 
     def _segmenter(self) -> Segmenter:
         purpose = "Whole-word masking without a segmenter of your own"
         return self.segmenter or require("rjieba", purpose).cut
 
-    def _table(self, rows: Any) -> Table:
+    def _table(self, rows: Batchlike) -> Table:
         items = as_list(rows)
         if items is None:
             return super()._table(rows)
@@ -113,9 +116,8 @@ class DataCollatorForPinyinMaskedLM(DataCollatorWithExtraFields):
         is_ordinary[tokenizer.all_special_ids] = False
 
         eligible = is_ordinary[ids]
-        eligible &= (batch.get("attention_mask", 1) != 0) & (
-            batch.get("special_tokens_mask", 0) == 0
-        )
+        eligible &= batch.get("attention_mask", 1) != 0
+        eligible &= batch.get("special_tokens_mask", 0) == 0
         chosen = np.zeros(ids.shape, bool)
         for row in np.ndindex(ids.shape[:-1]):
             chosen[row] = self._choose(characters.tokens[ids[row]], eligible[row], random)
@@ -126,7 +128,8 @@ class DataCollatorForPinyinMaskedLM(DataCollatorWithExtraFields):
         replaced = chosen & ~masked & (fate < self.mask_replace_prob + self.random_replace_prob)
         ids[masked] = self.tokenizer.mask_token_id
         pinyin[masked] = 0
-        ids[replaced] = drawn = random.choice(np.flatnonzero(is_ordinary), replaced.sum())
+        drawn = random.choice(np.flatnonzero(is_ordinary), replaced.sum())
+        ids[replaced] = drawn
         bounds, readings = characters.readings(tokenizer._tables)
         pinyin[replaced] = readings[random.integers(bounds[drawn], bounds[drawn + 1])]
         return batch

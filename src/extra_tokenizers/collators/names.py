@@ -1,7 +1,7 @@
 """What a field's name says about it."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from functools import lru_cache
 from typing import Any
 
@@ -42,7 +42,8 @@ def kind(name: str) -> str | None:
     >>> kind("query_input_ids"), kind("labels_chosen"), kind("weights")
     ('input_ids', 'labels', None)
     """
-    return parts[1] if (parts := _split(name)) else None
+    parts = _split(name)
+    return parts[1] if parts else None
 
 
 def leader(name: str, ids: Collection[str], main: str) -> str | None:
@@ -54,8 +55,9 @@ def leader(name: str, ids: Collection[str], main: str) -> str | None:
     parts = _split(name)
     if parts is None or name == "labels":
         return None
-    found = [main] if name == parts[1] else [f"{parts[0]}{each}{parts[2]}" for each in _IDS]
-    return next((each for each in found if each in ids), None)
+    prefix, output, suffix = parts
+    candidates = [main] if name == output else [prefix + middle + suffix for middle in _IDS]
+    return next((candidate for candidate in candidates if candidate in ids), None)
 
 
 def entry_shape(name: str) -> tuple[int, ...] | None:
@@ -64,6 +66,11 @@ def entry_shape(name: str) -> tuple[int, ...] | None:
     if field:
         return (field.size,)
     return (2,) if kind(name) == "offset_mapping" else None
+
+
+def is_output(name: str) -> bool:
+    """Whether it is one of a tokenizer's outputs, with or without a prefix or a suffix."""
+    return kind(name) not in (None, "labels")
 
 
 def is_label(name: str) -> bool:
@@ -81,14 +88,7 @@ def is_target_text(name: str) -> bool:
     return name in ("target", "targets", "target_ids")
 
 
-def with_aliases(settings: Mapping[str, Any] | None) -> dict[str, Any]:
-    """Let a setting for `labels` cover the fields that are renamed to it."""
-    settings = settings or {}
-    aliases = dict.fromkeys(LABEL_ALIASES, settings["labels"]) if "labels" in settings else {}
-    return aliases | dict(settings)
-
-
-def default_fill(name: str, tokenizer: Any, *, follows: bool) -> Any:
+def default_fill(name: str, tokenizer: Any, *, follows: bool) -> int:
     """What a field is padded with. `follows` says that its length is another field's."""
     known = kind(name)
     if is_label(name) or known == "word_ids":
@@ -97,7 +97,7 @@ def default_fill(name: str, tokenizer: Any, *, follows: bool) -> Any:
         return 1
     if known == "token_type_ids":
         return getattr(tokenizer, "pad_token_type_id", 0)
-    own_ids = known in (None, "labels") and not follows and name.endswith("_ids")
-    if known == "input_ids" or name == tokenizer.model_input_names[0] or own_ids:
+    is_other_ids = name.endswith("_ids") and not is_output(name) and not follows
+    if known == "input_ids" or name == tokenizer.model_input_names[0] or is_other_ids:
         return getattr(tokenizer, "pad_token_id", None) or 0
     return 0

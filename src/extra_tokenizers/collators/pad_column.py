@@ -1,6 +1,6 @@
 """`pad`: a column as one array, by its `Field`."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,13 @@ from extra_tokenizers.collators.widths import Widths
 from extra_tokenizers.fields import DECLARED, IF_PACKED, Field
 from extra_tokenizers.utils import ragged
 from extra_tokenizers.utils.ragged import Array
+
+
+class _Axis(NamedTuple):
+    """One padded axis: the sequences that lie along it, and how long they get."""
+
+    sequences: Column
+    width: int
 
 
 def pad(column: Column, field: Field, widths: Widths) -> Array:
@@ -22,60 +29,75 @@ def pad(column: Column, field: Field, widths: Widths) -> Array:
         entries   [7, 8, 9]
         result    [[7, -100, -100], [8, 9, -100]]
     """
-    name = column.name
-    side = widths.table.tokenizer.padding_side
     if field.concat:
         _check_lengths(column, None, widths)
-        return _typed(_entries(column, column.values, field), column, field, widths)
-    target = _leader(name, field.points_into, widths) if field.points_into else None
-    axes = _axes(column, field, target, widths)
-    if len(axes) > bool(target and target.outer and not field.axes):
-        column = axes[-1][0]
-        sequences = column.values
-    else:
-        column = column.inner if axes else column
-        sequences = [[value] for value in _whole_values(column, field)]
-    values = _typed(_entries(column, sequences, field), column, field, widths)
+        return _cast(_entries(column, column.values, field), column.name, field, widths)
 
+    target = _leader(column.name, field.points_into, widths) if field.points_into else None
+    axes = _axes(column, field, target, widths)
+    # One position for each choice has the axis of choices, but no sequences inside it.
+    has_only_choices = bool(target and target.outer and not field.axes)
+    if axes and not has_only_choices:
+        innermost = axes[-1].sequences
+        sequences = innermost.values
+    else:
+        innermost = column.inner if axes else column
+        sequences = [[value] for value in _whole_values(innermost, field)]
+    values = _cast(_entries(innermost, sequences, field), column.name, field, widths)
+
+    side = widths.table.tokenizer.padding_side
     if target and side == "left" and widths.pads:
-        owners = column.owners(target.depth).repeat(ragged.lengths_of(sequences))
-        if target.depth > column.depth:
-            owners = np.arange(len(values))
-        shifts = (widths.of(target) - target.lengths)[owners].reshape(-1, *[1] * (values.ndim - 1))
-        values = np.where(values < 0, values, values + shifts).astype(values.dtype)
-    for level, width in reversed(axes):
+        values = _shift_positions(values, innermost, sequences, target, widths)
+    for axis in reversed(axes):
         if widths.pads:
-            values = ragged.pad(values, level.lengths, width, field.fill, side)
+            values = ragged.pad(values, axis.sequences.lengths, axis.width, field.fill, side)
         else:
-            values = ragged.as_rows(values, level.lengths)
+            values = ragged.as_rows(values, axis.sequences.lengths)
     return values
 
 
-def _axes(
-    column: Column, field: Field, target: Column | None, widths: Widths
-) -> list[tuple[Column, int]]:
-    """The sequences on each padded axis, and its width. Ids with choices add an axis in front."""
+def _shift_positions(
+    positions: Array, column: Column, sequences: list[Any], target: Column, widths: Widths
+) -> Array:
+    """Move each position by the padding that its target gets on the left. Negative ones stay."""
+    if target.depth > column.depth:  # There is one position for each choice.
+        target_rows = np.arange(len(positions))
+    else:
+        target_rows = column.owners(target.depth).repeat(ragged.lengths_of(sequences))
+    shifts = (widths.of(target) - target.lengths)[target_rows]
+    shifts = shifts.reshape(-1, *[1] * (positions.ndim - 1))
+    return np.where(positions < 0, positions, positions + shifts).astype(positions.dtype)
+
+
+def _axes(column: Column, field: Field, target: Column | None, widths: Widths) -> list[_Axis]:
+    """The padded axes, from the outermost. Ids with choices add an axis in front."""
     name = column.name
-    table = widths.table
-    leaders = [None if axis in (None, name) else _leader(name, axis, widths) for axis in field.axes]
-    axes: list[tuple[Column, int]] = []
-    ids = next((x for x in (*leaders, target) if x and x.outer), None)
-    if ids and ids.outer:
-        _check_lengths(column, ids.outer, widths)
-        axes.append((column, column.lengths.max()))
-        leaders = leaders[1:] if ids is target and leaders[:1] == [None] else leaders
+    leaders = [
+        None if axis is None or axis == name else _leader(name, axis, widths) for axis in field.axes
+    ]
+    axes: list[_Axis] = []
+    with_choices = next((ids for ids in (*leaders, target) if ids and ids.outer), None)
+    if with_choices:
+        _check_lengths(column, with_choices.outer, widths)
+        axes.append(_Axis(column, column.lengths.max()))
+        if with_choices is target and leaders[:1] == [None]:
+            leaders = leaders[1:]  # That axis is the one of choices.
+
     for number, leader in enumerate(leaders, 1):
-        column = column.inner if axes else column
+        if axes:
+            column = column.inner
         if leader and number == 1:
             column = _folded(column, leader)
         _check_lengths(column, leader, widths)
         if leader is None and number == len(leaders):
-            leader = table.ids.get(name, None if axes else column)
-        axes.append((column, widths.of(leader) if leader else column.lengths.max(initial=0)))
+            # It leads itself, so the collator's options may decide its width.
+            leader = widths.table.ids.get(name, None if axes else column)
+        width = widths.of(leader) if leader else column.lengths.max(initial=0)
+        axes.append(_Axis(column, width))
     return axes
 
 
-def _leader(name: str, leader: Any, widths: Widths) -> Column:
+def _leader(name: str, leader: str, widths: Widths) -> Column:
     """The field that `name` follows, or whichever field that one follows."""
     seen = [name]
     table = widths.table
@@ -87,9 +109,10 @@ def _leader(name: str, leader: Any, widths: Widths) -> Column:
             )
         seen.append(leader)
         field = widths.fields.get(leader)
-        if not (field and field.axes and field.axes[0] not in (None, leader)):
+        next_leader = field.axes[0] if field and field.axes else None
+        if next_leader is None or next_leader == leader:
             break
-        leader = field.axes[0]
+        leader = next_leader
     else:
         if len(seen) > 1:
             raise ValueError(f"The declarations of {seen} follow each other in a circle.")
@@ -102,20 +125,29 @@ def _check_lengths(column: Column, leader: Column | None, widths: Widths) -> Non
     if leader is None and column.has_sequences:
         return
     lengths = column.lengths
-    wanted = "it is declared to have a sequence"
     expected = column.lengths_in(leader) if leader else np.maximum(lengths, 0)
-    if lengths.data == expected.data:
+    if lengths.data == expected.data:  # Comparing buffers is quicker than `np.array_equal`.
         return
-    at = (lengths != expected).argmax()
-    found = f"the value {column.values[at]!r}" if lengths[at] < 0 else f"{lengths[at]} entries"
+    index = (lengths != expected).argmax()
+    if lengths[index] < 0:
+        found = f"the value {column.values[index]!r}"
+    else:
+        found = f"{lengths[index]} entries"
     if leader:
-        ids = widths.table.ids.get(leader.name)
-        unit = "entries" if ids is None else "tokens" if ids is leader else "choices"
-        wanted = f"{leader.name!r} has {expected[at]} {unit}"
+        wanted = f"{leader.name!r} has {expected[index]} {_unit_of(leader, widths)}"
+    else:
+        wanted = "it is declared to have a sequence"
     raise ValueError(
-        f"{column.name!r} has {found} in row {column.owners()[at]}, but {wanted} there."
+        f"{column.name!r} has {found} in row {column.owners()[index]}, but {wanted} there."
         + _advice_if_packed(column)
     )
+
+
+def _unit_of(leader: Column, widths: Widths) -> str:
+    ids = widths.table.ids.get(leader.name)
+    if ids is None:
+        return "entries"
+    return "tokens" if ids is leader else "choices"
 
 
 def _advice_if_packed(column: Column) -> str:
@@ -127,7 +159,8 @@ def _folded(column: Column, leader: Column) -> Column:
     field = DECLARED.get(names.kind(column.name) or "")
     if field is None or not column.has_sequences:
         return column
-    if column.lengths.data == (lengths := column.lengths_in(leader)).data:
+    lengths = column.lengths_in(leader)
+    if column.lengths.data == lengths.data:
         return column
     return Column(column.name, [*map(field.fold, column.values, lengths.tolist())], column.outer)
 
@@ -179,18 +212,10 @@ def _no_entries(column: Column, field: Field, shape: tuple[int, ...] | None) -> 
     return np.broadcast_to(field.fill, (0, *(shape or np.shape(field.fill))))
 
 
-def _typed(values: Array, column: Column, field: Field, widths: Widths) -> Array:
-    """The entries in the field's type, or else in the widest of their kind that holds the fill."""
-    dtype = field.dtype
-    # Of one length, and following nothing, these may be targets of which some are missing.
-    is_sequence = field.axes and (any(field.axes) or column.varies)
-    if dtype is None and is_sequence and arrays.hides_none(values, column.values):
-        dtype = int if float(np.max(field.fill)).is_integer() else None
-    holds_fill = (field.axes and widths.pads) or dtype
-    if values.dtype == bool and names.is_label(column.name):  # One type, padded or not.
-        is_inferred = column.name not in widths.table.fields
-        holds_fill = holds_fill or field.axes or (is_inferred and column.has_sequences)
+def _cast(values: Array, name: str, field: Field, widths: Widths) -> Array:
+    """The entries in the field's type. Without one, a fill counts only if it is used."""
+    uses_fill = (field.axes and widths.pads) or field.dtype
     try:
-        return arrays.cast(values, dtype, field.fill if holds_fill else False)
+        return arrays.cast(values, field.dtype, field.fill if uses_fill else False)
     except ValueError as error:
-        raise ValueError(f"Cannot pad {column.name!r}: {error}.") from None
+        raise ValueError(f"Cannot pad {name!r}: {error}.") from None

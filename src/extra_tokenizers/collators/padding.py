@@ -1,14 +1,16 @@
 """A padding collator for any tokenizer and any field."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from itertools import pairwise
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
+from numpy.typing import ArrayLike
 from transformers import BatchEncoding, BatchFeature, DataCollatorWithPadding
 
 from extra_tokenizers.collators import arrays, from_dataset, names, sampling
 from extra_tokenizers.collators.columns import Column, Table
+from extra_tokenizers.collators.declarations import Declarations
 from extra_tokenizers.collators.delegating import padded_by_tokenizer
 from extra_tokenizers.collators.infer import infer
 from extra_tokenizers.collators.pad_column import pad
@@ -16,7 +18,14 @@ from extra_tokenizers.collators.reporting import Reporter
 from extra_tokenizers.collators.tensors import convert
 from extra_tokenizers.collators.widths import Options, Widths
 from extra_tokenizers.fields import Field
+from extra_tokenizers.utils.aliases import Batchlike, Row
 from extra_tokenizers.utils.ragged import Array
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedTokenizerBase, ProcessorMixin, SequenceFeatureExtractor
+
+Preprocessor: TypeAlias = "PreTrainedTokenizerBase | SequenceFeatureExtractor | ProcessorMixin"
+Collated: TypeAlias = "BatchEncoding[Any] | BatchFeature"
 
 _EXAMPLES = {
     "fields": "{'tags': Field('input_ids')}",
@@ -43,9 +52,9 @@ class DataCollatorWithExtraFields(DataCollatorWithPadding):
     """
 
     _: KW_ONLY
-    pad_values: Mapping[str, Any] | None = None
+    pad_values: Mapping[str, ArrayLike] | None = None
     per_token: Mapping[str, bool] | None = None
-    fields: Mapping[str, Any] | None = None
+    fields: Mapping[str, Field | Mapping[str, Any]] | None = None
 
     def __post_init__(self) -> None:
         _check_tensor_type(self.return_tensors)
@@ -55,7 +64,7 @@ class DataCollatorWithExtraFields(DataCollatorWithPadding):
         _check_declarations(self.fields or {})
 
     @classmethod
-    def from_dataset(cls, tokenizer: Any, dataset: Any, **options: Any) -> Self:
+    def from_dataset(cls, tokenizer: Preprocessor, dataset: Iterable[Row], **options: Any) -> Self:
         """A collator whose undeclared fields are inferred once from the data, not for each batch.
 
         Its `fields` shows the outcome, and can be pasted back. It warns of a field for which the
@@ -65,7 +74,7 @@ class DataCollatorWithExtraFields(DataCollatorWithPadding):
             dataset: A `Dataset`, a list of rows, or a stream, of which 10,000 rows are read.
             **options: The collator's own.
         """
-        collator = cls(tokenizer, **options)
+        collator = cls(tokenizer, **options)  # type: ignore[arg-type]
         sample = sampling.sample(dataset)
         if not sample.rows:
             raise ValueError("The dataset is empty, so its fields cannot be inferred.")
@@ -74,20 +83,22 @@ class DataCollatorWithExtraFields(DataCollatorWithPadding):
         collator._reporter.allow_absent(table, collator.fields)
         return collator
 
-    def __call__(self, features: Sequence[Mapping[str, Any]]) -> Any:
+    def __call__(self, features: Batchlike) -> Collated:  # type: ignore[override]
         return self._collate(features, self.return_tensors)
 
-    def _collate(self, features: Any, return_tensors: str | None) -> Any:
+    def _collate(self, features: Batchlike, return_tensors: str | None) -> Collated:
         table = self._table(features)
         batch = self._finish(self._pad(table), table)
-        kind = _check_tensor_type(return_tensors) or (
-            None if table.is_text else "np"
-        )  # As the parent does.
-        tensors = convert(batch, kind, table.fields)
+        kind = _check_tensor_type(return_tensors)
+        if kind is None and not table.is_text:
+            kind = "np"  # As the parent does for a feature extractor.
+        tensors = convert(batch, kind, table.declared.fields)
         return BatchEncoding(tensors) if table.is_text else BatchFeature(tensors)
 
-    def _table(self, rows: Any) -> Table:
-        return Table(rows, self.tokenizer, (self.fields, self.pad_values, self.per_token))
+    def _table(self, rows: Batchlike) -> Table:
+        return Table(
+            rows, self.tokenizer, Declarations.merge(self.fields, self.pad_values, self.per_token)
+        )
 
     @property
     def _reporter(self) -> Reporter:
@@ -97,30 +108,32 @@ class DataCollatorWithExtraFields(DataCollatorWithPadding):
     def _prepare(self, table: Table) -> tuple[Options, dict[str, Array]]:
         """The options, and the fields that the tokenizer pads itself. Adds a missing mask."""
         options = Options(table, self, self._reporter)
-        done = padded_by_tokenizer(options)
-        if "attention_mask" not in table.columns and "attention_mask" not in done:
+        already_padded = padded_by_tokenizer(options)
+        if "attention_mask" not in table.columns and "attention_mask" not in already_padded:
             table.add_attention_mask()
-        return options, done
+        return options, already_padded
 
     def _pad(self, table: Table) -> dict[str, Any]:
         """Every field as an array, as a nested batch, or as the list that it was."""
-        (options, done) = self._prepare(table)
-        reporter = self._reporter
-        inferred = {
+        options, already_padded = self._prepare(table)
+        reporter = options.reporter
+        inferences = {
             name: infer(column, table, options.static)
             for name, column in table.columns.items()
-            if name not in done and name not in table.nested
+            if name not in already_padded and name not in table.nested
         }
-        widths = Widths(options, {name: each.field for name, each in inferred.items()}, done)
+        fields = {name: inferred.field for name, inferred in inferences.items()}
+        widths = Widths(options, fields, already_padded)
         batch: dict[str, Any] = {name: table.given.get(name) for name in table.columns}
-        for name, each in inferred.items():
-            if each.field:
-                batch[name] = pad(column := table.columns[name], each.field, widths)
-                other_differs = bool(each.other) and widths.adds_padding()
-                reporter.check_guess(column, table, each, other_differs)
+        for name, inferred in inferences.items():
+            if inferred.field:
+                column = table.columns[name]
+                batch[name] = pad(column, inferred.field, widths)
+                other_differs = bool(inferred.other) and widths.adds_padding()
+                reporter.check_guess(column, table, inferred, other_differs)
         reporter.check_absent(table)
         nested = {name: BatchEncoding(self._pad(table.inside(name))) for name in table.nested}
-        return batch | nested | done
+        return batch | nested | already_padded
 
     def _finish(self, batch: dict[str, Any], table: Table) -> dict[str, Any]:
         """The last step on the padded NumPy arrays: `label` and `label_ids` become `labels`."""

@@ -57,7 +57,7 @@ class Reporter(NamedTuple):
         """Warn of undeclared images, or their patches, of which rows have different numbers."""
         name = column.name
         path = (*table.path, column.name)
-        if not name.startswith("pixel_values") or name in table.declared_names():
+        if not name.startswith("pixel_values") or name in table.declared.names:
             return False
         if not (column.is_numeric and column.is_nested and column.varies):
             return False
@@ -76,11 +76,11 @@ class Reporter(NamedTuple):
         for ids in leaders:
             fits = column.lengths == ids.lengths
             if ids.name != column.name and fits.sum() >= _MANY_ROWS and fits.mean() >= _MOST_ROWS:
-                at = fits.argmin()
+                index = fits.argmin()
                 self._warn(
                     f"misaligned {path}",
                     f"{column.name!r} is as long as {ids.name!r} in most rows, but row "
-                    f"{row_numbers[at]} has {column.lengths[at]} entries for {ids.lengths[at]}. "
+                    f"{row_numbers[index]} has {column.lengths[index]} entries for {ids.lengths[index]}. "
                     "It is taken for Field(None). If it has an entry for each token, fix the "
                     f"misaligned rows. If not, declare {_declaration(path, Field(None))}.",
                 )
@@ -88,7 +88,7 @@ class Reporter(NamedTuple):
     def check_absent(self, table: Table) -> None:
         """Warn of what is declared, by the user or by the tokenizer, and is not in the rows."""
         present = {*table.given, *table.columns}
-        declared = table.declared_names()
+        declared = table.declared.names
         if "labels" in declared:  # It and its aliases count as one.
             present |= {*(names.LABELS if present & {*names.LABELS} else names.LABEL_ALIASES)}
         for name in sorted(declared - present):

@@ -1,9 +1,9 @@
 """Picking the few rows of a dataset from which its fields can be inferred."""
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations, islice
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +13,9 @@ from extra_tokenizers import compat
 from extra_tokenizers.collators import names
 from extra_tokenizers.collators.arrays import is_sequence, kinds
 from extra_tokenizers.utils.ragged import Array
+
+if TYPE_CHECKING:
+    from datasets import Dataset
 
 _SPREAD = 128
 """This many rows are read whole in any case, for what lies inside a field's first axis."""
@@ -58,17 +61,18 @@ def sample(dataset: Any) -> Sample:
     while chunk := [*islice(stream, _SPREAD)]:
         kept += chunk
         kept = [
-            kept[at] for at in _extreme_rows([*_lengths([row for _, row in kept])], len(kept), 0)
+            kept[index]
+            for index in _extreme_rows([*_lengths([row for _, row in kept])], len(kept), 0)
         ]
     numbered = dict(first + kept)
     return Sample([*numbered.values()], [*numbered], len(first) < _SPREAD)
 
 
-def _sample_table(dataset: Any) -> Sample:
+def _sample_table(dataset: "Dataset") -> Sample:
     table = dataset.data.table
     order = compat.row_order(dataset)
     layout = dataset.format
-    lengths = [each[order] for column in table.columns for each in _arrow_lengths(column)]
+    lengths = [sizes[order] for column in table.columns for sizes in _arrow_lengths(column)]
     numbers = _extreme_rows(lengths, len(dataset), _SPREAD)
     # Without a format, integers beside None are not floats. Only images and sound need theirs.
     shown = table.column_names if layout["output_all_columns"] else layout["columns"]
@@ -88,7 +92,7 @@ def _extreme_rows(lengths: list[Array], count: int, spread: int) -> list[int]:
     """
     if not count:
         return []
-    rows = {int(row) for each in lengths for row in (each.argmin(), each.argmax())}
+    rows = {int(row) for sizes in lengths for row in (sizes.argmin(), sizes.argmax())}
     rows |= {int((first != second).argmax()) for first, second in combinations(lengths, 2)}
     return sorted(rows.union(_spread(count, spread)))
 
@@ -97,7 +101,7 @@ def _spread(count: int, most: int) -> list[int]:
     return np.linspace(0, count - 1, min(count, most)).round().astype(int).tolist()  # type: ignore[no-any-return]
 
 
-def _lengths(rows: Any) -> Iterator[Array]:
+def _lengths(rows: Sequence[Any]) -> Iterator[Array]:
     """The lengths of each column of rows, nested ones included, and the ranks of their types."""
     if not all(isinstance(row, Mapping) for row in rows[:1]):
         raise TypeError(f"Each row must be a mapping of fields, not a {type(rows[0]).__name__}.")
@@ -108,7 +112,7 @@ def _lengths(rows: Any) -> Iterator[Array]:
             continue
         if first is None or is_sequence(first) or getattr(first, "ndim", 0) > 0:
             yield np.array([len(x) if type(x) is list else _length(x) for x in values])
-        if names.kind(name) in (None, "labels"):
+        if not names.is_output(name):
             yield np.array([max(map(_RANKS.__getitem__, kinds(x)), default=1) for x in values])
 
 
@@ -122,7 +126,7 @@ def _arrow_lengths(column: pa.ChunkedArray) -> Iterator[Array]:
     """The lengths, without reading a value, and a mark on a row that has a null inside."""
     if isinstance(column.type, pa.BaseExtensionType):
         column = pa.chunked_array(
-            [each.storage for each in column.chunks], column.type.storage_type
+            [chunk.storage for chunk in column.chunks], column.type.storage_type
         )
     if pa.types.is_struct(column.type):
         for inner in column.flatten():
@@ -137,8 +141,8 @@ def _mark_null(column: pa.ChunkedArray) -> Iterator[Array]:
     while hasattr(levels[-1].type, "value_type"):
         levels.append(pc.list_flatten(levels[-1]))
     if len(levels) > 1 and levels[-1].null_count:
-        at = pc.index(levels.pop().is_null(), True).as_py()
+        index = pc.index(levels.pop().is_null(), True).as_py()
         for level in reversed(levels):
             ends = pc.list_value_length(level).fill_null(0).to_numpy().cumsum()
-            at = ends.searchsorted(at, "right")
-        yield np.arange(len(column)) == at
+            index = ends.searchsorted(index, "right")
+        yield np.arange(len(column)) == index

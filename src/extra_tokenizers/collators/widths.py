@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from transformers import DataCollatorWithPadding
 from transformers.tokenization_utils_base import LARGE_INTEGER
 from transformers.utils.generic import PaddingStrategy
 
@@ -18,7 +19,7 @@ _STRATEGIES: dict[Any, Any] = {True: "longest", False: "do_not_pad"}
 class Options:
     """The collator's `padding`, `max_length` and `pad_to_multiple_of`, resolved for one table."""
 
-    def __init__(self, table: Table, collator: Any, reporter: Reporter) -> None:
+    def __init__(self, table: Table, collator: DataCollatorWithPadding, reporter: Reporter) -> None:
         self.table = table
         self.reporter = reporter
         self.strategy = PaddingStrategy(_STRATEGIES.get(collator.padding, collator.padding))
@@ -53,17 +54,20 @@ class Options:
 
 
 class Widths:
-    """The widths of one table's fields. `done` holds those that the tokenizer has padded itself."""
+    """The widths of one table's fields, of which the tokenizer has `already_padded` some."""
 
     def __init__(
-        self, options: Options, fields: Mapping[str, Field | None], done: Mapping[str, Array]
+        self,
+        options: Options,
+        fields: Mapping[str, Field | None],
+        already_padded: Mapping[str, Array],
     ) -> None:
         self.table = options.table
         self.pads = options.pads
         self.fields = fields
         self._options = options
         self._known: dict[str, int] = {
-            name: each.shape[1] for name, each in done.items() if each.ndim > 1
+            name: array.shape[1] for name, array in already_padded.items() if array.ndim > 1
         }
 
     def of(self, column: Column) -> int:
