@@ -1,6 +1,6 @@
 """Characters that sound alike, and the typos that a pinyin keyboard makes of them."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 
 import numpy as np
@@ -27,8 +27,7 @@ class Homophones:
         self._reader = reader = transcriber.reader
         self._syllables = transcriber.syllables
         self._fold = loose_reader(reader).fold
-        lexicon = reader.lexicon
-        uses = Counter(zip(lexicon.phrase_chars.data, lexicon.phrase_readings.data, strict=True))
+        uses = reader.lexicon.count_phrase_readings()
         self._by_sound: dict[str, list[tuple[int, int, int]]] = defaultdict(list)
         for char in sorted(set(chars)):
             code = ord(char)
@@ -76,7 +75,7 @@ class Homophones:
         """
         places = where(readings != 0)
         first = readings[places].astype(np.int64) * CODE_POINTS
-        pairs, pair_at = np.unique(first + self._fold[codes[places]], return_inverse=True)
+        pairs, pair_of_place = np.unique(first + self._fold[codes[places]], return_inverse=True)
         first = pairs - pairs % CODE_POINTS
         start, own_start, own_end, end = (
             self._totals[self._keys.searchsorted(keys)]
@@ -84,11 +83,11 @@ class Homophones:
         )
         own = own_end - own_start
         others = end - start - own
-        possible = where(others[pair_at] > 0)
+        possible = where(others[pair_of_place] > 0)
         chosen = rng.choice(possible, min(count, len(possible)), replace=False)
-        at = pair_at[chosen]
-        points = start[at] + rng.integers(others[at])
-        points += own[at] * (points >= own_start[at])
+        pair_index = pair_of_place[chosen]
+        points = start[pair_index] + rng.integers(others[pair_index])
+        points += own[pair_index] * (points >= own_start[pair_index])
         codes = codes.copy()
         codes[places[chosen]] = self._codes[self._totals.searchsorted(points, "right") - 1]
         return codes

@@ -2,6 +2,7 @@
 
 import hashlib
 import sys
+from collections import Counter
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -78,6 +79,10 @@ class Lexicon:
             phrase_readings=np.array(by_phrase, "<u2"),
             falls_back=np.array(version >= (0, 55)),
         )
+
+    def count_phrase_readings(self) -> Counter[tuple[int, int]]:
+        """For each code point and reading, how often the phrases read that character so."""
+        return Counter(zip(self.phrase_chars.data, self.phrase_readings.data, strict=True))
 
     def digest(self) -> str:
         """A short hash of the content."""

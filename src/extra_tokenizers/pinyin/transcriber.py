@@ -40,7 +40,7 @@ class Transcriber:
         self._loose = loose_reader(reader) if context == "loose" else None
         known = reader.lexicon.syllables.tolist()
         self._toneless = {syllable.rstrip("1234") for syllable in known} - {""}
-        toned = (each + tone for each in sorted(self._toneless) for tone in ("", *"1234"))
+        toned = (letters + tone for letters in sorted(self._toneless) for tone in ("", *"1234"))
         self.syllables: list[str] = [*dict.fromkeys([*known, *toned])]
         """The lexicon's, and then every other tone of them."""
         self._numbers = {syllable: number for number, syllable in enumerate(self.syllables)}
@@ -85,7 +85,8 @@ class Transcriber:
             return readings
         readings = np.zeros(len(codes), np.uint16)
         positions = loose.positions(codes)
-        found = loose.read(codes := codes.take(positions))
+        codes = codes.take(positions)
+        found = loose.read(codes)
         self._fixed.apply(found, loose.fold.take(codes), codes)
         readings[positions] = found
         return readings
@@ -94,7 +95,7 @@ class Transcriber:
         """The syllable number that a token has by its own spelling."""
         return int(self.reader.usual[ord(token)]) if len(token) == 1 else 0
 
-    def parse(self, given: Any, text: str, place: str) -> list[int]:
+    def parse(self, given: object, text: str, place: str) -> list[int]:
         """The syllable number that a caller's readings give each character, or 0 for the default.
 
         >>> from extra_tokenizers.pinyin.reader import shipped_reader
@@ -110,14 +111,15 @@ class Transcriber:
             raise TypeError(f"{place}: expected a list, a string or None, but found {given!r}.")
         if len(entries) == len(text):
             return self._parse_entries(entries, text, place)
-        if len(entries) != len(positions := han_positions(text)):
+        positions = han_positions(text)
+        if len(entries) != len(positions):
             raise ValueError(
                 f"{place}: {len(entries)} readings are given, but the text needs {len(text)} (one "
                 f"for each character) or {len(positions)} (one for each Han character)."
             )
-        chosen = self._parse_entries(entries, [text[at] for at in positions], place)
-        for at, number in zip(positions, chosen, strict=True):
-            numbers[at] = number
+        chosen = self._parse_entries(entries, [text[index] for index in positions], place)
+        for index, number in zip(positions, chosen, strict=True):
+            numbers[index] = number
         return numbers
 
     def _parse_entries(self, entries: list[Any], chars: Sequence[str], place: str) -> list[int]:
@@ -139,10 +141,11 @@ class Transcriber:
     @cached_property
     def names(self) -> Array:
         """Each syllable as `decode` spells it, or None if its ids are all zeros."""
-        names = [
-            self.decode(row) and (each + "5" if self.decode(row) == each + "5" else each)
-            for each, row in zip(self.syllables, self.entries, strict=True)
-        ]
+        names: list[str | None] = []
+        for syllable, row in zip(self.syllables, self.entries, strict=True):
+            decoded = self.decode(row)
+            is_marked_neutral = decoded == syllable + "5"
+            names.append(decoded if decoded is None or is_marked_neutral else syllable)
         return np.array(names, object)
 
     def encode(self, syllable: str | None) -> list[int]:
@@ -157,5 +160,6 @@ class Transcriber:
             raise ValueError(f"{row} holds an id that is not in the pinyin alphabet.") from None
 
     def __reduce__(self) -> tuple[type["Transcriber"], tuple[Any, ...]]:
+        # `datasets` hashes a tokenizer's attributes through this. The caches must not count.
         parts = self.reader, self.phrases, self._alphabet, self._overrides, self.context
         return Transcriber, parts

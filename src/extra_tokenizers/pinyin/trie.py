@@ -1,5 +1,7 @@
 """A trie of phrases that is walked from many positions of a text at once."""
 
+from functools import cached_property
+
 import numpy as np
 
 from extra_tokenizers.pinyin.lexicon import CODE_POINTS
@@ -67,7 +69,7 @@ class Trie:
         >>> from extra_tokenizers.utils.ragged import code_points
         >>> trie = Trie(code_points("银行行长们"), np.array([2, 3]))
         >>> starts, nodes = trie.walk(code_points("在银行长。"), np.arange(4))
-        >>> starts.tolist(), [[*trie.prefixes()][node] for node in nodes]
+        >>> starts.tolist(), [[*trie.prefixes][node] for node in nodes]
         ([1, 2], ['银行', '行长'])
         """
         roots = self.roots.take(codes.take(starts)).astype(np.int64)
@@ -96,10 +98,11 @@ class Trie:
                 position = position + 1
         return starts, deepest
 
+    @cached_property
     def prefixes(self) -> dict[str, int]:
         """The node of each prefix.
 
-        >>> Trie(np.array([97, 98]), np.array([2])).prefixes()
+        >>> Trie(np.array([97, 98]), np.array([2])).prefixes
         {'': 0, 'a': 1, 'ab': 2}
         """
         names = [""]
