@@ -5,7 +5,7 @@ import reprlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import pyarrow as pa
 
@@ -13,6 +13,7 @@ from extra_tokenizers import compat
 from extra_tokenizers.base import ExtraTokenizer
 from extra_tokenizers.encoding import overrides
 from extra_tokenizers.encoding.outputs import OVERFLOW_MAPPING
+from extra_tokenizers.utils.aliases import AnyDataset
 from extra_tokenizers.utils.containers import as_list
 from extra_tokenizers.validation.options import check_no_padding
 
@@ -21,6 +22,9 @@ if TYPE_CHECKING:
 
 Encode: TypeAlias = Callable[[dict[str, Any], int], pa.Table]
 """Takes a batch's columns by name and its first row's number, and gives the new columns."""
+EncodeSplit: TypeAlias = Callable[[Any, dict[str, Any], str], AnyDataset]
+"""Takes a split, `map`'s options for it, and its name, which is empty if there is only one."""
+Data = TypeVar("Data", bound="AnyDataset | Mapping[str, AnyDataset]")
 
 _ENCODING_OPTIONS = [
     name
@@ -30,14 +34,14 @@ _ENCODING_OPTIONS = [
 
 
 def encode_dataset(
-    dataset: Any,
+    dataset: Data,
     tokenizer: ExtraTokenizer,
     text: str = "text",
     text_pair: str | None = None,
     *,
     prefix: str = "",
     **options: Any,
-) -> Any:
+) -> Data:
     """Add the tokenizer's columns to a dataset, keeping its other columns and its format.
 
         dataset = encode_dataset(dataset, tokenizer, "review", truncation=True, num_proc=2)
@@ -66,19 +70,24 @@ def encode_dataset(
             "collator finds a column's ids by that."
         )
     texts = [text] if text_pair is None else [text, text_pair]
-    encoding = take_encoding_options(options)
-    readings = take_reading_columns(tokenizer, options)
+    encoding = pop_encoding_options(options)
+    readings = pop_reading_columns(tokenizer, options)
     encode = partial(_encode_texts, tokenizer, texts, readings, encoding)
-    return add_columns(dataset, encode, [*texts, *readings.values()], options, prefix)
+    needed = [*texts, *readings.values()]
+
+    def encode_split(split: AnyDataset, options: dict[str, Any], name: str) -> AnyDataset:
+        return add_columns(split, encode, needed, options, prefix)
+
+    return for_each_split(dataset, options, encode_split)  # type: ignore[no-any-return]
 
 
-def take_encoding_options(options: dict[str, Any]) -> dict[str, Any]:
+def pop_encoding_options(options: dict[str, Any]) -> dict[str, Any]:
     """Remove the options of `encode_columns` from `options`, and return them."""
     check_no_padding(options)
     return {key: options.pop(key) for key in _ENCODING_OPTIONS if key in options}
 
 
-def take_reading_columns(tokenizer: Any, options: dict[str, Any]) -> dict[str, str]:
+def pop_reading_columns(tokenizer: object, options: dict[str, Any]) -> dict[str, str]:
     """Remove options such as `pinyin` from `options`, and return the column that each names."""
     names = sorted(overrides.option_names(getattr(tokenizer, "_annotators", {})))
     columns = {name: column for name in names if (column := options.pop(name, None)) is not None}
@@ -135,39 +144,34 @@ class _Mapper:
         return self.on_no_rows(pa.schema([])).column_names  # type: ignore[no-any-return]
 
 
-def add_columns(
-    dataset: Any, encode: Encode, needed: list[str], options: dict[str, Any], prefix: str = ""
-) -> Any:
-    """A dataset, or each split, with what `encode` makes of the `needed` columns added.
+def for_each_split(data: Any, options: dict[str, Any], encode_split: EncodeSplit) -> Any:
+    """What `encode_split` makes of one split, or a dict of the same kind for several.
 
-    If that has `overflow_to_sample_mapping`, the other columns repeat by it. `options` are `map`'s.
+    It gets `map`'s options for that split, in which `remove_columns` is always a list.
     """
-    from datasets import Dataset, IterableDataset  # Slow to import, and needed only here.
-
-    if isinstance(dataset, dict) and all(hasattr(part, "features") for part in dataset.values()):
-        return type(dataset)(
-            {
-                split: add_columns(
-                    part, encode, needed, options_for(split, dataset, options), prefix
-                )
-                for split, part in dataset.items()
-            }
-        )
-    if not isinstance(dataset, Dataset | IterableDataset):
-        raise TypeError(f"Expected a dataset from `datasets`, but got a {type(dataset).__name__}.")
-
-    if dataset.column_names is not None:
-        check_columns(needed, dataset.column_names)
-    options = options | {"batched": True, "with_indices": True}
-    removed = options.pop("remove_columns", None) or []
-    removed = [removed] if isinstance(removed, str) else list(removed)
-    mapper = _Mapper(encode, needed, removed, prefix)
-    if isinstance(dataset, IterableDataset):
-        return _map_stream(dataset, mapper, options)
-    return _map_table(dataset, mapper, options)
+    removed = options.get("remove_columns") or []
+    options = options | {"remove_columns": [removed] if isinstance(removed, str) else list(removed)}
+    if not is_dict_of_splits(data):
+        return encode_split(data, options, "")
+    encoded = {
+        name: encode_split(split, _options_for(name, data, options), name)
+        for name, split in data.items()
+    }
+    return type(data)(encoded)
 
 
-def options_for(split: str, splits: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
+def is_dict_of_splits(data: object) -> bool:
+    """Whether this is a dict whose values are splits, and not a single row."""
+    return isinstance(data, dict) and all(map(_holds_rows, data.values()))
+
+
+def _holds_rows(value: object) -> bool:
+    if isinstance(value, list):
+        return not value or isinstance(value[0], Mapping)
+    return hasattr(value, "column_names")
+
+
+def _options_for(split: str, splits: dict[str, Any], options: dict[str, Any]) -> dict[str, Any]:
     """`map`'s options for one split. Those that name its result must not be shared with others."""
     for name in ("cache_file_name", "new_fingerprint"):
         if options.get(name) is not None and len(splits) > 1:
@@ -183,6 +187,31 @@ def options_for(split: str, splits: dict[str, Any], options: dict[str, Any]) -> 
             raise ValueError(f"cache_file_names needs a file of its own for each of {[*splits]}.")
         options["cache_file_name"] = files[split]
     return options
+
+
+def add_columns(
+    dataset: AnyDataset,
+    encode: Encode,
+    needed: list[str],
+    options: dict[str, Any],
+    prefix: str = "",
+) -> AnyDataset:
+    """A dataset with what `encode` makes of the `needed` columns added.
+
+    If that has `overflow_to_sample_mapping`, the other columns repeat by it. `options` are those
+    that `for_each_split` gives.
+    """
+    from datasets import Dataset, IterableDataset  # Slow to import, and needed only here.
+
+    if not isinstance(dataset, Dataset | IterableDataset):
+        raise TypeError(f"Expected a dataset from `datasets`, but got a {type(dataset).__name__}.")
+    if dataset.column_names is not None:
+        check_columns(needed, dataset.column_names)
+    options = options | {"batched": True, "with_indices": True}
+    mapper = _Mapper(encode, needed, options.pop("remove_columns"), prefix)
+    if isinstance(dataset, IterableDataset):
+        return _map_stream(dataset, mapper, options)
+    return _map_table(dataset, mapper, options)
 
 
 def _map_table(dataset: "Dataset", mapper: _Mapper, options: dict[str, Any]) -> "Dataset":
@@ -232,7 +261,7 @@ def join(
     return pa.Table.from_arrays([*kept.columns, *renamed.columns], schema=schema)
 
 
-def check_not_one_row(rows: Any) -> None:
+def check_not_one_row(rows: object) -> None:
     """Refuse one row or one text where many are expected."""
     if isinstance(rows, Mapping | str):
         raise TypeError(

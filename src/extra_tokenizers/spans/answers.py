@@ -53,7 +53,7 @@ def encode_questions(
         stride: The tokens that neighbouring windows share. The default is a quarter of that.
         **options: Those of `encode_dataset`, such as `packed` and `num_proc`.
     """
-    windower = Windower.take(tokenizer, max_length, stride, options)
+    windower = Windower.pop_from_options(tokenizer, max_length, stride, options)
     encode = partial(encode_batch, windower, [question, context], answers)
     used = [question, context] if answers is None else [question, context, answers]
     return encode_all(data, windower, lambda features: encode, used, options)
@@ -95,7 +95,7 @@ def encode_batch(
     windower: Windower, names: list[str], answers: str | None, batch: Any, first_row: int
 ) -> Encoded:
     """The windows of a batch, which is given by column. With `answers` they have positions."""
-    texts = windower.encode(batch, names, first_row)
+    texts = windower.encode(batch, names, 1, first_row)
     offsets = texts.rows.columns[OFFSETS] = np.zeros_like(texts.rows.columns[OFFSETS])
     offsets[texts.index, 0] = texts.starts
     offsets[texts.index, 1] = texts.ends

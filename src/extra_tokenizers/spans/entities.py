@@ -63,7 +63,7 @@ def encode_entities(
     """
     if overlaps not in ("error", "longest"):
         raise ValueError(f"overlaps must be 'error' or 'longest', not {overlaps!r}.")
-    windower = Windower.take(tokenizer, max_length, stride, options)
+    windower = Windower.pop_from_options(tokenizer, max_length, stride, options)
     scheme = Scheme(labels)
 
     def encoder_for(features: Any) -> Encode:
@@ -102,11 +102,11 @@ def encode_batch(
     """The windows of a batch, which is given by column. With `gold` they have labels."""
     column = as_list(batch[text]) or []
     is_split = as_list(next((each for each in column if each is not None), None)) is not None
-    texts = windower.encode({**batch, text: column}, [text], first_row, is_split)
+    texts = windower.encode({**batch, text: column}, [text], 0, first_row, is_split)
     firsts, starts, ends = texts.words()
     columns = texts.rows.columns
     at = texts.index[firsts]
-    owners = texts.owners[firsts]
+    owners = texts.text_of_token[firsts]
     # The Han characters of one given word share its span. Only the first is decoded.
     is_new = np.ones(len(starts), bool)
     is_new[1:] = (starts[1:] != starts[:-1]) | (owners[1:] != owners[:-1])

@@ -1,7 +1,7 @@
 """The `Dataset` layer of the encoders: running one over a dataset, a stream or a list of rows."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -14,6 +14,7 @@ from extra_tokenizers.encoding.outputs import OVERFLOW_MAPPING
 from extra_tokenizers.encoding.rows import WORD_AND_SEQUENCE_IDS, Rows
 from extra_tokenizers.spans.notes import SENTENCES, Notes
 from extra_tokenizers.spans.windows import Encoded, Windower
+from extra_tokenizers.utils.aliases import AnyDataset
 from extra_tokenizers.utils.containers import to_arrow
 from extra_tokenizers.utils.ragged import spans
 
@@ -42,34 +43,20 @@ def encode_all(
     `encoder_for` takes a dataset's features, if it has any. `options` are `map`'s.
     """
     used = [*used, *windower.readings.values()]
-    removed = options.pop("remove_columns", None) or []
-    removed = [*dict.fromkeys([*used, *([removed] if isinstance(removed, str) else removed)])]
-    options = options | {"remove_columns": removed}
     notes = Notes()
 
-    def encode_split(part: Any, options: dict[str, Any], split: str = "") -> Any:
-        encode = partial(_to_table, windower, encoder_for(getattr(part, "features", None) or {}))
-        return _encode_split(part, encode, used, options, notes, split)
-
-    if isinstance(data, dict) and all(map(_holds_rows, data.values())):
-        result = type(data)(
-            {
-                split: encode_split(part, dataset.options_for(split, data, options), split)
-                for split, part in data.items()
-            }
+    def encode_split(split: Any, options: dict[str, Any], name: str) -> AnyDataset:
+        dataset.check_not_one_row(split)
+        removed = list(dict.fromkeys([*used, *options["remove_columns"]]))
+        features = getattr(split, "features", None) or {}
+        encode = partial(_to_table, windower, encoder_for(features))
+        return _encode_split(
+            split, encode, used, options | {"remove_columns": removed}, notes, name
         )
-    else:
-        dataset.check_not_one_row(data)
-        result = encode_split(data, options)
+
+    result = dataset.for_each_split(data, options, encode_split)
     notes.warn(stacklevel=3)
     return result
-
-
-def _holds_rows(value: Any) -> bool:
-    """Whether a dict's value is a split, and not one field of a single row."""
-    if isinstance(value, list):
-        return not value or isinstance(value[0], Mapping)
-    return hasattr(value, "column_names")
 
 
 def _encode_split(

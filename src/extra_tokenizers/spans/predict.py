@@ -20,6 +20,7 @@ from extra_tokenizers.utils import ragged
 from extra_tokenizers.utils.inference import accepted_inputs, evaluating, max_tokens
 from extra_tokenizers.utils.optional import require
 from extra_tokenizers.utils.ragged import Array, boundaries
+from extra_tokenizers.validation.options import check_positive
 
 _SORTED_BATCHES = 32
 """Rows are read for this many batches at a time, and their windows sorted by length."""
@@ -108,11 +109,10 @@ class _Job:
         options: dict[str, Any],
     ) -> None:
         self._torch = require("torch", "Predicting")
-        if not isinstance(batch_size, int) or batch_size < 1:
-            raise ValueError(f"batch_size must be a positive integer, not {batch_size!r}.")
+        check_positive("batch_size", batch_size)
         if max_length is None and hasattr(tokenizer, "model_max_length"):
             max_length = min(max_tokens(model, tokenizer), LONGEST_DEFAULT)
-        self.windower = Windower.take(tokenizer, max_length, stride, options)
+        self.windower = Windower.pop_from_options(tokenizer, max_length, stride, options)
         if options:
             raise TypeError(
                 f"With a {type(tokenizer).__name__} there is no option {min(options)!r}."

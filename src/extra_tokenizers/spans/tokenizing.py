@@ -2,16 +2,22 @@
 
 from typing import Any
 
-from tokenizers import models
+from tokenizers import Tokenizer, models
+from transformers import PreTrainedTokenizerBase
 
 from extra_tokenizers.base import ExtraTokenizer
 from extra_tokenizers.encoding import outputs
 from extra_tokenizers.encoding.rows import WORD_AND_SEQUENCE_IDS, Rows
 from extra_tokenizers.encoding.stock import word_and_sequence_ids
+from extra_tokenizers.utils.aliases import NamedColumn
 
 
 def encode_whole(
-    tokenizer: Any, columns: list[tuple[str, Any]], options: dict[str, Any], first_row: int
+    tokenizer: PreTrainedTokenizerBase,
+    columns: list[NamedColumn],
+    side: int,
+    options: dict[str, Any],
+    first_row: int,
 ) -> Rows:
     """Named columns of texts as flat rows, untruncated, with offsets into the texts as given."""
     needed = ("offsets_mapping", "special_tokens_mask", "sequence_ids")
@@ -21,11 +27,13 @@ def encode_whole(
     else:
         rows = _by_stock(tokenizer, columns, options)
     if not options["is_split_into_words"]:
-        _check_nothing_is_skipped(tokenizer.backend_tokenizer, *columns[-1], first_row)
+        _check_nothing_is_skipped(tokenizer.backend_tokenizer, *columns[side], first_row)
     return rows
 
 
-def _by_stock(tokenizer: Any, columns: list[tuple[str, Any]], options: dict[str, Any]) -> Rows:
+def _by_stock(
+    tokenizer: PreTrainedTokenizerBase, columns: list[NamedColumn], options: dict[str, Any]
+) -> Rows:
     wanted = [name for name in WORD_AND_SEQUENCE_IDS if options.pop(f"return_{name}", False)]
     count = len(columns[0][1])
     blank = [""] if options["is_split_into_words"] else ""
@@ -35,7 +43,9 @@ def _by_stock(tokenizer: Any, columns: list[tuple[str, Any]], options: dict[str,
     return outputs.from_lists({name: rows[:count] for name, rows in lists.items()}, outputs.COMPACT)
 
 
-def _check_nothing_is_skipped(backend: Any, name: str, texts: list[str], first_row: int) -> None:
+def _check_nothing_is_skipped(
+    backend: Tokenizer, name: str, texts: list[str], first_row: int
+) -> None:
     """BPE without an unknown token skips a character that it lacks, and shifts later offsets."""
     model = backend.model
     normalizer = backend.normalizer
