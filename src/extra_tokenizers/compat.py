@@ -1,5 +1,6 @@
 """All use of private names of transformers, tokenizers and datasets, except method overrides."""
 
+import os
 from collections.abc import Callable
 from functools import cached_property, partial
 from operator import call
@@ -83,7 +84,7 @@ class UploadsLoader:
 
     model_type: ClassVar[str]
 
-    def _get_files_timestamps(self, working_dir: str) -> dict[str, float]:
+    def _get_files_timestamps(self, working_dir: "str | os.PathLike[Any]") -> dict[str, float]:
         known = super()._get_files_timestamps(working_dir)  # type: ignore[misc]
         return {name: time for name, time in known.items() if name != f"load_{self.model_type}.py"}
 

@@ -6,8 +6,10 @@ from importlib import import_module
 from typing import Any
 
 import transformers
-from transformers import CONFIG_MAPPING, AutoConfig, AutoTokenizer
+from transformers import CONFIG_MAPPING, AutoConfig, AutoTokenizer, PreTrainedConfig
 
+from extra_tokenizers.base import ExtraTokenizer
+from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.checkpoint.source import Checkpoint
 from extra_tokenizers.chinesebert.config import MODELS as MODELS, ChineseBertConfig
 from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
@@ -19,14 +21,14 @@ from extra_tokenizers.dallebart.tokenizer import DalleBartTokenizer, full_name
 class Family:
     """What the Auto classes and the command need for one kind of checkpoint."""
 
-    config: Any
-    tokenizer: Any
+    config: type[PreTrainedConfig]
+    tokenizer: type[ExtraTokenizer]
     vocab_file: str
     """Identifies a checkpoint that names neither its model nor its tokenizer."""
     describe: Callable[[Any, str, Any], dict[str, Any]]
     """What `show` prints beside the tokens, given the tokenizer, the text and its encoding."""
     other_model_types: tuple[str, ...] = ()
-    full_name: Callable[[Any], Any] = str
+    full_name: Callable[[FilePath], FilePath] = str
     models: Mapping[str, str] = field(default_factory=dict)
     """Each model's class, and the Auto class that gives it."""
     modeling: str = ""
@@ -58,7 +60,7 @@ FAMILIES = (
 
 def recognize(source: str) -> tuple[Family, Checkpoint]:
     """The family of a folder or Hub name, even if it calls itself `bert`."""
-    name: Any = source
+    name: FilePath = source
     for family in FAMILIES:
         name = family.full_name(name)
     checkpoint = Checkpoint.pop_from_options(name, {})
@@ -84,6 +86,8 @@ def register() -> None:
         if family.models or model_type not in CONFIG_MAPPING:
             AutoConfig.register(model_type, family.config)
         AutoTokenizer.register(CONFIG_MAPPING[model_type], family.tokenizer)
-        for model, auto in family.models.items() if transformers.is_torch_available() else ():
+        if not transformers.is_torch_available():
+            continue
+        for model, auto in family.models.items():
             model_class = getattr(import_module(family.modeling), model)
             getattr(transformers, auto).register(family.config, model_class)

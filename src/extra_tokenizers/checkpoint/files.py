@@ -103,7 +103,7 @@ def fill_gaps(vocab: dict[str, int], added: dict[int, Any] | None = None) -> dic
     return vocab | {names.get(index, f"[unused id {index}]"): index for index in sorted(unused)}
 
 
-def write_json(path: Path, content: Any, *, indent: int | None = None) -> None:
+def write_json(path: Path, content: object, *, indent: int | None = None) -> None:
     """Write UTF-8, whatever the locale."""
     path.write_text(json.dumps(content, ensure_ascii=False, indent=indent) + "\n", encoding="utf-8")
 
@@ -114,9 +114,9 @@ def checksum(path: Path) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
 
 
-def _is_too_deep(content: Any) -> bool:
+def _is_too_deep(content: object) -> bool:
     level = [content] if isinstance(content, dict | list) else []
     for _ in range(MAX_DEPTH):
-        inner = (each.values() if type(each) is dict else each for each in level)
+        inner = (value.values() if type(value) is dict else value for value in level)
         level = [item for items in inner for item in items if type(item) in (dict, list)]
     return bool(level)

@@ -5,14 +5,17 @@ import sys
 from functools import cached_property
 from itertools import chain, pairwise
 from numbers import Real
-from typing import Any
 
 import numpy as np
 
 from extra_tokenizers.chinesebert.pinyin_ids import PINYIN
 from extra_tokenizers.chinesebert.tables import Tables
+from extra_tokenizers.encoding import placing
+from extra_tokenizers.encoding.engine import Engine
 from extra_tokenizers.pinyin.han import count_han, han_char
 from extra_tokenizers.pinyin.homophones import Homophones
+from extra_tokenizers.pinyin.transcriber import Transcriber
+from extra_tokenizers.utils.aliases import Numbers
 from extra_tokenizers.utils.ragged import (
     Array,
     boundaries,
@@ -23,33 +26,38 @@ from extra_tokenizers.utils.ragged import (
     text_of,
 )
 from extra_tokenizers.utils.tensor_types import map_rows
-from extra_tokenizers.validation.texts import check_column, check_text
+from extra_tokenizers.validation.texts import check_text
 
 
 class Characters:
     """The characters and readings of each token id, for one `Engine`."""
 
-    def __init__(self, engine: Any) -> None:
-        self._transcriber = engine.annotators[PINYIN]
+    def __init__(self, engine: Engine) -> None:
+        transcriber = engine.annotators[PINYIN]
+        assert isinstance(transcriber, Transcriber)
+        self._transcriber = transcriber
         self._backend = engine.snapshot.backend
-        special = {i for i, token in engine.snapshot.added_tokens.items() if token.special}
+        self._readings: tuple[Array, Array] | None = None
         tokens = engine.tokens()
         self.tokens = np.array(tokens, object)
-        self.is_special = np.isin(np.arange(len(tokens)), [*special])
-        self._readings: tuple[Array, Array] | None = None
-        # A line break has no reading and ends a phrase. The last one stands for -100.
-        tokens = [
-            "\n" if index in special or not each else each for index, each in enumerate(tokens)
+        self.is_special = np.zeros(len(tokens), bool)
+        for index, token in engine.snapshot.added_tokens.items():
+            self.is_special[index] = token.special
+
+        # A line break has no reading and ends a phrase. One more, at the end, stands for -100.
+        self._tokens = [
+            "\n" if is_special or not token else token
+            for token, is_special in zip(tokens, self.is_special.tolist(), strict=True)
         ]
-        self._tokens = [*tokens, "\n"]
+        self._tokens.append("\n")
         texts = [token.removeprefix("##") or token for token in self._tokens]
         self._codes = code_points("".join(texts))
         self._lengths = lengths_of(texts)
         self._starts = boundaries(self._lengths)[:-1]
-        self.alone = np.append(engine.by_id.get(PINYIN, np.zeros(len(tokens), np.uint16)), 0)
-        """The syllable number that each id has whatever its context, or 0."""
+        self.by_id = np.append(engine.by_id[PINYIN], 0) if PINYIN in engine.by_id else None
+        """With `context="none"`, the syllable number that each id has by itself."""
 
-    def pinyin_ids(self, input_ids: Any) -> Any:
+    def pinyin_ids(self, input_ids: Numbers) -> Numbers:
         return map_rows(self._read, input_ids, "input_ids")
 
     def _read(self, ids: Array) -> Array:
@@ -59,35 +67,35 @@ class Characters:
         text       \\n     银  行  ing    \\n
         readings   0     yin2 hang2  0
         """
-        size = len(self._tokens) - 1
-        wrong = ids[((ids < 0) & (ids != -100)) | (ids >= size)]
+        break_id = len(self._tokens) - 1
+        wrong = ids[((ids < 0) & (ids != -100)) | (ids >= break_id)]
         if wrong.size:
             raise ValueError(f"input_ids holds {wrong[0]}, which is not an id of this vocabulary.")
         rows = np.atleast_1d(ids)
-        ended = np.full((*rows.shape[:-1], rows.shape[-1] + 1), size)
-        ended[..., :-1] = np.where(rows < 0, size, rows)
-        flat = ended.ravel()
-        lengths = self._lengths[flat]
-        codes = np.append(self._codes[spans(self._starts[flat], lengths)], 0)
-        readings = self._transcriber.read_codes(codes)[boundaries(lengths)[:-1]] * (lengths == 1)
-        readings = np.where(readings, readings, self.alone[flat])
-        found: Array = self._transcriber.table.take(
-            readings.reshape(ended.shape)[..., :-1].reshape(ids.shape), 0
-        )
-        return found
+        with_ends = np.full((*rows.shape[:-1], rows.shape[-1] + 1), break_id)
+        with_ends[..., :-1] = np.where(rows < 0, break_id, rows)
+
+        flat_ids = with_ends.ravel()
+        lengths = self._lengths[flat_ids]
+        codes = np.append(self._codes[spans(self._starts[flat_ids], lengths)], 0)
+        by_char = self._transcriber.read_codes(codes)
+        numbers = placing.place(by_char, self.by_id, flat_ids, boundaries(lengths)[:-1], lengths)
+        numbers = numbers.reshape(with_ends.shape)[..., :-1].reshape(ids.shape)
+        return self._transcriber.table.take(numbers, axis=0)
 
     def readings(self, tables: Tables) -> tuple[Array, Array]:
         """Each id's readings, from `id2pinyin` or the lexicon: their boundaries and their rows."""
         if self._readings is None:
-            own = tables.to_json().get("id2pinyin", {})
+            id2pinyin = tables.to_json().get("id2pinyin", {})
             size = self._backend.get_vocab_size(False)
             reader = self._transcriber.reader
             rows = self._transcriber.entries
             by_id = []
             for index, token in enumerate(self.tokens):
                 # An added token may have an id that the table lists for a longer vocabulary.
-                known = own.get(str(index)) if index < size else None
-                if known is None and len(char := token.removeprefix("##")) == 1:
+                known = id2pinyin.get(str(index)) if index < size else None
+                char = token.removeprefix("##")
+                if known is None and len(char) == 1:
                     known = [rows[syllable] for syllable in reader.all_readings(char)]
                 by_id.append(known or [rows[0]])
             self._readings = boundaries(lengths_of(by_id)), np.array([*chain(*by_id)], np.int8)
@@ -102,12 +110,10 @@ class Characters:
             raise ValueError(f"homophones takes one character, but got {len(char)}.")
         return self._homophones.of(char, tone)
 
-    def add_typos(self, texts: Any, rate: float, seed: int | None, limit: int) -> Any:
-        if isinstance(texts, str):
-            return self.add_typos([texts], rate, seed, limit)[0]
+    def add_typos(self, texts: list[str], rate: float, seed: int | None) -> list[str]:
         if not (isinstance(rate, Real) and 0 <= rate <= 1):
             raise ValueError(f"rate must be a number from 0 to 1, not {rate!r}.")
-        _, joined, codes, bounds = join_lines([*check_column(texts, limit, "texts"), ""])
+        _, joined, codes, bounds = join_lines([*texts, ""])
         # `set_seed` seeds `random`, and each forked process or DataLoader worker reseeds it.
         rng = np.random.default_rng(random.getrandbits(64) if seed is None else seed)
         count = int(rate * count_han(joined) + rng.random())  # Rounded at random, so without bias.

@@ -57,5 +57,5 @@ class ChineseBertConfig(UploadsLoader, BertConfig):
         super().save_pretrained(str(save_directory), push_to_hub, **kwargs)
 
     @classmethod
-    def register_for_auto_class(cls, auto_class: Any = "AutoConfig") -> None:
+    def register_for_auto_class(cls, auto_class: str | type = "AutoConfig") -> None:
         """Disabled, or later saves would copy this package's source in place of the loader."""

@@ -5,11 +5,13 @@ tuning likewise looks for the cache, which transformers calls `cache` or, before
 """
 
 import warnings
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
 from torch import Tensor, nn
+from transformers import Cache
 from transformers.models.bert import modeling_bert as bert
+from transformers.utils.generic import ModelOutput
 
 from extra_tokenizers.chinesebert.config import ChineseBertConfig
 from extra_tokenizers.chinesebert.model.batches import check_ids, hide_answers, leaks
@@ -17,6 +19,8 @@ from extra_tokenizers.chinesebert.model.embeddings import ChineseBertEmbeddings,
 from extra_tokenizers.chinesebert.pretrained import (
     ChineseBertPreTrainedModel as ChineseBertPreTrainedModel,
 )
+
+Output: TypeAlias = ModelOutput | tuple[Tensor, ...]
 
 
 class ChineseBertModel(ChineseBertPreTrainedModel, bert.BertModel):
@@ -40,15 +44,16 @@ class ChineseBertModel(ChineseBertPreTrainedModel, bert.BertModel):
         token_type_ids: Tensor | None = None,
         position_ids: Tensor | None = None,
         inputs_embeds: Tensor | None = None,
-        cache: Any = None,
-        past_key_values: Any = None,
+        cache: Cache | None = None,
+        past_key_values: Cache | None = None,
         **kwargs: Any,
-    ) -> Any:
+    ) -> Output:
         caches = {"cache": cache, "past_key_values": past_key_values}
         kwargs |= {name: value for name, value in caches.items() if value is not None}
         input_ids, pinyin_ids = check_ids(input_ids, pinyin_ids)
         extras: Any = Extras(pinyin_ids, token_type_ids, inputs_embeds)
-        return super().forward(input_ids, attention_mask, extras, position_ids, **kwargs)
+        output: Output = super().forward(input_ids, attention_mask, extras, position_ids, **kwargs)
+        return output
 
 
 class _TaskModel(ChineseBertPreTrainedModel):
@@ -73,16 +78,18 @@ class _TaskModel(ChineseBertPreTrainedModel):
         position_ids: Tensor | None = None,
         inputs_embeds: Tensor | None = None,
         labels: Tensor | None = None,
-        cache: Any = None,
-        past_key_values: Any = None,
+        cache: Cache | None = None,
+        past_key_values: Cache | None = None,
         **kwargs: Any,
-    ) -> Any:
+    ) -> Output:
         input_ids, pinyin_ids = self._prepare(input_ids, pinyin_ids, labels)
         shared = attention_mask, token_type_ids, position_ids, inputs_embeds
         total = kwargs.pop("num_items_in_batch", None)
         kwargs |= {"pinyin_ids": pinyin_ids, "cache": cache, "past_key_values": past_key_values}
-        output = super().forward(input_ids, *shared, labels=labels, **kwargs)
-        return output if total is None or labels is None else _share_loss(output, labels, total)
+        output: Output = super().forward(input_ids, *shared, labels=labels, **kwargs)
+        if total is None or labels is None:
+            return output
+        return _share_loss(output, labels, total)
 
     def _prepare(
         self, input_ids: Tensor | None, pinyin_ids: Tensor | None, labels: Tensor | None
@@ -184,12 +191,12 @@ class ChineseBertForQuestionAnswering(_TaskModel, bert.BertForQuestionAnswering)
         inputs_embeds: Tensor | None = None,
         start_positions: Tensor | None = None,
         end_positions: Tensor | None = None,
-        cache: Any = None,
-        past_key_values: Any = None,
+        cache: Cache | None = None,
+        past_key_values: Cache | None = None,
         **kwargs: Any,
-    ) -> Any:
+    ) -> Output:
         shared = attention_mask, token_type_ids, position_ids, inputs_embeds
-        return bert.BertForQuestionAnswering.forward(
+        output: Output = bert.BertForQuestionAnswering.forward(
             self,
             input_ids,
             *shared,
@@ -200,9 +207,10 @@ class ChineseBertForQuestionAnswering(_TaskModel, bert.BertForQuestionAnswering)
             past_key_values=past_key_values,
             **kwargs,
         )
+        return output
 
 
-def _share_loss(output: Any, labels: Tensor, total: Tensor | int) -> Any:
+def _share_loss(output: Output, labels: Tensor, total: Tensor | int) -> Output:
     """Weigh a batch's mean loss by its share of the labels over which gradients accumulate."""
     count = labels.ne(-100).sum().to(output[0].device)
     loss = torch.where(count > 0, output[0] * count / torch.as_tensor(total).to(count), 0)

@@ -9,6 +9,7 @@ from transformers.utils.generic import to_py_obj
 from extra_tokenizers.fields import TokenField
 from extra_tokenizers.pinyin.syllables import WIDTH, parts
 from extra_tokenizers.pinyin.transcriber import Transcriber
+from extra_tokenizers.utils.aliases import Numbers
 from extra_tokenizers.utils.containers import as_list
 from extra_tokenizers.utils.ragged import Array
 from extra_tokenizers.utils.tensor_types import map_rows
@@ -30,8 +31,9 @@ def decode_pinyin(transcriber: Transcriber, pinyin_ids: Any) -> Any:
     return syllables[0] if len(syllables) == 1 else syllables
 
 
-def encode_pinyin(transcriber: Transcriber, syllables: Any) -> Any:
+def encode_pinyin(transcriber: Transcriber, syllables: Any) -> list[Any] | Array:
     if isinstance(syllables, np.ndarray) and not (syllables.size and np.ndim(syllables.flat[0])):
+        # An array has few distinct syllables, and each is encoded once.
         texts = np.where(np.equal(syllables.astype(object), None), "", syllables).astype(str)  # type: ignore[call-overload]
         distinct, inverse = np.unique(texts, return_inverse=True)
         rows = np.array(encode_pinyin(transcriber, distinct.tolist()), np.int64).reshape(-1, WIDTH)
@@ -44,9 +46,10 @@ def encode_pinyin(transcriber: Transcriber, syllables: Any) -> Any:
     return [encode_pinyin(transcriber, item) for item in items]
 
 
-def split_pinyin(transcriber: Transcriber, pinyin_ids: Any) -> Any:
+def split_pinyin(transcriber: Transcriber, pinyin_ids: Any) -> Numbers:
     if isinstance(pinyin_ids, bytes):
-        return split_pinyin(transcriber, FIELDS[PINYIN].unpack(PINYIN, pinyin_ids)).tolist()
+        unpacked = FIELDS[PINYIN].unpack(PINYIN, pinyin_ids)
+        return np.asarray(split_pinyin(transcriber, unpacked)).tolist()  # type: ignore[no-any-return]
     if np.iterable(pinyin_ids) and isinstance(next(iter(pinyin_ids), None), bytes):
         return [split_pinyin(transcriber, row) for row in pinyin_ids]
     return map_rows(partial(_split, transcriber), pinyin_ids, PINYIN)

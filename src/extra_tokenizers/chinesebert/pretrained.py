@@ -62,38 +62,32 @@ class ChineseBertPreTrainedModel(BertPreTrainedModel):
         """transformers calls this once the weights are in, and before it reports on them."""
         missing = loading_info.missing_keys
         unused = loading_info.unexpected_keys
-        source = self.config.name_or_path or "The state dict"
-        wanted = self.state_dict().keys()
         options = self._options_for(missing, unused)
         if options:
             for keys in (missing, unused, loading_info.mismatched_keys):
                 keys.clear()  # Report nothing about this attempt.
             raise _LoadAgain(options)
 
-        for name, found, needed in sorted(loading_info.mismatched_keys):
-            # A table with another number of rows may be intended, and transformers reports it.
-            if weights.is_encoder(name) and not _is_resized_table(name, found, needed):
-                raise weights.misfit(source, name, found, needed)
-        if weights.is_plain_bert(wanted, missing, unused):
+        source = self.config.name_or_path or "The state dict"
+        loaded = self.state_dict().keys() - missing
+        comparison = weights.Comparison(
+            source, loaded, missing, unused, loading_info.mismatched_keys
+        )
+        comparison.check_shapes(_is_reported_by_transformers)
+        if comparison.is_plain_bert():
             for embeddings in self._fusing_embeddings():
                 embeddings.start_as_bert()
-            missing -= {*filter(weights.is_fusion, missing)}
+            missing -= set(filter(weights.is_fusion, missing))
             warnings.warn(
                 f"{source} is plain BERT: this ChineseBERT computes what it does until it is "
                 "trained, and its glyphs are blank until draw_glyphs is called.",
                 stacklevel=5,
             )
-        elif lacking := [*filter(weights.is_encoder, missing)]:
-            raise weights.mismatch(
-                source,
-                lacking,
-                [*filter(weights.is_encoder, unused)] or unused | (wanted - missing),
-            )
-        heads = weights.task_heads(unused)
-        if heads:
+        comparison.check_encoder_is_whole()
+        if comparison.dropped_heads():
             warnings.warn(
                 f"{source} holds a trained head that {type(self).__name__} has no place for, and "
-                f"which is dropped: {', '.join(heads)}.",
+                f"which is dropped: {comparison.dropped_heads()}.",
                 stacklevel=5,
             )
         super()._adjust_missing_and_unexpected_keys(loading_info)
@@ -125,7 +119,7 @@ class ChineseBertPreTrainedModel(BertPreTrainedModel):
 
     def draw_glyphs(
         self,
-        tokenizer: Any,
+        tokenizer: transformers.PreTrainedTokenizerBase,
         fonts: FilePath | Sequence[FilePath],
         tokens: Iterable[str] | None = None,
     ) -> int:
@@ -146,7 +140,7 @@ class ChineseBertPreTrainedModel(BertPreTrainedModel):
         return [module for module in self.modules() if isinstance(module, ChineseBertEmbeddings)]
 
     @classmethod
-    def register_for_auto_class(cls, auto_class: Any = "AutoModel") -> None:
+    def register_for_auto_class(cls, auto_class: str | type = "AutoModel") -> None:
         """Disabled, or later saves would copy this package's source in place of the loader."""
 
 
@@ -173,5 +167,7 @@ def _as_bert_config(config: ChineseBertConfig) -> transformers.BertConfig:
     return other
 
 
-def _is_resized_table(name: str, found: Sequence[int], needed: Sequence[int]) -> bool:
-    return name.endswith(("embeddings.weight", "embedding.weight")) and found[1:] == needed[1:]
+def _is_reported_by_transformers(name: str, found: Sequence[int], wanted: Sequence[int]) -> bool:
+    """A head of another shape, or a table with another number of rows, may be intended."""
+    is_table = name.endswith(("embeddings.weight", "embedding.weight"))
+    return not weights.is_encoder(name) or (is_table and found[1:] == wanted[1:])

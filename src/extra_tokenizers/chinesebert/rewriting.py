@@ -6,9 +6,11 @@ from operator import eq
 from typing import Any, TypeAlias
 
 import numpy as np
+from transformers.tokenization_utils_tokenizers import PreTrainedTokenizerFast
 from transformers.utils.generic import to_py_obj
 
 from extra_tokenizers.pinyin.han import han_char, is_han
+from extra_tokenizers.utils.aliases import Numbers, Texts
 from extra_tokenizers.utils.containers import as_list
 from extra_tokenizers.validation.texts import check_text
 
@@ -18,15 +20,20 @@ PlacedIds: TypeAlias = list[tuple[int, int, int]]
 _ADVICE = "Pass the call's result as encoding=, or for padding its attention_mask."
 
 
-def rewrite(tokenizer: Any, text: Any, input_ids: Any, attention_mask: Any, encoding: Any) -> Any:
-    """The corrected text, or texts. Of windows that overlap, the one with most context counts."""
-    texts = [text] if (items := as_list(text)) is None else items
+def rewrite(
+    tokenizer: PreTrainedTokenizerFast,
+    text: str | Texts,
+    input_ids: Numbers,
+    attention_mask: Numbers | None,
+    encoding: Mapping[str, Any] | None,
+) -> str | list[str]:
+    """The corrected text, or texts."""
+    batch = as_list(text)
+    texts: list[Any] = [text] if batch is None else batch
     rows = _rows(input_ids, "input_ids")
-    own = [_tokens(tokenizer, check_text(each, tokenizer.max_text_chars)) for each in texts]
-    if isinstance(attention_mask, Mapping):
-        attention_mask, encoding = None, attention_mask
-    if getattr(encoding, "is_fast", False) or "offset_mapping" in (encoding or ()):
-        placed = [*_by_encoding(encoding, own, rows)]
+    originals = [_tokens(tokenizer, check_text(text, tokenizer.max_text_chars)) for text in texts]
+    if encoding and (getattr(encoding, "is_fast", False) or "offset_mapping" in encoding):
+        windows = list(_by_encoding(encoding, originals, rows))
     else:
         if len(texts) != len(rows):
             raise ValueError(
@@ -34,43 +41,60 @@ def rewrite(tokenizer: Any, text: Any, input_ids: Any, attention_mask: Any, enco
                 "encoding=, with their offsets."
             )
         mask = encoding.get("attention_mask", attention_mask) if encoding else attention_mask
-        rows = rows if mask is None else _unpadded(rows, _rows(mask, "attention_mask"))
-        placed = [
-            (number, _by_ids(tokenizer, own[number], row, mask is not None))
+        if mask is not None:
+            rows = _unpadded(rows, _rows(mask, "attention_mask"))
+        windows = [
+            (number, _by_ids(tokenizer, originals[number], row, mask is not None))
             for number, row in enumerate(rows)
         ]
+    corrected = _write_back(tokenizer, texts, originals, windows)
+    return corrected[0] if batch is None else corrected
 
-    chars = [*map(list, texts)]
-    contexts = dict[tuple[int, int], int]()
-    unchanged = [*map(set, own)]
-    for number, predicted in placed:
-        for at, (start, end, new) in enumerate(predicted):
-            context = min(at, len(predicted) - 1 - at)
-            if new == -100 or context <= contexts.get((number, start), -1):
+
+def _write_back(
+    tokenizer: PreTrainedTokenizerFast,
+    texts: list[str],
+    originals: list[PlacedIds],
+    windows: list[tuple[int, PlacedIds]],
+) -> list[str]:
+    """Each window belongs to a text. Of windows that overlap, the one with most context counts."""
+    chars = [list(text) for text in texts]
+    original_tokens = [set(tokens) for tokens in originals]
+    best_context: dict[tuple[int, int], int] = {}
+    for number, predicted in windows:
+        for token_index, (start, end, new_id) in enumerate(predicted):
+            context = min(token_index, len(predicted) - 1 - token_index)
+            if new_id == -100 or context <= best_context.get((number, start), -1):
                 continue
-            token = tokenizer.convert_ids_to_tokens(new) if 0 <= new < 2**32 else None
+            best_context[number, start] = context
+            token = tokenizer.convert_ids_to_tokens(new_id) if 0 <= new_id < 2**32 else None
             if token is None:
-                raise ValueError(f"input_ids holds {new}, which is not an id of this vocabulary.")
-            old = texts[number][start]
-            contexts[number, start] = context
-            if end - start == 1 and is_han(old):
-                is_new = (start, end, new) not in unchanged[number]
-                chars[number][start] = (is_new and han_char(token)) or old
-    return "".join(chars[0]) if items is None else [*map("".join, chars)]
+                raise ValueError(
+                    f"input_ids holds {new_id}, which is not an id of this vocabulary."
+                )
+            old_char = texts[number][start]
+            if end - start == 1 and is_han(old_char):
+                # An unchanged id keeps the character as it was typed, before any normalizing.
+                is_changed = (start, end, new_id) not in original_tokens[number]
+                new_char = han_char(str(token)) if is_changed else None
+                chars[number][start] = new_char or old_char
+    return ["".join(text_chars) for text_chars in chars]
 
 
-def _rows(values: Any, name: str) -> list[list[int]]:
+def _rows(values: object, name: str) -> list[list[int]]:
     """One row or several, as several."""
     rows = to_py_obj(values)
     if not isinstance(rows, list):
-        raise TypeError(f"{name} must be a list, an array or a tensor, not {values!r}.")
+        raise TypeError(
+            f"{name} must be a list, an array or a tensor, not {type(values).__name__}."
+        )
     rows = [rows] if rows and not isinstance(rows[0], list) else rows
     if not all(isinstance(row, list) and all(isinstance(x, int) for x in row) for row in rows):
         raise TypeError(f"{name} must be rows of integers. For logits, pass their argmax.")
     return rows
 
 
-def _tokens(tokenizer: Any, text: str) -> PlacedIds:
+def _tokens(tokenizer: PreTrainedTokenizerFast, text: str) -> PlacedIds:
     encoded = tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
     pairs = zip(encoded["offset_mapping"], encoded["input_ids"], strict=True)
     return [(start, end, index) for (start, end), index in pairs]
@@ -83,63 +107,81 @@ def _unpadded(rows: list[list[int]], masks: list[list[int]]) -> list[list[int]]:
 
 
 def _by_encoding(
-    encoding: Any, own: list[PlacedIds], rows: list[list[int]]
+    encoding: Any, originals: list[PlacedIds], rows: list[list[int]]
 ) -> Iterator[tuple[int, PlacedIds]]:
     """Each row's text, and its ids at the spans that the encoding gives them."""
     if getattr(encoding, "is_fast", False):
-        ids = [each.ids for each in encoding.encodings]
-        spans = [each.offsets for each in encoding.encodings]
-        sides = [each.sequence_ids for each in encoding.encodings]
+        ids = [row.ids for row in encoding.encodings]
+        spans = [row.offsets for row in encoding.encodings]
+        sides = [row.sequence_ids for row in encoding.encodings]
     else:
         ids = _rows(encoding["input_ids"], "encoding")
         spans = to_py_obj(encoding["offset_mapping"])
-        spans = spans if np.ndim(spans[0]) == 2 else [spans]
+        if np.ndim(spans[0]) != 2:  # One row, not a batch.
+            spans = [spans]
         sides = _rows(encoding.get("token_type_ids", [[0] * len(row) for row in ids]), "encoding")
-    in_turn = [0] * len(ids) if len(own) == 1 else [*range(len(ids))]
-    owners = to_py_obj(encoding.get("overflow_to_sample_mapping", in_turn))
-    if [*map(len, ids)] != [*map(len, rows)] or {*owners} != {*range(len(own))}:
+    in_turn = [0] * len(ids) if len(originals) == 1 else list(range(len(ids)))
+    text_of_row = to_py_obj(encoding.get("overflow_to_sample_mapping", in_turn))
+    has_same_shape = list(map(len, ids)) == list(map(len, rows))
+    if not has_same_shape or set(text_of_row) != set(range(len(originals))):
         raise ValueError("The encoding must have the shape of input_ids, and be that of the texts.")
-    known = [*map(set, own)]
-    for number, *columns in zip(owners, spans, sides, ids, rows, strict=True):
-        tokens = [each for each in zip(*columns, strict=True) if each[0][1] and not each[1]]
-        if not {(*span, old) for span, _, old, _ in tokens} <= known[number]:
-            raise ValueError(f"The encoding's tokens are not those of text {number}.")
-        yield number, [(start, end, new) for (start, end), _, _, new in tokens]
+
+    original_tokens = [set(tokens) for tokens in originals]
+    for number, *columns in zip(text_of_row, spans, sides, ids, rows, strict=True):
+        predicted = []
+        for (start, end), side, old_id, new_id in zip(*columns, strict=True):
+            if end == 0 or side:  # A special token, padding, or the second text of a pair.
+                continue
+            if (start, end, old_id) not in original_tokens[number]:
+                raise ValueError(f"The encoding's tokens are not those of text {number}.")
+            predicted.append((start, end, new_id))
+        yield number, predicted
 
 
-def _by_ids(tokenizer: Any, own: PlacedIds, row: list[int], is_unpadded: bool) -> PlacedIds:
+def _by_ids(
+    tokenizer: PreTrainedTokenizerFast, original: PlacedIds, row: list[int], is_unpadded: bool
+) -> PlacedIds:
     """A row's ids at the text's spans. Infer the padding and truncation from the row, or raise."""
-    ids = [index for *_, index in own]
-    whole = len(own) + 2
-    body = None if is_unpadded and len(row) == whole else _between_marks(tokenizer, ids, row)
-    is_guessed = body is None and not is_unpadded and len(row) > whole
-    if is_guessed:
-        body = (row[-whole:] if tokenizer.padding_side == "left" else row[:whole])[1:-1]
-    elif body is None and (is_unpadded or len(row) in (whole, tokenizer.model_max_length)):
+    ids = [index for _, _, index in original]
+    full_length = len(ids) + 2  # With [CLS] and [SEP].
+    body = None
+    if not (is_unpadded and len(row) == full_length):
+        body = _between_marks(tokenizer, ids, row)
+    is_guessed = body is None and not is_unpadded and len(row) > full_length
+    if is_guessed:  # The model has overwritten the special tokens, and the row is padded.
+        unpadded = row[-full_length:] if tokenizer.padding_side == "left" else row[:full_length]
+        body = unpadded[1:-1]
+    elif body is None and (is_unpadded or len(row) in (full_length, tokenizer.model_max_length)):
         body = row[1:-1]
-    if body is None or len(body) > len(own):
+    if body is None or len(body) > len(ids):
+        found = len(row) if body is None else len(body) + 2
         raise ValueError(
-            f"input_ids has {len(row) if body is None else len(body) + 2} ids, but the text has "
-            f"{whole} tokens, special tokens included. {_ADVICE}"
+            f"input_ids has {found} ids, but the text has {full_length} tokens, special tokens "
+            f"included. {_ADVICE}"
         )
-    first = len(own) - len(body) if tokenizer.truncation_side == "left" else 0
+
+    first = len(ids) - len(body) if tokenizer.truncation_side == "left" else 0
     kept = sum(map(eq, body, ids[first:]))
-    # Most of a text stays as it is. So a wrong place shows in that another would keep more of it.
-    elsewhere = _most_kept(body, ids) if len(body) < len(ids) else _most_kept(ids, row)
     changed = len(body) - kept - body.count(-100)
-    if elsewhere > max(kept, len(body) // 2, 1) or (is_guessed and changed > max(kept, 2)):
+    # Most of a text stays as it is. So a wrong place shows in that another would keep more of it.
+    kept_elsewhere = _most_kept(body, ids) if len(body) < len(ids) else _most_kept(ids, row)
+    fits_better_elsewhere = kept_elsewhere > max(kept, len(body) // 2, 1)
+    if fits_better_elsewhere or (is_guessed and changed > max(kept, 2)):
         raise ValueError(f"input_ids does not line up with the text's tokens. {_ADVICE}")
-    return [(start, end, new) for (start, end, _), new in zip(own[first:], body, strict=False)]
+    placed = zip(original[first:], body, strict=False)
+    return [(start, end, new_id) for (start, end, _), new_id in placed]
 
 
-def _between_marks(tokenizer: Any, ids: list[int], row: list[int]) -> list[int] | None:
+def _between_marks(
+    tokenizer: PreTrainedTokenizerFast, ids: list[int], row: list[int]
+) -> list[int] | None:
     """The ids between `[CLS]` and `[SEP]`, if both are there. The text may hold `[SEP]` itself."""
     if tokenizer.cls_token_id not in row:
         return None
     body = row[row.index(tokenizer.cls_token_id) + 1 :]
-    for at, index in enumerate(body):
-        if index == tokenizer.sep_token_id and ids[at : at + 1] != [index]:
-            return body[:at]
+    for position, index in enumerate(body):
+        if index == tokenizer.sep_token_id and ids[position : position + 1] != [index]:
+            return body[:position]
     return None
 
 
@@ -151,6 +193,6 @@ def _most_kept(short: list[int], long: list[int]) -> int:
     """
     counts = np.zeros(len(long) - len(short) + 1, int)
     others = np.array(long)
-    for at, index in enumerate(short):
-        counts += others[at : at + len(counts)] == index
+    for position, index in enumerate(short):
+        counts += others[position : position + len(counts)] == index
     return int(counts.max())

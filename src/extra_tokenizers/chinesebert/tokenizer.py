@@ -1,12 +1,12 @@
 """ChineseBERT's tokenizer: BERT's WordPiece, with each token's pinyin."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from functools import wraps
 from itertools import groupby, pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, overload
 
 from transformers import BertTokenizer
 
@@ -26,15 +26,18 @@ from extra_tokenizers.chinesebert.pinyin_ids import (
 from extra_tokenizers.chinesebert.splitter import CharSplitter
 from extra_tokenizers.chinesebert.tables import LAYOUT, NAMES, SAVED_FILE, Tables, find_tables
 from extra_tokenizers.chinesebert.vocab import check_against_neighbours, read_vocab
+from extra_tokenizers.encoding import placing
 from extra_tokenizers.encoding.engine import EngineCache
+from extra_tokenizers.encoding.rows import OFFSETS
 from extra_tokenizers.encoding.snapshot import Snapshot
 from extra_tokenizers.pinyin import han
 from extra_tokenizers.pinyin.lexicon import Lexicon
 from extra_tokenizers.pinyin.reader import Reader, shipped_reader
 from extra_tokenizers.pinyin.syllables import ALPHABET
 from extra_tokenizers.pinyin.transcriber import Transcriber
+from extra_tokenizers.utils.aliases import Numbers, Texts
 from extra_tokenizers.utils.optional import require
-from extra_tokenizers.utils.ragged import join_lines
+from extra_tokenizers.utils.ragged import Array, Lines, join_lines
 from extra_tokenizers.validation.options import check_switch
 from extra_tokenizers.validation.texts import check_column, check_text
 
@@ -66,7 +69,8 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         vocab: The path of `vocab.txt`, or a mapping of tokens to ids.
         readings: `"chinesebert"` reads as pypinyin 0.38.1 did, which the published models were
             trained with. `"pypinyin"` follows the installed pypinyin, as it is at this moment.
-        phrases: Readings that win wherever their phrase occurs: `{"单老师": "shan4 lao3 shi1"}`.
+        phrases: Readings that override the dictionary wherever their phrase occurs, such as
+            `{"单老师": "shan4 lao3 shi1"}`.
         context: `"exact"` finds phrases as the published models' training did. `"loose"` also
             finds them in traditional characters and across spaces. `"none"` reads each token
             alone, as iioSnail's tokenizers do.
@@ -88,7 +92,7 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         vocab: FilePath | Mapping[str, int] | None = None,
         *,
         readings: Literal["chinesebert", "pypinyin"] = "chinesebert",
-        phrases: Mapping[str, Any] | None = None,
+        phrases: Mapping[str, str | Sequence[str]] | None = None,
         context: Literal["exact", "loose", "none"] = "exact",
         join_han: bool = False,
         max_text_chars: int = 5_000_000,
@@ -140,36 +144,49 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
             return self._encode_plus(args[0])  # Passing the defaults on is a sixth of such a call.
         if "pinyin" not in kwargs and "pinyin_pair" not in kwargs:
             return super().__call__(*args, **kwargs)
-        # transformers would hand the readings to the targets too.
-        arguments = dict(zip(_TEXTS, args, strict=False)) | kwargs
-        if arguments.get("text") is None or arguments.get("text_target") is None:
+        texts = dict(zip(_TEXTS, args, strict=False)) | kwargs
+        if texts.get("text") is None or texts.get("text_target") is None:
             return super().__call__(*args, **kwargs)
+
+        # transformers would hand the readings to the targets too, so those get a call of their own.
         readings = {key: kwargs.pop(key, None) for key in ("pinyin", "pinyin_pair")}
         labels = super().__call__(*args, **kwargs)["labels"]
-        without = {key: arguments.get(key) for key in _TEXTS[:2]} | dict.fromkeys(_TEXTS[2:])
-        others = {key: value for key, value in kwargs.items() if key not in _TEXTS}
-        encoded = super().__call__(*without.values(), *args[len(_TEXTS) :], **others, **readings)
+        without_targets = [texts["text"], texts.get("text_pair"), None, None, *args[len(_TEXTS) :]]
+        options = {key: value for key, value in kwargs.items() if key not in _TEXTS}
+        encoded = super().__call__(*without_targets, **options, **readings)
         encoded["labels"] = labels
         return encoded
 
-    def transcribe(self, texts: Any) -> Any:
+    @overload
+    def transcribe(self, texts: str) -> list[str | None]: ...  # type: ignore[overload-overlap]
+    @overload
+    def transcribe(self, texts: Texts) -> list[list[str | None]]: ...
+    def transcribe(self, texts: str | Texts) -> list[Any]:
         """Each character's reading, or None: `"买3个"` gives `["mai3", None, "ge4"]`.
 
         Takes one text, or a batch. The result can be corrected, and passed to a call as `pinyin=`.
         """
         if isinstance(texts, str):
             return self.transcribe([texts])[0]
+        # The empty text at the end keeps the arrays of an empty batch from being empty.
         lines = join_lines([*check_column(texts, self.max_text_chars, "texts"), ""])
         numbers = self._transcriber.read(lines)
-        if self._transcriber.reads_tokens:  # A character then has its token's reading, if any.
-            options: Any = {"add_special_tokens": False, "return_offsets_mapping": True}
-            encoded = self(lines.texts, verbose=False, **options)
-            alone = self._characters().alone
-            for at, ids, offsets in zip(lines.bounds, encoded.input_ids, encoded.offset_mapping):  # noqa: B905
-                for index, (start, end) in zip(ids, offsets, strict=True):
-                    numbers[at + start] = numbers[at + start] or alone[index] * (end - start == 1)
+        if self._transcriber.reads_tokens:
+            self._add_token_readings(numbers, lines)
         names = self._transcriber.names.take(numbers).tolist()
         return [names[start : end - 1] for start, end in pairwise(lines.bounds[:-1].tolist())]
+
+    def _add_token_readings(self, numbers: Array, lines: Lines) -> None:
+        """For `context="none"`: give each character that is a token the reading of that token."""
+        options = {"add_special_tokens": False, "return_offsets_mapping": True, "verbose": False}
+        rows = self._encode_rows([("texts", lines.texts)], options, 0)
+        starts, ends = rows.columns[OFFSETS].T
+        lengths = ends - starts
+        starts = starts + lines.bounds[:-1].repeat(rows.lengths)
+        by_id = self._characters().by_id
+        by_token = placing.place(numbers, by_id, rows.columns["input_ids"], starts, lengths)
+        has_reading = (lengths == 1) & (by_token != 0)
+        numbers[starts[has_reading]] = by_token[has_reading]
 
     def pre_tokenize(self, text: str) -> list[Piece]:
         """The normalized pieces that WordPiece gets, each with its span in `text` and its reading.
@@ -182,38 +199,40 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         offsets = encoded["offset_mapping"]
         pieces = []
         for _, word in groupby(range(len(offsets)), encoded.word_ids().__getitem__):
-            first, *others = word
-            start = offsets[first][0]
-            end = offsets[max([first, *others])][1]
+            token_indices = list(word)
+            start, _ = offsets[token_indices[0]]
+            _, end = offsets[token_indices[-1]]
             piece = text[start:end]
             if piece not in added:
                 piece = self.backend_tokenizer.normalizer.normalize_str(piece).strip()
-            reading = self.decode_pinyin(encoded[PINYIN][first]) if end - start == 1 else None
+            reading = None
+            if end - start == 1:  # A longer piece has none, even if its first token does.
+                reading = self._transcriber.decode(encoded[PINYIN][token_indices[0]])
             pieces.append(Piece(piece, (start, end), reading))
         return pieces
 
-    def decode_pinyin(self, pinyin_ids: Any) -> Any:
+    def decode_pinyin(self, pinyin_ids: Numbers | bytes) -> Any:
         """Replace each row of eight ids by its syllable, or by None if it is all zeros.
 
         Takes lists, arrays or tensors: one row, one text (flat or packed too), or a batch.
         """
         return decode_pinyin(self._transcriber, pinyin_ids)
 
-    def encode_pinyin(self, syllables: Any) -> Any:
+    def encode_pinyin(self, syllables: str | Sequence[Any] | Array | None) -> list[Any] | Array:
         """Replace each syllable, such as `"mao1"`, by its eight ids, and None by zeros.
 
         Takes one syllable, or lists or an array of them, with tone digits or tone marks.
         """
         return encode_pinyin(self._transcriber, syllables)
 
-    def split_pinyin(self, pinyin_ids: Any) -> Any:
+    def split_pinyin(self, pinyin_ids: Numbers | bytes) -> Numbers:
         """Replace each row of eight ids by three classes: initial, final and tone, as in SCOPE.
 
         `mao1` gives `[6, 5, 1]`, and no reading gives zeros. Takes lists, arrays or tensors.
         """
         return split_pinyin(self._transcriber, pinyin_ids)
 
-    def convert_ids_to_pinyin_ids(self, input_ids: Any) -> Any:
+    def convert_ids_to_pinyin_ids(self, input_ids: Numbers) -> Numbers:
         """The `pinyin_ids` of ids that never were text, such as predictions or labels.
 
         Each row is read in context. Special tokens and -100 get zeros, and break a phrase. Takes
@@ -228,17 +247,31 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         """
         return self._characters().homophones(char, check_switch("tone", tone))
 
-    def add_typos(self, texts: Any, *, rate: float, seed: int | None = None) -> Any:
+    @overload
+    def add_typos(self, texts: str, *, rate: float, seed: int | None = None) -> str: ...  # type: ignore[overload-overlap]
+    @overload
+    def add_typos(self, texts: Texts, *, rate: float, seed: int | None = None) -> list[str]: ...
+    def add_typos(
+        self, texts: str | Texts, *, rate: float, seed: int | None = None
+    ) -> str | list[str]:
         """The text or texts, with the share `rate` of their Han characters mistyped.
 
         Each gets a homophone of its reading in context, most often a common one. Nothing else
         changes. Without `seed` each call differs, but follows `transformers.set_seed`.
         """
-        return self._characters().add_typos(texts, rate, seed, self.max_text_chars)
+        if isinstance(texts, str):
+            return self.add_typos([texts], rate=rate, seed=seed)[0]
+        checked = check_column(texts, self.max_text_chars, "texts")
+        return self._characters().add_typos(checked, rate, seed)
 
     def rewrite(
-        self, text: Any, input_ids: Any, attention_mask: Any = None, *, encoding: Any = None
-    ) -> Any:
+        self,
+        text: str | Texts,
+        input_ids: Numbers,
+        attention_mask: Numbers | None = None,
+        *,
+        encoding: Mapping[str, Any] | None = None,
+    ) -> str | list[str]:
         """The raw text, with the tokens that a model predicted written back into it.
 
         Only single Han characters change, and only into others. Takes one text, or a batch. Ids

@@ -11,7 +11,7 @@ from extra_tokenizers.chinesebert.tables import Tables
 from extra_tokenizers.utils.ragged import boundaries, round_up
 
 
-def read_vocab(path: FilePath, unk_token: str, pad_token_id: Any = None) -> dict[str, int]:
+def read_vocab(path: FilePath, unk_token: str, pad_token_id: object = None) -> dict[str, int]:
     """Read `vocab.txt`. A token that is listed twice keeps its last line, as in the original."""
     lines = read_lines(path)
     check_id(len(lines) - 1, path)
@@ -59,9 +59,8 @@ def check_against_neighbours(
     if count <= (size or known or count):
         return
     pad_id = vocab.get("[PAD]")
-    if (size and pad_id not in (None, config.get("pad_token_id") or 0)) or _is_shifted(
-        vocab, tables
-    ):
+    pad_has_moved = size and pad_id not in (None, config.get("pad_token_id") or 0)
+    if pad_has_moved or _is_shifted(vocab, tables):
         raise ValueError(
             f"{path} has {count:,} tokens where {size or known:,} are expected, and they are not "
             "at the ids that config.json or id2pinyin gives. An added line has shifted them."

@@ -76,9 +76,9 @@ class DataCollatorForPinyinMaskedLM(DataCollatorWithExtraFields):
         elif name == "whole_word_mask" and value is not None:
             self.whole_word_probability = float(value)
 
-    def __call__(
+    def __call__(  # type: ignore[override]
         self, features: Batchlike | Sequence[Numbers], return_tensors: str | None = None
-    ) -> Collated:  # type: ignore[override]
+    ) -> Collated:
         return self._collate(features, return_tensors or self.return_tensors)
 
     def _segmenter(self) -> Segmenter:

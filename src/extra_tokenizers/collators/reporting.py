@@ -80,7 +80,8 @@ class Reporter(NamedTuple):
                 self._warn(
                     f"misaligned {path}",
                     f"{column.name!r} is as long as {ids.name!r} in most rows, but row "
-                    f"{row_numbers[index]} has {column.lengths[index]} entries for {ids.lengths[index]}. "
+                    f"{row_numbers[index]} has {column.lengths[index]} entries for "
+                    f"{ids.lengths[index]}. "
                     "It is taken for Field(None). If it has an entry for each token, fix the "
                     f"misaligned rows. If not, declare {_declaration(path, Field(None))}.",
                 )

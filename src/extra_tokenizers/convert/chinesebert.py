@@ -23,6 +23,7 @@ TASKS = {
     "fill-mask": "ChineseBertForMaskedLM",
 }
 _TOKEN_TABLE = "embeddings.word_embeddings.weight"
+_MLM_HEAD = "cls.predictions.transform"
 _OLD_NAMES = {"LayerNorm.gamma": "LayerNorm.weight", "LayerNorm.beta": "LayerNorm.bias"}
 
 
@@ -47,7 +48,7 @@ def _is_word_with_capitals(token: str) -> bool:
     return not is_marker and token != token.lower()
 
 
-def convert(job: Job, tokenizer: Any, folder: Path) -> dict[str, Any]:
+def convert(job: Job, tokenizer: ChineseBertTokenizer, folder: Path) -> dict[str, Any]:
     """Write the weights into `folder`, and return the content of its `config.json`."""
     if job.task not in (None, *TASKS):
         raise ValueError(f"--task must be one of {', '.join(TASKS)}, not {job.task!r}.")
@@ -132,7 +133,7 @@ def _head_settings(config: dict[str, Any], job: Job, weights: dict[str, Any]) ->
 
 
 def _new_fusion(
-    weights: dict[str, Any], config: dict[str, Any], job: Job, tokenizer: Any
+    weights: dict[str, Any], config: dict[str, Any], job: Job, tokenizer: ChineseBertTokenizer
 ) -> dict[str, Any]:
     """The weights that make this BERT a ChineseBERT that computes the same."""
     torch = require("torch", "--from-bert")
@@ -141,9 +142,12 @@ def _new_fusion(
     if any(map(names.is_fusion, weights)):
         raise ValueError(f"{job.checkpoint.name} is a ChineseBERT already. Leave out --from-bert.")
     prefix = "" if _TOKEN_TABLE in weights else "bert."
-    table = weights.get(prefix + _TOKEN_TABLE)
-    if table is None:
-        raise names.mismatch(job.checkpoint.name, [prefix + _TOKEN_TABLE], weights)
+    table_name = prefix + _TOKEN_TABLE
+    if table_name not in weights:
+        names.Comparison(
+            job.checkpoint.name, weights, [table_name], [], []
+        ).check_encoder_is_whole()
+    table = weights[table_name]
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)  # The same source always gives the same folder.
         embeddings = ChineseBertEmbeddings(ChineseBertConfig.from_dict(dict(config)))
@@ -167,26 +171,36 @@ def _check_fit(weights: dict[str, Any], config: dict[str, Any], job: Job, source
     architecture = config["architectures"][0]
     with torch.device("meta"):
         model = getattr(modeling, architecture)(ChineseBertConfig.from_dict(dict(config)))
-    wanted = {name.removeprefix("bert."): (name, x.shape) for name, x in model.state_dict().items()}
-    found = {name.removeprefix("bert."): name for name in weights}
-    missing = [wanted[key][0] for key in wanted.keys() - found.keys()]
-    unused = [found[key] for key in found.keys() - wanted.keys()]
-    lacking = [*filter(names.is_encoder, missing)]
-    if lacking:
-        raise names.mismatch(source, lacking, [*filter(names.is_encoder, unused)] or weights)
-    for key in sorted(wanted.keys() & found.keys()):
-        shape = weights[found[key]].shape
-        if shape != wanted[key][1]:
-            raise names.misfit(source, found[key], shape, wanted[key][1])
-    needs_head = [
-        *names.task_heads(missing),
-        *(n for n in missing if n.startswith("cls.predictions.transform")),
-    ]
-    if job.task and needs_head:
-        heads = ", ".join(names.task_heads(unused)) or "no task head"
+    comparison = _compare(weights, model.state_dict(), source)
+    comparison.check_encoder_is_whole()
+    comparison.check_shapes(may_differ=lambda *_: False)
+    missing_head = names.task_heads(comparison.missing)
+    missing_head += [name for name in comparison.missing if name.startswith(_MLM_HEAD)]
+    dropped = comparison.dropped_heads()
+    if job.task and missing_head:
         raise ValueError(
-            f"{source} is not for {job.task}: wanted {min(needs_head)!r}, found {heads}."
+            f"{source} is not for {job.task}: wanted {min(missing_head)!r}, found "
+            f"{dropped or 'no task head'}."
         )
-    heads = ", ".join(names.task_heads(unused))
-    if heads:
-        job.report(f"{architecture} has no place for this trained head, and will drop it: {heads}")
+    if dropped:
+        job.report(
+            f"{architecture} has no place for this trained head, and will drop it: {dropped}"
+        )
+
+
+def _compare(found: dict[str, Any], wanted: dict[str, Any], source: Path) -> names.Comparison:
+    """As in transformers, a name counts with or without the encoder's prefix."""
+    found_names = {name.removeprefix("bert."): name for name in found}
+    wanted_names = {name.removeprefix("bert."): name for name in wanted}
+    shared = found_names.keys() & wanted_names.keys()
+    shapes = [
+        (found_names[key], found[found_names[key]].shape, wanted[wanted_names[key]].shape)
+        for key in shared
+    ]
+    return names.Comparison(
+        source,
+        loaded=[found_names[key] for key in shared],
+        missing=[wanted_names[key] for key in wanted_names.keys() - shared],
+        unused=[found_names[key] for key in found_names.keys() - shared],
+        misshapen=[(name, actual, needed) for name, actual, needed in shapes if actual != needed],
+    )

@@ -14,7 +14,7 @@ def load_tokenizer(job: Job) -> DalleBartTokenizer:
     return DalleBartTokenizer.from_pretrained(job.checkpoint.name)
 
 
-def convert(job: Job, tokenizer: Any, folder: Path) -> dict[str, Any]:
+def convert(job: Job, tokenizer: DalleBartTokenizer, folder: Path) -> dict[str, Any]:
     """Fetch the word list, so that saving copies it, and return the content of `config.json`."""
     if job.weights or job.task or job.labels or job.from_bert or job.fonts:
         raise ValueError(f"{job.checkpoint.name} is DalleBart, whose conversion takes no options.")

@@ -20,6 +20,7 @@ from extra_tokenizers.dallebart.splitter import CaptionSplitter
 from extra_tokenizers.dallebart.vocab import check_merges, read_bpe, to_bytes
 from extra_tokenizers.dallebart.word_list import FILENAME, WordList
 from extra_tokenizers.encoding.snapshot import Snapshot
+from extra_tokenizers.utils.aliases import Texts
 from extra_tokenizers.utils.containers import as_list
 from extra_tokenizers.validation.options import check_switch
 from extra_tokenizers.validation.texts import check_column, check_text
@@ -107,7 +108,7 @@ class DalleBartTokenizer(ExtraTokenizer, RobertaTokenizer):
         compat.drop_vocabulary_copies(self)
         self._is_loading = False
 
-    def _add_tokens(self, new_tokens: Any, special_tokens: bool = False) -> int:
+    def _add_tokens(self, new_tokens: list[str | AddedToken], special_tokens: bool = False) -> int:
         count = super()._add_tokens(new_tokens, special_tokens)
         if self.normalize_text and not self._is_loading:
             # The named special tokens are put in by id, and need not be found in a text.
@@ -121,7 +122,9 @@ class DalleBartTokenizer(ExtraTokenizer, RobertaTokenizer):
         with self._lock:
             return self._normalize(text) if self._normalize else text
 
-    def encode_prompts(self, prompts: Any, *, return_tensors: str = "np") -> BatchEncoding[Any]:
+    def encode_prompts(
+        self, prompts: str | Texts, *, return_tensors: str = "np"
+    ) -> BatchEncoding[Any]:
         """What generation with guidance needs, as `DalleBartProcessor` gave it.
 
         `input_ids` and `attention_mask` hold the prompts, padded and cut to 64 tokens.
@@ -254,6 +257,6 @@ def full_name(name: FilePath) -> FilePath:
     return f"dalle-mini/{name}" if is_short else name
 
 
-def _as_batch(item: Any) -> list[Any]:
+def _as_batch(item: object) -> list[Any]:
     batch = as_list(item)
     return [item] if batch is None else batch

@@ -69,7 +69,7 @@ def _annotate(
         by_char: list[int] = []  # Both texts' characters, end to end.
         word_starts = []  # For each text, where its words start in `by_char`.
         for side, text in enumerate(examples[number]):
-            words = text if pre_split else [text]
+            words = [text] if isinstance(text, str) else text
             word_starts.append(list(accumulate(map(len, words), initial=len(by_char))))
             by_char += single.read(engine, name, batch, side, number, "".join(words))
         for row in rows:

@@ -128,8 +128,8 @@ def _in_phrases() -> dict[str, Counter[str]]:
     lexicon = shipped_reader().lexicon
     counts = defaultdict[str, Counter[str]](Counter)
     spelled = [syllable.rstrip("1234") for syllable in lexicon.syllables.tolist()]
-    for code, reading in zip(lexicon.phrase_chars.data, lexicon.phrase_readings.data, strict=True):
-        counts[chr(code)][spelled[reading]] += 1
+    for (code, reading), count in lexicon.count_phrase_readings().items():
+        counts[chr(code)][spelled[reading]] += count
     return counts
 
 

@@ -15,6 +15,7 @@ from extra_tokenizers.spelling.pieces import Piece
 from extra_tokenizers.spelling.terms import index_of
 from extra_tokenizers.utils.optional import require
 from extra_tokenizers.utils.ragged import Array
+from extra_tokenizers.validation.options import check_positive
 from extra_tokenizers.validation.texts import check_column
 
 DEFAULT_MODEL = "google-bert/bert-base-chinese"
@@ -71,8 +72,7 @@ class SpellingCorrector:
         batch_size: int = 16,
     ) -> None:
         require("torch", "SpellingCorrector")
-        if not isinstance(batch_size, int) or batch_size < 1:
-            raise ValueError(f"batch_size must be a positive integer, not {batch_size!r}.")
+        check_positive("batch_size", batch_size)
         self.threshold = _check_threshold(threshold)
         self.batch_size = batch_size
         self._model = models.HanModel(model, tokenizer)

@@ -23,6 +23,7 @@ class ForkSafeLock(RLock):  # type: ignore[misc]
             _locks.add(self)
 
     def __reduce__(self) -> tuple[type["ForkSafeLock"], tuple[()]]:
+        # `datasets` hashes a tokenizer's attributes through this, and a lock cannot be pickled.
         return ForkSafeLock, ()
 
 

@@ -1,13 +1,14 @@
 """The one part in which ChineseBERT differs from BERT: token, pinyin and glyph are fused."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from transformers.models.bert.modeling_bert import BertEmbeddings
 
+from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.chinesebert.config import ChineseBertConfig
 from extra_tokenizers.chinesebert.model.batches import check_ids
 from extra_tokenizers.chinesebert.model.glyphs import GLYPH_SIZE, draw
@@ -55,7 +56,12 @@ class GlyphEmbeddings(nn.Module):
         return glyphs
 
     @torch.no_grad()
-    def draw(self, vocab: dict[str, int], fonts: Any, tokens: Iterable[str] | None = None) -> int:
+    def draw(
+        self,
+        vocab: dict[str, int],
+        fonts: FilePath | Sequence[FilePath],
+        tokens: Iterable[str] | None = None,
+    ) -> int:
         """See `ChineseBertPreTrainedModel.draw_glyphs`."""
         table = self.embedding.weight
         size = max(vocab.values()) + 1
@@ -93,9 +99,9 @@ class ChineseBertEmbeddings(BertEmbeddings):
         self,
         input_ids: Tensor | None = None,
         pinyin_ids: Tensor | None = None,
-        token_type_ids: Any = None,
-        position_ids: Any = None,
-        inputs_embeds: Any = None,
+        token_type_ids: Tensor | Extras | None = None,
+        position_ids: Tensor | None = None,
+        inputs_embeds: Tensor | None = None,
         **kwargs: Any,
     ) -> Tensor:
         """The finished embeddings `[B, L, H]`. The arguments are the authors', in their order.
@@ -106,7 +112,7 @@ class ChineseBertEmbeddings(BertEmbeddings):
             pinyin_ids, token_type_ids, inputs_embeds = token_type_ids
         if not (input_ids is None and pinyin_ids is None and inputs_embeds is not None):
             inputs_embeds = self.fuse(*check_ids(input_ids, pinyin_ids), inputs_embeds)
-        return super().forward(None, token_type_ids, position_ids, inputs_embeds, **kwargs)
+        return super().forward(None, token_type_ids, position_ids, inputs_embeds, **kwargs)  # type: ignore[arg-type]
 
     def fuse(self, input_ids: Tensor, pinyin_ids: Tensor, token_embeds: Tensor | None) -> Tensor:
         """One vector for each token. `token_embeds` replaces the token look-up."""

@@ -2,7 +2,8 @@
 
 import difflib
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
 
 PREFIX = "model."
 """The authors' trainers and iioSnail's corrector keep the model under this attribute."""
@@ -35,34 +36,57 @@ def task_heads(names: Iterable[str]) -> list[str]:
     return sorted({name.rsplit(".", 1)[0] for name in heads})
 
 
-def is_plain_bert(wanted: Iterable[str], missing: Collection[str], unused: Iterable[str]) -> bool:
-    """Whether an encoder lacks all the fusion weights, and nothing else.
+@dataclass
+class Comparison:
+    """How a checkpoint's weights differ from those that a model wants. All are given by name."""
 
-    Embedding weights that were left unused may be the fusion weights under other names.
-    """
-    fusion = {*filter(is_fusion, wanted)}
-    return (
-        bool(fusion)
-        and fusion == {*filter(is_encoder, missing)}
-        and not any(is_encoder(name) and "embeddings." in name for name in unused)
-    )
+    source: object
+    """Names the checkpoint in an error."""
+    loaded: Collection[str]
+    missing: Collection[str]
+    unused: Collection[str]
+    misshapen: Collection[tuple[str, Sequence[int], Sequence[int]]]
+    """Each with the shape that was found, and the one that is wanted."""
 
+    def check_shapes(self, may_differ: Callable[[str, Sequence[int], Sequence[int]], bool]) -> None:
+        """Refuse a weight of another shape, unless the caller allows it."""
+        for name, found, wanted in sorted(self.misshapen):
+            if not may_differ(name, found, wanted):
+                raise ValueError(
+                    f"{self.source} does not fit the configuration, so weights would be left "
+                    f"random: wanted {name!r} of the shape {list(wanted)}, found {list(found)}."
+                )
 
-def misfit(source: object, name: str, found: Iterable[int], wanted: Iterable[int]) -> ValueError:
-    """The error for a weight of another shape."""
-    return ValueError(
-        f"{source} does not fit the configuration, so weights would be left random: wanted "
-        f"{name!r} of the shape {list(wanted)}, found {list(found)}."
-    )
+    def check_encoder_is_whole(self) -> None:
+        """Refuse an encoder that would be left random. The error shows the nearest name found."""
+        lacking = [name for name in self.missing if is_encoder(name)]
+        if not lacking:
+            return
+        wanted = min(lacking)
+        candidates = [name for name in self.unused if is_encoder(name)]
+        candidates = sorted(candidates or [*self.unused, *self.loaded])
+        nearest = difflib.get_close_matches(wanted, candidates, n=1, cutoff=0)
+        seen = f"found {nearest[0]!r}" if nearest else "found nothing in its place"
+        raise ValueError(
+            f"{self.source} lacks {len(lacking)} of the encoder's weights, which would be left "
+            f"random: wanted {wanted!r}, {seen}. Check that the configuration belongs to these "
+            "weights. If only their names differ, pass key_mapping={pattern: replacement} to "
+            "from_pretrained."
+        )
 
+    def is_plain_bert(self) -> bool:
+        """Whether the encoder lacks all the fusion weights, and nothing else.
 
-def mismatch(source: object, missing: Collection[str], found: Collection[str]) -> ValueError:
-    """The error for an encoder that would be left random. It shows the nearest name found."""
-    wanted = min(missing)
-    nearest = difflib.get_close_matches(wanted, sorted(found), n=1, cutoff=0)
-    seen = f"found {nearest[0]!r}" if nearest else "found nothing in its place"
-    return ValueError(
-        f"{source} lacks {len(missing)} of the encoder's weights, which would be left random: "
-        f"wanted {wanted!r}, {seen}. Check that the configuration belongs to these weights. If "
-        "only their names differ, pass key_mapping={pattern: replacement} to from_pretrained."
-    )
+        Embedding weights that were left unused may be the fusion weights under other names.
+        """
+        lacking = [name for name in self.missing if is_encoder(name)]
+        return (
+            bool(lacking)
+            and all(map(is_fusion, lacking))
+            and not any(map(is_fusion, self.loaded))
+            and not any(is_encoder(name) and "embeddings." in name for name in self.unused)
+        )
+
+    def dropped_heads(self) -> str:
+        """The trained heads that the model has no place for, as a list to show."""
+        return ", ".join(task_heads(self.unused))
