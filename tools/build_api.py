@@ -33,7 +33,9 @@ def parse(module):
 
 
 def definition(module, name):
-    return next((node for node in parse(module).body if getattr(node, "name", "") == name), None)
+    """The last of that name, since overloads come first."""
+    nodes = reversed(parse(module).body)
+    return next((node for node in nodes if getattr(node, "name", "") == name), None)
 
 
 def public_definitions():
