@@ -19,7 +19,7 @@ transformers classes that they extend. The models need the `train` extra.
 SECTIONS = {
     "Tokenizers": "Tokenizer|encode_dataset",
     "Collators": "DataCollator|Field",
-    "Spans": "_entities|_questions|_answers",
+    "Spans": "_entities|_questions|_answers|_metrics|_labels|^Entity$|^Answer$",
     "Spelling": "SpellingCorrector",
     "Configurations": "Config",
     "Models": "Model|ChineseBertFor",
@@ -42,7 +42,8 @@ def public_definitions():
     """The classes and functions that `__init__.py` imports."""
     top = parse("extra_tokenizers.__init__").body
     for node in (node for each in top if not hasattr(each, "name") for node in ast.walk(each)):
-        if isinstance(node, ast.ImportFrom) and node.module.startswith("extra_tokenizers."):
+        module = node.module if isinstance(node, ast.ImportFrom) else ""
+        if (ROOT / "src" / f"{module.replace('.', '/')}.py").is_file():
             yield from filter(None, (definition(node.module, alias.name) for alias in node.names))
 
 

@@ -11,8 +11,9 @@ from extra_tokenizers.dallebart.config import DalleBartConfig
 from extra_tokenizers.dallebart.tokenizer import DalleBartTokenizer
 from extra_tokenizers.dataset import encode_dataset
 from extra_tokenizers.fields import Field
-from extra_tokenizers.spans.answers import decode_answers, encode_questions
-from extra_tokenizers.spans.entities import decode_entities, encode_entities
+from extra_tokenizers.spans.answers import Answer, decode_answers, encode_questions
+from extra_tokenizers.spans.entities import Entity, decode_entities, encode_entities, entity_labels
+from extra_tokenizers.spans.metrics import answer_metrics, entity_metrics
 from extra_tokenizers.spans.predict import predict_answers, predict_entities
 from extra_tokenizers.spans.scores import score_answers, score_entities
 from extra_tokenizers.spelling.corrector import SpellingCorrector
@@ -21,20 +22,25 @@ from extra_tokenizers.version import __version__
 
 # The models are public too, but are left out so that `import *` works without torch.
 __all__ = [
+    "Answer",
     "ChineseBertConfig",
     "ChineseBertTokenizer",
     "DalleBartConfig",
     "DalleBartTokenizer",
     "DataCollatorForPinyinMaskedLM",
     "DataCollatorWithExtraFields",
+    "Entity",
     "Field",
     "SpellingCorrector",
     "__version__",
+    "answer_metrics",
     "decode_answers",
     "decode_entities",
     "encode_dataset",
     "encode_entities",
     "encode_questions",
+    "entity_labels",
+    "entity_metrics",
     "predict_answers",
     "predict_entities",
     "score_answers",

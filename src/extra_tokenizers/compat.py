@@ -177,3 +177,9 @@ def row_order(dataset: "Dataset") -> slice | Array:
 def stream_format(stream: "IterableDataset") -> str | None:
     """The format of an `IterableDataset`, for which there is no public API."""
     return stream._formatting.format_type if stream._formatting else None
+
+
+def is_map_batch(value: object) -> bool:
+    """Whether this is what a batched `Dataset.map` passes. Its class is not exported."""
+    cls = type(value)
+    return cls.__name__ == "LazyBatch" and cls.__module__.startswith("datasets.")

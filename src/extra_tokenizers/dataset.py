@@ -13,7 +13,7 @@ from extra_tokenizers import compat
 from extra_tokenizers.base import ExtraTokenizer
 from extra_tokenizers.encoding import overrides
 from extra_tokenizers.encoding.outputs import OVERFLOW_MAPPING
-from extra_tokenizers.utils.aliases import AnyDataset
+from extra_tokenizers.utils.aliases import AnyDataset, Split
 from extra_tokenizers.utils.containers import as_list
 from extra_tokenizers.validation.options import check_no_padding
 
@@ -270,19 +270,32 @@ def check_not_one_row(rows: object) -> None:
         )
 
 
-def column_of(rows: Any, name: str, first_row: int = 0) -> list[Any]:
-    """A column of a dataset, or of a list of rows, which count from `first_row`."""
+def column_of(rows: Split, name: str, first_row: int = 0, optional: bool = False) -> list[Any]:
+    """A column of a dataset, or of a list of rows, which count from `first_row`.
+
+    If it is `optional`, a row that lacks it has None. But some row must have it.
+    """
     check_not_one_row(rows)
-    names = getattr(rows, "column_names", None)
-    if names:
-        check_columns([name], names)
-        return as_list(rows.with_format(None)[name]) or []
-    values = []
-    for number, row in enumerate(rows, first_row):
-        if not isinstance(row, Mapping) or name not in row:
-            raise ValueError(f"Row {number} must be a dict with {name!r}, not {reprlib.repr(row)}.")
-        values.append(row[name])
+    if getattr(rows, "column_names", None):
+        dataset: Any = rows
+        check_columns([name], dataset.column_names)
+        values = as_list(dataset.with_format(None)[name]) or []
+    else:
+        values = []
+        for number, row in enumerate(rows, first_row):
+            if not (isinstance(row, Mapping) and (optional or name in row)):
+                found = reprlib.repr(row)
+                raise ValueError(f"Row {number} must be a dict with {name!r}, not {found}.")
+            values.append(row.get(name))
+    if optional:
+        check_some_row_has(name, sum(value is None for value in values), len(values))
     return values
+
+
+def check_some_row_has(name: str, missing_count: int, row_count: int) -> None:
+    """Refuse an optional column that is missing from every row. Its name is probably wrong."""
+    if 0 < row_count == missing_count:
+        raise ValueError(f"No row has a value for {name!r}. Is that the column's name?")
 
 
 def check_columns(names: Sequence[str], present: list[str]) -> None:

@@ -3,7 +3,14 @@
 import pytest
 from datasets import ClassLabel, Dataset, Features, List, Value
 
-from extra_tokenizers import decode_entities, encode_dataset, encode_entities, encode_questions
+from extra_tokenizers import (
+    decode_entities,
+    encode_dataset,
+    encode_entities,
+    encode_questions,
+    score_entities,
+)
+from tests.spans.conftest import byte_level
 from tests.support.round_trips import tag_logits
 
 BIO = ["O", "B-LOC", "I-LOC"]
@@ -124,3 +131,88 @@ def test_one_row_in_place_of_a_list(bert, text):
             call()
     with pytest.raises(TypeError, match="but got a dict"):
         encode_dataset(row, bert)
+
+
+@pytest.mark.parametrize(
+    "span",
+    [
+        {"start": 1, "end": 3, "text": "重庆", "labels": ["LOC"]},
+        {"id": "a", "value": {"start": 1, "end": 3, "text": "重庆", "labels": ["LOC"]}},
+        {"id": 7, "start_offset": 1, "end_offset": 3, "label": "LOC"},
+        [1, 3, "LOC", "重庆"],
+    ],
+)
+def test_the_exports_of_annotation_tools(bert, span):
+    assert round_trip("在重庆", [span], bert) == [(1, 3, "LOC")]
+
+
+def test_several_labels_on_one_span_overlap(bert):
+    with pytest.raises(ValueError, match="overlap"):
+        round_trip("在重庆", [{"start": 1, "end": 3, "labels": ["LOC", "ORG"]}], bert)
+
+
+@pytest.mark.parametrize("kind", [list, Dataset.from_list])
+def test_a_row_without_the_key_has_no_entities(bert, kind):
+    rows = [{"text": "重庆", "spans": [{"start": 0, "end": 2, "label": "LOC"}]}, {"text": "猫"}]
+    with pytest.warns(UserWarning, match="taken to have none: 1, the first in row 1"):
+        windows = encode_entities(kind(rows), bert, BIO, entities="spans")
+    assert windows["labels"][1] == [-100, 0, -100]
+    with pytest.warns(UserWarning, match="taken to have none: 1"):
+        assert score_entities(kind(rows), [rows[0]["spans"], []], entities="spans")["f1"] == 1
+    for data in (rows[1:], [{"text": "猫", "spans": None}]):
+        with pytest.raises(ValueError, match=r"(No row has a value for|no column) 'spans'"):
+            encode_entities(kind(data), bert, BIO, entities="spans")
+
+
+@pytest.mark.parametrize(
+    ("text", "given", "right"),
+    [
+        ("🎉🎉🎉去苏州，苏州很美", [(7, 9), (10, 12)], [4, 7]),
+        ("🎉🎉🎉去苏州，苏州很美", [(7, 8), (10, 11)], [4, 7]),
+        ("\r\n\r\n\r\n苏州，苏州", [(3, 5), (6, 8)], [6, 9]),
+        ("🎉🎉🎉🎉🎉\r\n苏州，苏州", [(11, 13), (14, 16)], [7, 10]),
+    ],
+)
+def test_one_way_of_counting_is_found_for_all_of_a_rows_spans(bert, text, given, right):
+    with pytest.warns(UserWarning, match="moved to it: 2,"):
+        found = round_trip(text, [(*span, "LOC", "苏州") for span in given], bert)
+    assert found == [(start, start + 2, "LOC") for start in right]
+
+
+@pytest.mark.parametrize("shift", ["UTF-16", "none fits"])
+def test_a_text_with_very_many_moved_spans(bert, shift):
+    """So many would take hours if each were compared with every occurrence."""
+    count = 10_000
+    starts = [4 * n + n + 2 if shift == "UTF-16" else 4 * n + 2 for n in range(count)]
+    with pytest.warns(UserWarning, match="moved to it: 10,000"):
+        found = round_trip("🎉苏州，" * count, [(s, s + 2, "LOC", "苏州") for s in starts], bert)
+    assert [start for start, _, _ in found] == [*range(1, 4 * count, 4)]
+
+
+@pytest.mark.parametrize(
+    ("text", "span"), [("トヨタはアメリカで売る", (4, 8)), ("ฉันรักไทยมาก", (6, 9))]
+)
+def test_each_token_starts_a_word_in_a_script_without_spaces(text, span):
+    assert round_trip(text, [(*span, "LOC")], byte_level()) == [(*span, "LOC")]
+
+
+@pytest.mark.parametrize("odd", ["E-MAIL", "B-CELL"])
+def test_a_type_that_looks_like_a_tag_among_plain_names(bert, odd):
+    tags, right = [odd, odd, "O", "O"], [(0, 2, odd)]
+    assert round_trip("北京上海", tags, bert, ["O", odd, "PHONE"]) == right
+    assert round_trip("北京上海", tags, bert, ["O", f"B-{odd}", f"I-{odd}"]) == right
+
+
+def test_mistakes_are_named(bert):
+    with pytest.raises(ValueError, match="as label2id does"):
+        encode_entities([], bert, {"O": 0, "B-LOC": 1})
+    rows = [
+        {
+            "question": "在",
+            "context": "重庆",
+            "answers": {"text": ["重庆"], "answer_start": [start]},
+        }
+        for start in (0.0, float("inf"))
+    ]
+    with pytest.raises(ValueError, match="row 1: answer_start must be a whole number, not inf"):
+        encode_questions(rows, bert)

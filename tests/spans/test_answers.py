@@ -2,10 +2,12 @@ from itertools import product
 
 import numpy as np
 import pytest
+import transformers
 from datasets import Dataset
 from hypothesis import given, settings, strategies as st
 
 from extra_tokenizers import decode_answers, encode_questions
+from tests.spans.conftest import byte_level
 from tests.support import samples
 from tests.support.round_trips import position_logits
 
@@ -147,3 +149,42 @@ def test_the_best_span_is_in_the_context_in_order_and_short_enough(bert):
 def test_no_rows(any_tokenizer):
     empty = Dataset.from_list([row()]).select([])
     assert round_trip([], any_tokenizer) == round_trip(empty, any_tokenizer) == []
+
+
+def one_hot(window, start, end):
+    size = len(window["input_ids"])
+    return [9.0 * np.eye(size)[start]], [9.0 * np.eye(size)[end]]
+
+
+@pytest.mark.parametrize("allow_no_answer", [False, True])
+def test_a_blank_context_scores_0(bert, allow_no_answer):
+    rows = [{"question": "在", "context": " "}]
+    windows = encode_questions(rows, bert, answers=None)
+    logits = one_hot(windows[0], 0, 0)
+    (answer,) = decode_answers(rows, windows, *logits, allow_no_answer=allow_no_answer)
+    assert answer == {"start": 0, "end": 0, "text": "", "score": 0}
+
+
+def test_an_answer_does_not_start_with_white_space():
+    rows = [{"question": "q", "context": "x\t in"}]
+    windows = encode_questions(rows, byte_level(), answers=None)
+    for start in (2, 3, 4):
+        assert decode_answers(rows, windows, *one_hot(windows[0], start, 5))[0]["text"] == "in"
+
+
+def test_xlnet_has_the_context_first_and_no_answer_at_its_cls():
+    tokenizer = transformers.XLNetTokenizer(
+        vocab=[(piece, -1.0) for piece in ["<unk>", "<pad>", "<cls>", "<sep>", "▁", *"abcdq"]]
+    )
+    answers = {"text": ["d"], "answer_start": [3]}
+    rows = [{"question": "q", "context": "abcd", "answers": answers}]
+    windows = encode_questions(rows, tokenizer, max_length=8, stride=0)
+    assert [tokenizer.convert_ids_to_tokens(ids) for ids in windows["input_ids"]] == [
+        ["▁", "a", "b", "<sep>", "▁", "q", "<sep>", "<cls>"],
+        ["c", "d", "<sep>", "▁", "q", "<sep>", "<cls>"],
+    ]
+    assert windows["start_positions"][:] == windows["end_positions"][:] == [7, 1]
+    for second, text in ((1, "d"), (6, "")):
+        logits = [9.0 * np.eye(8)[7], 9.0 * np.eye(7)[second]]
+        (answer,) = decode_answers(rows, windows, logits, logits, allow_no_answer=True)
+        assert answer["text"] == text

@@ -124,7 +124,7 @@ def test_any_spans_come_back_once_and_whole(any_tokenizer, texts, labels, stride
         for units, label in parts:
             part = "".join(units)
             text += part
-            if label and part.strip():
+            if label and part.strip() and "\n\n" not in part:  # No entity has an empty line.
                 start = len(text) - len(part.lstrip())
                 spans.append((start, start + len(part.strip()), label))
         rows, expected = [*rows, row(text, *spans)], [*expected, spans]
@@ -176,7 +176,7 @@ def test_one_warning_counts_what_is_widened_or_lost(bert, options):
         ([0, 9], "the tag 9 is no name"),
         (["O", None], "the tag None"),
         ([{"start": 0, "end": 1}], "expected a span like"),
-        (None, "expected a list of spans or of tags"),
+        (7, "expected a list of spans or of tags"),
         ([(0, 2, "ORG")], "labels lacks the tag 'I-ORG'"),
     ],
 )

@@ -160,5 +160,65 @@ def test_what_does_not_fit_is_refused(bert, pieces, tagger):
         predict_entities("猫", tagger, bert, batch_size=0)
     with pytest.raises(TypeError, match="no option 'pinyin'"):
         predict_entities("猫", tagger, pieces, pinyin="own")
-    with pytest.raises(TypeError, match="not a DataFrame"):
-        predict_entities(Dataset.from_dict({"text": ["猫"]}).to_pandas(), tagger, bert)
+    with pytest.raises(TypeError, match="but got int"):
+        predict_entities(7, tagger, bert)
+
+
+def test_a_batch_by_column(tagger, bert):
+    dataset = Dataset.from_dict({"text": SENTENCES})
+    expected = predict_entities(SENTENCES, tagger, bert)
+    seen = []
+    dataset.map(lambda batch: seen.extend(predict_entities(batch, tagger, bert)), batched=True)
+    assert seen == predict_entities(dataset.to_pandas(), tagger, bert) == expected
+    for texts in (SENTENCES[:2], ["I do", "ok"], [["我"], ["猫"]]):
+        with pytest.raises(ValueError, match=r"several texts.*Dataset\.from_dict"):
+            predict_entities({"text": texts}, tagger, bert)
+    for row in ({"text": ["我", "在", "北京大学"]}, {"text": ["北京大学"], "id": 1}):
+        assert [predict_entities(row, tagger, bert)] == predict_entities([row], tagger, bert)
+
+
+@pytest.mark.parametrize("kind", ["roberta", "mpnet", "mpt"])
+def test_windows_fit_the_models_positions(bert, kind):
+    sizes = {"vocab_size": 300, "hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    sizes["max_seq_len" if kind == "mpt" else "max_position_embeddings"] = 16
+    config = transformers.AutoConfig.for_model(kind, id2label=dict(enumerate(BIO)), **sizes)
+    model = transformers.AutoModelForTokenClassification.from_config(config)
+    model.classifier.bias.data[1] = 99
+    limit = 512 if kind == "mpt" else 16
+    tokenizer = transformers.BertTokenizer(bert.get_vocab(), model_max_length=limit)
+    tokenizer.model_input_names = ["input_ids", "attention_mask"]
+    assert len(predict_entities("猫" * 99, model, tokenizer)) == 99
+
+
+def test_data_parallel_and_offloaded_embeddings(tagger, bert, tmp_path):
+    accelerate = pytest.importorskip("accelerate")
+    expected = roughly(predict_entities(TEXTS, tagger, bert))
+    assert predict_entities(TEXTS, torch.nn.DataParallel(tagger), bert) == expected
+    device_map = {"bert.embeddings": "disk", "bert.encoder": "cpu", "classifier": "cpu"}
+    accelerate.dispatch_model(tagger, device_map, offload_dir=tmp_path)
+    assert tagger.device.type == "meta"
+    assert predict_entities(TEXTS, tagger, bert) == expected
+
+
+@pytest.mark.integrations
+@pytest.mark.parametrize("method", ["PromptTuningConfig", "PrefixTuningConfig"])
+def test_virtual_tokens(bert, method):
+    peft = pytest.importorskip("peft")
+    tokenizer = transformers.BertTokenizer(bert.get_vocab(), model_max_length=16)
+    config = getattr(peft, method)(task_type="TOKEN_CLS", num_virtual_tokens=4)
+    base = build("TokenClassification", tokenizer, max_position_embeddings=16)
+    model = peft.get_peft_model(base, config).eval()
+    rows = [{"text": TEXTS[-1]}]
+    windows = encode_entities(rows, tokenizer, BIO, entities=None, max_length=12)
+    outputs = zip(one_by_one(model, tokenizer, windows), windows["input_ids"], strict=True)
+    logits = [output.logits[0, -len(ids) :] for output, ids in outputs]
+    assert predict_entities(rows, model, tokenizer) == roughly(
+        decode_entities(rows, windows, logits, BIO)
+    )
+
+
+@pytest.mark.parametrize(("model", "advice"), [("a/b", "from_pretrained"), (object(), "ONNX")])
+def test_what_is_no_model(bert, model, advice):
+    for predict in (predict_entities, predict_answers):
+        with pytest.raises(TypeError, match=f"must be a transformers model.*{advice}"):
+            predict("猫", model, bert)

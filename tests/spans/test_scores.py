@@ -95,3 +95,35 @@ def test_predictions_that_do_not_fit(score):
         score([row], [None])
     with pytest.raises(TypeError, match="pass a list"):
         score(row, [[]])
+
+
+def test_detailed_scores():
+    data = [{"text": "北京和重庆", "entities": [(0, 2, "LOC"), (3, 5, "LOC")]}]
+    scores = score_entities(data, [[(0, 2, "LOC"), (2, 3, "PER")]], detailed=True)
+    names = ("precision", "recall", "f1", "support")
+    assert [scores[f"LOC_{name}"] for name in names] == [1, 0.5, 2 / 3, 2]
+    assert [scores[f"PER_{name}"] for name in names] == [0, 0, 0, 0]
+
+
+def token(index, tag, start):
+    return {"entity": tag, "index": index, "word": "", "start": start, "end": start + 1}
+
+
+@pytest.mark.parametrize(
+    "prediction",
+    [
+        ["B-LOC", "I-LOC", "O", "B-LOC"],
+        [1, 2, 0, 1],
+        [{"entity_group": "LOC", "word": "", "start": s, "end": s + 2} for s in (0, 2)],
+        [token(1, "B-LOC", 0), token(2, "I-LOC", 1), token(4, "I-LOC", 3)],
+    ],
+)
+def test_predictions_may_be_tags_or_the_pipelines(prediction):
+    data = [{"text": "北京 沪", "entities": [(0, 2, "LOC"), (3, 4, "LOC")]}]
+    assert score_entities(data, [prediction], labels=["O", "B-LOC", "I-LOC"])["f1"] == 1
+
+
+def test_answers_as_strings_and_letters_beside_han():
+    data = [{"answers": ["维生素 A", 12]}]
+    matches = [score_answers(data, [text])["exact_match"] for text in ("维生素A", "12", "维生素")]
+    assert matches == [1, 1, 0]

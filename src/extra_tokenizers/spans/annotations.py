@@ -1,18 +1,31 @@
 """Reading gold entities and answers, in the forms that annotation files have."""
 
+import math
 import reprlib
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import accumulate, pairwise
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 from extra_tokenizers.spans import tags
-from extra_tokenizers.spans.locating import locate
+from extra_tokenizers.spans.locating import Locator
 from extra_tokenizers.spans.tags import Span, Tag
 from extra_tokenizers.utils.containers import as_list
+
+# The keys of a span: ours, and then doccano's, Label Studio's or the pipeline's.
+_START_KEYS = ("start", "start_offset")
+_END_KEYS = ("end", "end_offset")
+_LABEL_KEYS = ("label", "labels", "entity_group")
+
+
+class Annotation(NamedTuple):
+    """A span as a file has it, with the text that it quotes, if any."""
+
+    span: Span
+    quoted: str | None
 
 
 class EntityReader(NamedTuple):
@@ -26,38 +39,42 @@ class EntityReader(NamedTuple):
 
     def read(
         self,
-        entry: Any,
-        text: Any,
+        entry: object,
+        text: str | list[str],
         notes: Counter[str],
-        cuts_token: Callable[[int], bool] = lambda at: False,
+        cuts_token: Callable[[int], bool] = lambda _: False,
     ) -> list[Span]:
         """One row's entities in order, from spans or from tags. They may overlap."""
+        if entry is None:  # Prodigy leaves the key out.
+            notes["no_entry"] += 1
+            return []
         items = items_of(entry)
-        if items and isinstance(items[0], str | Integral):
-            return self._read_tags(items, len(text))
-        spans = []
-        for item in items:
-            span = read_span(item, self.class_names)
-            quoted = item.get("text") if isinstance(item, Mapping) else None
-            if isinstance(quoted, str) and quoted.strip():
-                found = _follow_quote(span, quoted.strip(), text, cuts_token)
-                notes["not_found" if found is None else "moved"] += found != span
-                span = found or span
-            if not 0 <= span.start < span.end <= len(text):
+        if are_tags(items):
+            return self.read_tags(items, len(text))
+        annotations = [found for item in items for found in read_span(item, self.class_names)]
+        if not any(quoted for _, quoted in annotations):
+            spans = [span for span, _ in annotations]
+        elif isinstance(text, str):
+            spans = _follow_quotes(annotations, text, cuts_token, notes)
+        else:
+            spans = _follow_quotes_in_words(annotations, text, notes)
+        for start, end, _ in spans:
+            if not 0 <= start < end <= len(text):
                 raise ValueError(
-                    f"the span {span.start} to {span.end} is empty, or outside a text of "
-                    f"{len(text)}."
+                    f"the span {start} to {end} is empty, or outside a text of {len(text)}."
                 )
-            spans.append(span)
         return sorted(spans)
 
-    def _read_tags(self, items: list[Any], length: int) -> list[Span]:
+    def read_tags(self, items: list[Any], length: int) -> list[Span]:
+        """The entities that a tag for each character or word marks."""
         if len(items) != length:
             raise ValueError(f"there are {len(items)} tags, but the text's length is {length}.")
-        names = {item: _name_of(item, self.class_names or self.labels) for item in {*items}}
+        names = {item: name_of(item, self.class_names or self.labels) for item in set(items)}
         meanings = self.known_tags
-        if not all(name in meanings for name in names.values()):
-            meanings = {**tags.parse([*names.values(), *(self.class_names or ())]), **meanings}
+        if not all(name in meanings for name in names.values()):  # They are spelled otherwise.
+            parsed = tags.parse([*names.values(), *(self.class_names or ())])
+            as_io = {label: ("I", label) for _, label in meanings.values()}
+            meanings = {**parsed, **as_io, **meanings}
         return tags.to_spans(meanings[names[item]] for item in items)
 
 
@@ -70,40 +87,71 @@ def naming(column: str, row: int) -> Iterator[None]:
         raise ValueError(f"{column}, row {row}: {error}") from None
 
 
-def class_names_of(feature: Any) -> list[str] | None:
-    """The names of the `ClassLabel` in a dataset's feature, among tags or as a span's `label`."""
-    if isinstance(feature, Mapping):
-        return class_names_of(feature.get("label"))
-    if isinstance(feature, list):
-        return class_names_of(feature[0])
-    if hasattr(feature, "feature"):
-        return class_names_of(feature.feature)
+def class_names_in(data: object, column: str | None) -> list[str] | None:
+    """The names of the `ClassLabel` in a dataset's column, among tags or as a span's label."""
+    feature = (getattr(data, "features", None) or {}).get(column)
+    while feature is not None and not hasattr(feature, "names"):
+        if isinstance(feature, Mapping):
+            feature = _first_value(feature, _LABEL_KEYS)
+        elif isinstance(feature, list):
+            feature = feature[0]
+        else:
+            feature = getattr(feature, "feature", None)
     return getattr(feature, "names", None)
 
 
-def items_of(entry: Any) -> list[Any]:
+def items_of(entry: object) -> list[Any]:
     """A row's spans or tags as a list. `datasets` may hold a list of dicts as a dict of lists."""
-    if isinstance(entry, Mapping) and all(as_list(each) is not None for each in entry.values()):
-        return [dict(zip(entry, each, strict=True)) for each in zip(*entry.values(), strict=True)]
+    if isinstance(entry, Mapping) and all(as_list(part) is not None for part in entry.values()):
+        rows = zip(*entry.values(), strict=True)
+        return [dict(zip(entry, values, strict=True)) for values in rows]
     items = as_list(entry)
     if items is None:
         raise ValueError(f"expected a list of spans or of tags, but found {reprlib.repr(entry)}.")
     return items
 
 
-def read_span(item: Any, class_names: list[str] | None = None) -> Span:
-    """A span from a dict, or from a triple of its start, end and label."""
-    values: list[Any]
-    values = [*map(item.get, Span._fields)] if isinstance(item, Mapping) else as_list(item) or []
-    kinds: Any = Integral, Integral, (str | Integral) if class_names else str
-    if len(values) != 3 or not all(map(isinstance, values, kinds)):
+def are_tags(items: list[Any]) -> bool:
+    return bool(items) and isinstance(items[0], str | Integral)
+
+
+def read_span(item: object, class_names: list[str] | None = None) -> list[Annotation]:
+    """A span for each of its labels, from a dict, or from a start, an end, a label and any text.
+
+    >>> read_span([1, 3, "LOC", "重庆"])
+    [Annotation(span=Span(start=1, end=3, label='LOC'), quoted='重庆')]
+    """
+    start = end = label = quoted = None
+    if isinstance(item, Mapping):
+        fields = item.get("value") or item  # Label Studio's full export nests the span.
+        start = _first_value(fields, _START_KEYS)
+        end = _first_value(fields, _END_KEYS)
+        label = _first_value(fields, _LABEL_KEYS)
+        quoted = fields.get("text")
+    else:
+        values = as_list(item) or []
+        if len(values) in (3, 4):
+            start, end, label, quoted = [*values, None][:4]
+
+    labels = as_list(label) or [label]
+    label_type: Any = (str | Integral) if class_names else str
+    has_offsets = isinstance(start, Integral) and isinstance(end, Integral)
+    if not (has_offsets and all(isinstance(label, label_type) for label in labels)):
         raise ValueError(
             f"expected a span like {{'start': 0, 'end': 2, 'label': 'LOC'}}, but found {item!r}."
         )
-    return Span(int(values[0]), int(values[1]), _name_of(values[2], class_names or []))
+    quoted = quoted.strip() if isinstance(quoted, str) else None
+    names = [name_of(label, class_names or []) for label in labels]
+    return [Annotation(Span(int(start), int(end), name), quoted or None) for name in names]  # type: ignore[arg-type]
 
 
-def _name_of(tag: Any, names: list[str]) -> str:
+def _first_value(fields: Mapping[str, Any], keys: Sequence[str]) -> Any:
+    """Arrow gives None for a key that only other rows have."""
+    return next((fields[key] for key in keys if fields.get(key) is not None), None)
+
+
+def name_of(tag: object, names: list[str]) -> str:
+    """A tag's name, which an integer gives as an index into `names`."""
     if isinstance(tag, str):
         return tag
     if isinstance(tag, Integral) and 0 <= int(tag) < len(names):
@@ -111,27 +159,56 @@ def _name_of(tag: Any, names: list[str]) -> str:
     raise ValueError(f"the tag {tag!r} is no name, nor the id of one of the {len(names)} labels.")
 
 
-def _follow_quote(
-    span: Span, quoted: str, text: Any, cuts_token: Callable[[int], bool]
-) -> Span | None:
-    """The span, moved if it does not hold the text that it quotes. None if that occurs nowhere."""
-    own = text[span.start : span.end] if 0 <= span.start < span.end <= len(text) else ""
-    if isinstance(text, str):
-        if own.strip() == quoted:
-            return span
-        start = locate(text, quoted, span.start, cuts_token)
-        return None if start is None else Span(start, start + len(quoted), span.label)
-    # In a list of words the span counts words, and its text may or may not have spaces.
-    if _without_spaces("".join(own)) == (quoted := _without_spaces(quoted)):
+def _follow_quotes(
+    annotations: list[Annotation], text: str, cuts_token: Callable[[int], bool], notes: Counter[str]
+) -> list[Span]:
+    """The spans, moved where they do not hold the texts that they quote."""
+    locator = Locator(text, cuts_token)
+    quotes = [(span.start, span.end, quoted) for span, quoted in annotations if quoted]
+    counting = locator.counting_that_fits(quotes)
+    spans = []
+    for span, quoted in annotations:
+        if counting:  # A span without a text comes from the same tool.
+            offsets = counting.convert(span.start, span.end) or (span.start, span.end)
+        elif quoted is None or (span.start >= 0 and locator.holds((span.start, span.end), quoted)):
+            offsets = span.start, span.end
+        else:
+            start = locator.nearest(quoted, span.start)
+            offsets = None if start is None else (start, start + len(quoted))
+        spans.append(_moved(span, offsets, notes))
+    return spans
+
+
+def _follow_quotes_in_words(
+    annotations: list[Annotation], words: list[str], notes: Counter[str]
+) -> list[Span]:
+    """The same for spans that count words. A quoted text may or may not have spaces."""
+    words = [_without_spaces(word) for word in words]
+    bounds = list(accumulate(map(len, words), initial=0))
+    word_edges = set(bounds)
+    locator = Locator("".join(words), lambda position: position not in word_edges)
+    spans = []
+    for span, quoted in annotations:
+        wanted = _without_spaces(quoted or "")
+        if not wanted or (span.start >= 0 and "".join(words[span.start : span.end]) == wanted):
+            spans.append(span)
+            continue
+        given = bounds[min(span.start, len(words))] if span.start >= 0 else -1
+        start = locator.nearest(wanted, given)
+        offsets = None
+        if start is not None:
+            offsets = bisect_right(bounds, start) - 1, bisect_left(bounds, start + len(wanted))
+        spans.append(_moved(span, offsets, notes))
+    return spans
+
+
+def _moved(span: Span, offsets: tuple[int, int] | None, notes: Counter[str]) -> Span:
+    """The span at these offsets. None means that its text occurs nowhere, and it stays."""
+    if offsets is None:
+        notes["not_found"] += 1
         return span
-    words = [*map(_without_spaces, text)]
-    bounds = [*accumulate(map(len, words), initial=0)]
-    given = bounds[min(span.start, len(words))] if span.start >= 0 else -1
-    edges = {*bounds}
-    start = locate("".join(words), quoted, given, lambda at: at not in edges)
-    if start is None:
-        return None
-    return Span(bisect_right(bounds, start) - 1, bisect_left(bounds, start + len(quoted)), span[2])
+    notes["moved"] += offsets != (span.start, span.end)
+    return Span(*offsets, span.label)
 
 
 def _without_spaces(text: str) -> str:
@@ -149,7 +226,7 @@ def without_overlaps(spans: list[Span], overlaps: str, notes: Counter[str]) -> l
             'of such spans, pass overlaps="longest".'
         )
     kept = []
-    taken = set[int]()
+    taken: set[int] = set()
     for span in sorted(spans, key=lambda span: span.start - span.end):
         if taken.isdisjoint(range(span.start, span.end)):
             taken.update(range(span.start, span.end))
@@ -158,32 +235,51 @@ def without_overlaps(spans: list[Span], overlaps: str, notes: Counter[str]) -> l
     return sorted(kept)
 
 
-def read_answers(entry: Any, needs_start: bool) -> list[tuple[str, Any]]:
-    """Each answer's text and start, in the layout of the `squad` dataset or of SQuAD's JSON.
+def read_answers(entry: object) -> list[tuple[str, object]]:
+    """Each answer's text and its start, if it has one.
 
-    A blank text is no answer: DuReader marks its unanswerable questions so.
+    The layout is that of the `squad` dataset, of SQuAD's JSON, or of CMRC's list of strings. A
+    blank text is no answer: DuReader marks its unanswerable questions so.
 
-    >>> read_answers([{"text": "重庆", "answer_start": 2}, {"text": ""}], False)
-    [('重庆', 2)]
+    >>> read_answers([{"text": "重庆", "answer_start": 2}, {"text": ""}, "北京"])
+    [('重庆', 2), ('北京', None)]
     """
-    parts = as_list(entry)
     answers = []
-    for part in [entry] if parts is None else parts:
-        values = part if isinstance(part, Mapping) else {}
-        texts, starts = (_listed(values.get(key)) for key in ("text", "answer_start"))
-        for text, start in zip(texts, [*starts, *[None] * len(texts)], strict=False):
-            # JSON may hold a number, as CMRC's does for some later answers.
-            answers.append((str(text) if isinstance(text, Real) else text, start))
-    answers = [each for each in answers if not isinstance(each[0], str) or each[0].strip()]
-    lacks_start = needs_start and answers and not isinstance(answers[0][1], Integral)
-    if lacks_start or not all(isinstance(text, str) for text, _ in answers):
-        raise ValueError(
-            "expected {'text': ['重庆'], 'answer_start': [5]}, with empty lists for no answer, but "
-            f"found {reprlib.repr(entry)}."
-        )
+    for part in _listed(entry):
+        fields = part if isinstance(part, Mapping) else {"text": part}
+        texts = _listed(fields.get("text"))
+        starts = _listed(fields.get("answer_start")) + [None] * len(texts)
+        for text, start in zip(texts, starts, strict=False):
+            if isinstance(text, Real):  # As CMRC's JSON has for some later answers.
+                text = str(text)
+            if not isinstance(text, str):
+                raise _wrong_answers(entry)
+            if text.strip():
+                answers.append((text, start))
     return answers
 
 
-def _listed(value: Any) -> list[Any]:
+def read_first_answer(entry: object) -> tuple[str, int] | None:
+    """The answer that labels are made from, or None if the question has none."""
+    answers = read_answers(entry)
+    if not answers:
+        return None
+    text, start = answers[0]
+    if not isinstance(start, Real):
+        raise _wrong_answers(entry)
+    # One such value makes floats of a whole column, so the others must still be read.
+    if not math.isfinite(start) or start != math.floor(start):
+        raise ValueError(f"answer_start must be a whole number, not {start}.")
+    return text, math.floor(start)
+
+
+def _wrong_answers(entry: object) -> ValueError:
+    return ValueError(
+        "expected {'text': ['重庆'], 'answer_start': [5]}, with empty lists for no answer, but "
+        f"found {reprlib.repr(entry)}."
+    )
+
+
+def _listed(value: object) -> list[Any]:
     items = as_list(value)
     return [value] if items is None else items

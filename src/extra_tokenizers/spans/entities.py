@@ -1,26 +1,49 @@
 """Entities as a label for each token, and back."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
+from collections.abc import Mapping
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict
 
 import numpy as np
+from transformers import PreTrainedTokenizerBase
 
 from extra_tokenizers.collators.names import IGNORE
-from extra_tokenizers.dataset import column_of
+from extra_tokenizers.dataset import column_of, is_dict_of_splits
 from extra_tokenizers.encoding.rows import OFFSETS
 from extra_tokenizers.pinyin import han
 from extra_tokenizers.spans import annotations, tags
 from extra_tokenizers.spans.annotations import EntityReader
-from extra_tokenizers.spans.logits import StoredWindows, Window, softmax
-from extra_tokenizers.spans.mapping import Encode, encode_all
-from extra_tokenizers.spans.tags import Scheme, Span
+from extra_tokenizers.spans.logits import Logits, StoredWindows, Window, softmax
+from extra_tokenizers.spans.mapping import Columns, Encode, encode_all
+from extra_tokenizers.spans.search import TagSearch
+from extra_tokenizers.spans.tags import OUTSIDE, Labels, Scheme, Span
 from extra_tokenizers.spans.windows import Encoded, Windower
+from extra_tokenizers.utils.aliases import Split
 from extra_tokenizers.utils.containers import as_list
-from extra_tokenizers.utils.ragged import where
+from extra_tokenizers.utils.ragged import Array, where
 
-_NOTES = ("moved", "not_found", "overlapping", "widened", "narrowed", "lost", "merged")
+if TYPE_CHECKING:
+    from datasets import Dataset, IterableDataset
+
+_NOTES = ("no_entry", "moved", "not_found", "overlapping", "widened", "narrowed", "lost", "merged")
+_LINE_END = r"(?:\r\n?+|\n)"
+_EMPTY_LINE = re.compile(rf"{_LINE_END}[^\S\r\n]*+{_LINE_END}|\u2029")
+
+
+class Entity(TypedDict):
+    """An entity that was found. In a list of words, `start` and `end` count words.
+
+    `score` is the mean probability of its tags, or None if only their ids were given.
+    """
+
+    start: int
+    end: int
+    label: str
+    text: str
+    score: float | None
 
 
 class _Gold(NamedTuple):
@@ -32,10 +55,37 @@ class _Gold(NamedTuple):
     overlaps: str
 
 
+def entity_labels(data: Split | Mapping[str, Split], *, entities: str = "entities") -> list[str]:
+    """The BIO labels for all the types in the data: `O`, then `B-` and `I-` for each, sorted.
+
+    Args:
+        data: The raw rows, in any form that `encode_entities` takes, or a dict of splits.
+        entities: The column of spans or tags.
+    """
+    splits: Any = data if is_dict_of_splits(data) else {"": data}
+    types: set[str] = set()
+    tag_names: set[str] = set()
+    for split in splits.values():
+        class_names = annotations.class_names_in(split, entities)
+        for row, entry in enumerate(column_of(split, entities, optional=True)):
+            with annotations.naming(entities, row):
+                items = [] if entry is None else annotations.items_of(entry)
+                if annotations.are_tags(items):
+                    tag_names.update(annotations.name_of(tag, class_names or []) for tag in items)
+                    continue
+                for item in items:
+                    types.update(span.label for span, _ in annotations.read_span(item, class_names))
+    types.update(label for position, label in tags.parse(tag_names).values() if position != OUTSIDE)
+    labels = [OUTSIDE]
+    for label in sorted(types):
+        labels += [f"{position}-{label}" if label else position for position in "BI"]
+    return labels
+
+
 def encode_entities(
-    data: Any,
-    tokenizer: Any,
-    labels: Any,
+    data: Split | Mapping[str, Split],
+    tokenizer: PreTrainedTokenizerBase,
+    labels: Labels,
     *,
     text: str = "text",
     entities: str | None = "entities",
@@ -43,10 +93,10 @@ def encode_entities(
     stride: int | None = None,
     overlaps: Literal["error", "longest"] = "error",
     **options: Any,
-) -> Any:
+) -> "Dataset | IterableDataset | dict[str, Dataset | IterableDataset]":
     """A dataset with a row for each window of each text, and `labels` for token classification.
 
-    A word's later pieces get -100. A Han character always starts a word.
+    A word's later pieces get -100. In a script without spaces, each token starts a word.
 
     Args:
         data: A list of rows, or what `encode_dataset` takes.
@@ -66,34 +116,35 @@ def encode_entities(
     windower = Windower.pop_from_options(tokenizer, max_length, stride, options)
     scheme = Scheme(labels)
 
-    def encoder_for(features: Any) -> Encode:
-        class_names = annotations.class_names_of(features.get(entities))
+    def encoder_for(split: Split) -> Encode:
+        if entities is None:
+            return partial(encode_batch, windower, text, None)
+        class_names = annotations.class_names_in(split, entities)
         reader = EntityReader(scheme.by_name, scheme.names, class_names)
-        gold = None if entities is None else _Gold(entities, reader, scheme, overlaps)
-        return partial(encode_batch, windower, text, gold)
+        return partial(encode_batch, windower, text, _Gold(entities, reader, scheme, overlaps))
 
-    used = [text] if entities is None else [text, entities]
-    return encode_all(data, windower, encoder_for, used, options)
+    return encode_all(data, windower, encoder_for, Columns([text], entities), options)
 
 
 def decode_entities(
-    data: Any, windows: Any, logits: Any, labels: Any, *, text: str = "text"
-) -> list[list[dict[str, Any]]]:
-    """Each row's entities, as `{"start", "end", "label", "text", "score"}`.
+    data: Split, windows: Split, logits: Logits, labels: Labels, *, text: str = "text"
+) -> list[list[Entity]]:
+    """Each row's entities, from the likeliest sequence of tags that `encode_entities` could write.
 
-    A word has its first piece's label, from the window in which that has most context. `score` is
-    the mean probability of an entity's labels. In a list of words, `start` and `end` count words.
+    A word has its first piece's logits, from the window in which that has most context. No entity
+    reaches across an empty line.
 
     Args:
         windows: What `encode_entities` has made of `data`.
         logits: The whole result of `Trainer.predict`, or what `compute_metrics` gets. Its
             `label_ids` are checked against the windows. Or one padded array, or a list with an
-            array for each window or batch. Argmax ids work too, and give a `score` of None.
+            array for each window or batch. Argmax ids work too. They are read as they are, as
+            seqeval reads them, and give a `score` of None.
     """
-    scheme = Scheme(labels)
+    decoder = Decoder(labels)
     texts = column_of(data, text)
-    by_text = StoredWindows(windows, texts).with_tag_logits(logits, len(scheme.names))
-    return [*map(partial(decode_text, scheme), texts, by_text)]
+    by_text = StoredWindows(windows, texts).with_tag_logits(logits, decoder.label_count)
+    return list(map(decoder.decode_text, texts, by_text))
 
 
 def encode_batch(
@@ -101,90 +152,128 @@ def encode_batch(
 ) -> Encoded:
     """The windows of a batch, which is given by column. With `gold` they have labels."""
     column = as_list(batch[text]) or []
-    is_split = as_list(next((each for each in column if each is not None), None)) is not None
+    first_text = next((value for value in column if value is not None), None)
+    is_split = as_list(first_text) is not None
     texts = windower.encode({**batch, text: column}, [text], 0, first_row, is_split)
-    firsts, starts, ends = texts.words()
+    first_tokens, starts, ends = texts.words()
     columns = texts.rows.columns
-    at = texts.index[firsts]
-    owners = texts.text_of_token[firsts]
+    token_of_word = texts.index[first_tokens]
+    text_of_word = texts.text_of_token[first_tokens]
+
     # The Han characters of one given word share its span. Only the first is decoded.
     is_new = np.ones(len(starts), bool)
-    is_new[1:] = (starts[1:] != starts[:-1]) | (owners[1:] != owners[:-1])
+    is_new[1:] = (starts[1:] != starts[:-1]) | (text_of_word[1:] != text_of_word[:-1])
     columns[OFFSETS][:] = 0
-    columns[OFFSETS][at[is_new]] = np.stack([starts, ends], axis=1)[is_new]
+    columns[OFFSETS][token_of_word[is_new]] = np.stack([starts, ends], axis=1)[is_new]
     if gold is None:
         return Encoded(windower.cut(texts)[0], {}, {})
 
-    cuts = firsts.searchsorted(texts.bounds)
-    ids = []
+    word_bounds = first_tokens.searchsorted(texts.bounds)
+    tag_ids = []
     notes = {key: np.zeros(len(column), np.int64) for key in _NOTES}
     for row, entry in enumerate(as_list(batch[gold.column]) or []):
-        own = slice(*cuts[row : row + 2])
-        counts = Counter[str]()
+        words = slice(word_bounds[row], word_bounds[row + 1])
+        counts: Counter[str] = Counter()
         with annotations.naming(gold.column, first_row + row):
-            spans = gold.reader.read(
-                entry, texts.texts[row], counts, partial(texts.cuts_token, row)
-            )
+            cuts_token = partial(texts.cuts_token, row)
+            spans = gold.reader.read(entry, texts.texts[row], counts, cuts_token)
             spans = annotations.without_overlaps(spans, gold.overlaps, counts)
-            ids += _label(spans, starts[own].tolist(), ends[own].tolist(), gold.scheme, counts)
+            word_spans = starts[words].tolist(), ends[words].tolist()
+            tag_ids += _tag_words(spans, *word_spans, gold.scheme, counts)
         for key, count in counts.items():
             notes[key][row] = count
     columns["labels"] = np.full(len(columns["input_ids"]), IGNORE, np.int32)
-    columns["labels"][at] = ids
+    columns["labels"][token_of_word] = tag_ids
     return Encoded(windower.cut(texts)[0], {}, notes)
 
 
-def _label(
+def _tag_words(
     spans: list[Span], starts: list[int], ends: list[int], scheme: Scheme, notes: Counter[str]
 ) -> list[int]:
-    """The label of each word of one text. `notes` counts the spans that will not come back."""
+    """The tag id of each word of one text. `notes` counts the spans that will not come back."""
     ids = [scheme.outside] * len(starts)
-    taken = 0
+    first_free_word = 0
     for start, end, label in spans:
-        if label not in scheme.types:
-            raise ValueError(f"the label {label!r} is none of {sorted(scheme.types)}.")
-        first = max(bisect_right(ends, start), taken)
-        last = bisect_left(starts, end)
-        if first >= last:
+        if label not in scheme.roles:
+            raise ValueError(f"the label {label!r} is none of {sorted(scheme.roles)}.")
+        first = max(bisect_right(ends, start), first_free_word)
+        stop = bisect_left(starts, end)
+        if first >= stop:
             notes["lost"] += 1
             continue
-        ids[first:last] = scheme.ids(label, last - first)
-        taken = last
-        notes["widened"] += starts[first] < start or ends[last - 1] > end
-        notes["narrowed"] += starts[first] > start or ends[last - 1] < end
+        entity_ids = scheme.ids(label, stop - first)
+        if entity_ids is None:
+            raise ValueError(f"labels lacks the tag 'I-{label}'.")
+        ids[first:stop] = entity_ids
+        first_free_word = stop
+        notes["widened"] += starts[first] < start or ends[stop - 1] > end
+        notes["narrowed"] += starts[first] > start or ends[stop - 1] < end
         if first:
             notes["merged"] += tags.continues(scheme.tags[ids[first - 1]], scheme.tags[ids[first]])
     return ids
 
 
-def decode_text(scheme: Scheme, text: Any, windows: list[Window]) -> list[dict[str, Any]]:
-    """One text's entities. Its windows' words are sorted by start, the most context first.
+class Decoder:
+    """From one text's windows to its entities, under one list of labels."""
 
-    start     0  1  1  2  2  3        two windows, which share the words at 1 and 2
-    context   0  1  0  1  0  0
-    taken     x  x     x     x
+    def __init__(self, labels: Labels) -> None:
+        self._scheme = Scheme(labels)
+        self._search = TagSearch(self._scheme)
+        self.label_count = len(self._scheme.names)
+
+    def decode_text(self, text: str | list[str], windows: list[Window]) -> list[Entity]:
+        offsets, logits = _merge_windows(windows)
+        starts, ends = offsets.T.tolist()
+        breaks = []
+        probabilities = None
+        if logits.ndim == 1:
+            ids = logits.tolist()
+        else:
+            all_probabilities = softmax(logits)
+            breaks = _paragraph_starts(text, starts) if isinstance(text, str) else []
+            ids = self._search.best_ids(logits, breaks)
+            probabilities = all_probabilities[range(len(ids)), ids]
+
+        has_words = not isinstance(text, str) and any(len(word) > 1 for word in text)
+        word_tags = [self._scheme.tags[tag_id] for tag_id in ids]
+        entities = []
+        for first, stop, label in tags.to_spans(word_tags, set(breaks)):
+            start = starts[first]
+            end = ends[stop - 1]
+            quoted = han.join(" ".join(text[start:end])) if has_words else "".join(text[start:end])
+            score = None if probabilities is None else float(probabilities[first:stop].mean())
+            entities.append(Entity(start=start, end=end, label=label, text=quoted, score=score))
+        return entities
+
+
+def _merge_windows(windows: list[Window]) -> tuple[Array, Array]:
+    """Each word's offsets and logits, from the window in which it has most context.
+
+    The words of all the windows are sorted by start, and the most context comes first:
+
+        start     0  1  1  2  2  3        two windows, which share the words at 1 and 2
+        context   0  1  0  1  0  0
+        taken     x  x     x     x
     """
     parts = []
     for offsets, is_special, logits in windows:
-        inside = where(~is_special)
-        at = where(offsets[:, 1] > 0)
+        text_tokens = where(~is_special)
+        words = where(offsets[:, 1] > 0)
+        nearer_side = np.minimum(words - text_tokens[:1], text_tokens[-1:] - words)
         # Of two windows with as much on the nearer side, the longer has more.
-        context = np.minimum(at - inside[:1], inside[-1:] - at) + len(inside) / (len(inside) + 1)
-        parts.append((offsets[at], context, logits[at]))
+        context = nearer_side + len(text_tokens) / (len(text_tokens) + 1)
+        parts.append((offsets[words], context, logits[words]))
     offsets, context, logits = map(np.concatenate, zip(*parts, strict=True))
     order = np.lexsort((-context, offsets[:, 0]))
     taken = order[np.diff(offsets[order, 0], prepend=-1) != 0]
-    ids = logits[taken]
-    best = None
-    if logits.ndim == 2:
-        ids, best = ids.argmax(axis=-1), softmax(ids).max(axis=-1)
-    starts, ends = offsets[taken].T.tolist()
-    has_words = not isinstance(text, str) and any(len(word) > 1 for word in text)
-    entities = []
-    for first, last, label in tags.to_spans(map(scheme.tags.__getitem__, ids.tolist())):
-        start = starts[first]
-        end = ends[last - 1]
-        own = han.join(" ".join(text[start:end])) if has_words else "".join(text[start:end])
-        score = None if best is None else float(best[first:last].mean())
-        entities.append({"start": start, "end": end, "label": label, "text": own, "score": score})
-    return entities
+    return offsets[taken], logits[taken]
+
+
+def _paragraph_starts(text: str, word_starts: list[int]) -> list[int]:
+    """The indices of the words that follow an empty line, but for the very first word.
+
+    >>> _paragraph_starts("a\\nb\\n \\nc", [0, 2, 6])
+    [2]
+    """
+    indices = {bisect_right(word_starts, match.start()) for match in _EMPTY_LINE.finditer(text)}
+    return sorted(indices - {0, len(word_starts)})

@@ -1,37 +1,120 @@
-"""The one rule for moving an entity or an answer to the text that its annotation quotes."""
+"""Moving an entity or an answer to the text that its annotation quotes.
 
-from collections.abc import Callable
+Annotation tools count in other ways than Python does. So first, one way of counting is looked for
+that fits all of a row's spans. Failing that, each span goes to its nearest occurrence.
+"""
 
-from extra_tokenizers.pinyin.han import is_han
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
+from extra_tokenizers.spans.scripts import count_unspaced
 
-def locate(
-    text: str, quoted: str, given: int, cuts_token: Callable[[int], bool] = lambda at: False
-) -> int | None:
-    """Where `quoted` starts in `text`, or None if it occurs nowhere.
-
-    A `given` start that is right is kept. Otherwise the nearest occurrence is taken, among those
-    that cut the fewest tokens and words.
-
-    >>> [locate("12点开门，2点关门", "2点", given) for given in (1, 0, -1)]
-    [1, 6, 6]
-    """
-    if given >= 0 and text.startswith(quoted, given):
-        return given
-    starts = []
-    at = -1
-    while (at := text.find(quoted, at + 1)) >= 0:
-        starts.append(at)
-
-    def cost(start: int) -> tuple[int, int]:
-        edges = start, start + len(quoted)
-        cuts = any(map(cuts_token, edges)) + any(_cuts_word(text, edge) for edge in edges)
-        return cuts, abs(start - given)
-
-    return min(starts, key=cost, default=None)
+_ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 
 
-def _cuts_word(text: str, at: int) -> bool:
-    """Whether a position lies between two letters or digits. A Han character is a word."""
-    pair = text[at - 1 : at + 1] if at else ""
-    return len(pair) == 2 and pair.isalnum() and not any(map(is_han, pair))
+class Counting(NamedTuple):
+    """One way in which a tool may have counted a text's characters."""
+
+    positions: Sequence[int]
+    """The position in the text that each of the tool's offsets stands for."""
+    has_inclusive_ends: bool
+
+    def convert(self, start: int, end: int) -> tuple[int, int] | None:
+        """A span as Python counts it, or None if it is outside the text."""
+        end += self.has_inclusive_ends
+        if not 0 <= start < end < len(self.positions):
+            return None
+        return self.positions[start], self.positions[end]
+
+
+class Locator:
+    """Finds quoted texts in one text. `cuts_token` says whether a position is inside a token."""
+
+    def __init__(self, text: str, cuts_token: Callable[[int], bool] = lambda _: False) -> None:
+        self._text = text
+        self._cuts_token = cuts_token
+        self._best_starts: dict[str, list[int]] = {}
+
+    def holds(self, span: tuple[int, int] | None, quoted: str) -> bool:
+        """Whether a span has the quoted text, but for white space around it and line ends."""
+        if span is None:
+            return False
+        start, end = span
+        return self._text[start:end].strip().replace("\r\n", "\n") == quoted.replace("\r\n", "\n")
+
+    def counting_that_fits(self, quotes: list[tuple[int, int, str]]) -> Counting | None:
+        """The plainest way of counting under which every span has its quoted text.
+
+        >>> Locator("🎉苏州").counting_that_fits([(2, 4, "苏州")]).convert(2, 4)
+        (1, 3)
+        """
+        for positions in self._position_tables():
+            for has_inclusive_ends in (False, True):
+                counting = Counting(positions, has_inclusive_ends)
+                if all(self.holds(counting.convert(*span), quoted) for *span, quoted in quotes):
+                    return counting
+        return None
+
+    def locate(self, quoted: str, given: int) -> int | None:
+        """Where a lone quote starts: at `given` by some way of counting, or else nearest to it."""
+        for positions in self._position_tables():
+            if 0 <= given < len(positions) and self._text.startswith(quoted, positions[given]):
+                return positions[given]
+        return self.nearest(quoted, given)
+
+    def nearest(self, quoted: str, given: int) -> int | None:
+        """Where `quoted` starts, or None if it occurs nowhere.
+
+        A `given` start that is right is kept. Otherwise the nearest occurrence is taken, among
+        those that cut the fewest tokens and words.
+
+        >>> [Locator("12点开门，2点关门").nearest("2点", given) for given in (1, 0, -1)]
+        [1, 6, 6]
+        """
+        if given >= 0 and self._text.startswith(quoted, given):
+            return given
+        if quoted not in self._best_starts:
+            self._best_starts[quoted] = self._find_best_starts(quoted)
+        starts = self._best_starts[quoted]
+        after = bisect_left(starts, given)
+        neighbours = starts[max(after - 1, 0) : after + 1]
+        return min(neighbours, key=lambda start: abs(start - given), default=None)
+
+    def _find_best_starts(self, quoted: str) -> list[int]:
+        by_cuts: dict[int, list[int]] = {}
+        start = self._text.find(quoted)
+        while start >= 0:
+            edges = start, start + len(quoted)
+            cuts = any(map(self._cuts_token, edges)) + any(map(self._cuts_word, edges))
+            by_cuts.setdefault(cuts, []).append(start)
+            start = self._text.find(quoted, start + 1)
+        return by_cuts[min(by_cuts)] if by_cuts else []
+
+    def _cuts_word(self, position: int) -> bool:
+        """Whether a position lies between two letters or digits of a script that has spaces."""
+        pair = self._text[position - 1 : position + 1] if position else ""
+        return len(pair) == 2 and pair.isalnum() and not count_unspaced(pair)
+
+    def _position_tables(self) -> Iterator[Sequence[int]]:
+        """Python's own positions, then those of the other units that matter in this text."""
+        yield range(len(self._text) + 1)
+        has_astral = _ASTRAL.search(self._text) is not None
+        has_crlf = "\r\n" in self._text
+        if has_astral:
+            yield self._positions(utf16=True, crlf_as_one=False)
+        if has_crlf:
+            yield self._positions(utf16=False, crlf_as_one=True)
+        if has_astral and has_crlf:
+            yield self._positions(utf16=True, crlf_as_one=True)
+
+    def _positions(self, utf16: bool, crlf_as_one: bool) -> list[int]:
+        positions = []
+        for position, char in enumerate(self._text):
+            if crlf_as_one and char == "\n" and self._text[position - 1 : position] == "\r":
+                continue
+            positions.append(position)
+            if utf16 and char > "\uffff":  # JavaScript counts these twice.
+                positions.append(position)
+        return [*positions, len(self._text)]

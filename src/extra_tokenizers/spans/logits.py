@@ -1,7 +1,7 @@
 """Pairing stored windows with a model's outputs, and checking that they belong together."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, Union
 
 import numpy as np
 import pyarrow as pa
@@ -10,16 +10,32 @@ from extra_tokenizers.collators.names import IGNORE
 from extra_tokenizers.encoding.outputs import OVERFLOW_MAPPING
 from extra_tokenizers.encoding.rows import OFFSETS
 from extra_tokenizers.spans.mapping import PADDING_SIDE, WINDOW_COUNT, WINDOW_NUMBER
+from extra_tokenizers.utils.aliases import Numbers, Split
 from extra_tokenizers.utils.containers import from_tensor
 from extra_tokenizers.utils.ragged import Array, boundaries
+
+if TYPE_CHECKING:
+    from transformers.trainer_utils import EvalPrediction, PredictionOutput
 
 POSITIONS = ("start_positions", "end_positions")
 SPECIAL = "special_tokens_mask"
 _OPTIONAL = (PADDING_SIDE, WINDOW_NUMBER, WINDOW_COUNT, "labels", *POSITIONS)
-_IF_SHUFFLED = (
-    'Trainer shuffles the rows under train_sampling_strategy="group_by_length", also in predict '
-    "and evaluate. Turn that off there, or use predict_entities or predict_answers."
+_CAUSES = (
+    "They may be another split's: entity_metrics and answer_metrics take a dict of splits, and "
+    'find the right one. Or Trainer has shuffled the rows, as train_sampling_strategy="group_by_'
+    'length" does in predict and evaluate too. Turn that off there, or use predict_entities or '
+    "predict_answers."
 )
+
+Logits: TypeAlias = Union["EvalPrediction", "PredictionOutput", Numbers]
+"""What `Trainer` gives, one padded array, or a list with an array for each window or batch."""
+
+
+class OtherWindowsError(ValueError):
+    """The logits do not belong to these windows, in this order."""
+
+    def __init__(self, finding: str) -> None:
+        super().__init__(f"{finding} {_CAUSES}")
 
 
 class Window(NamedTuple):
@@ -34,23 +50,24 @@ class Window(NamedTuple):
 class StoredWindows:
     """The windows that an encoder has made of `texts`."""
 
-    def __init__(self, windows: Any, texts: Sequence[Any]) -> None:
-        self._table = table = _read(windows)
-        owners = table[OVERFLOW_MAPPING].to_pylist()
-        if {*owners} != {*range(len(texts))}:
+    def __init__(self, windows: Split, texts: Sequence[Any]) -> None:
+        table = _read(windows)
+        self._table = table
+        examples = table[OVERFLOW_MAPPING].to_pylist()
+        if {*examples} != {*range(len(texts))}:
             raise ValueError(
-                f"data has {len(texts)} rows, but the windows come from {len({*owners})}, up to "
-                f"row {max(owners, default=0)}. Pass the encoded data, and all of its windows."
+                f"data has {len(texts)} rows, but the windows come from {len({*examples})}, up to "
+                f"row {max(examples, default=0)}. Pass the encoded data, and all of its windows."
             )
         self._offsets: list[Array] = []
         self._is_special: list[Array] = []
-        if owners:
+        if examples:
             offsets, special = (table[name].combine_chunks() for name in (OFFSETS, SPECIAL))
             cuts = boundaries(special.value_lengths().to_numpy())[1:-1]
             self._offsets = np.split(offsets.flatten().flatten().to_numpy().reshape(-1, 2), cuts)
             self._is_special = np.split(special.flatten().to_numpy() != 0, cuts)
         self._by_text: list[list[int]] = [[] for _ in texts]
-        for number, row in enumerate(owners):
+        for number, row in enumerate(examples):
             self._by_text[row].append(number)
             end = self._offsets[number].max(initial=0)
             if end > len(texts[row]):
@@ -61,7 +78,7 @@ class StoredWindows:
         if {WINDOW_NUMBER, WINDOW_COUNT} <= {*table.column_names}:
             self._check_complete(table[WINDOW_NUMBER].to_pylist(), table[WINDOW_COUNT].to_pylist())
 
-    def with_tag_logits(self, given: Any, label_count: int) -> list[list[Window]]:
+    def with_tag_logits(self, given: Logits, label_count: int) -> list[list[Window]]:
         """Each text's windows, with their rows of a token classifier's logits or argmax ids."""
         (logits,) = _pick_outputs(getattr(given, "predictions", given), ["logits"])
         are_ids = _are_ids(logits, label_count, len(self._offsets))
@@ -71,10 +88,10 @@ class StoredWindows:
         label_ids = getattr(given, "label_ids", None)
         if label_ids is not None and "labels" in self._table.column_names:
             padded = zip(self._rows(label_ids, "label_ids", 1), places, strict=True)
-            _check_labels([row[at].tolist() for row, at in padded], self._table["labels"])
+            _check_labels([row[place].tolist() for row, place in padded], self._table["labels"])
         return self._group(rows)
 
-    def with_position_logits(self, given: Any, end_logits: Any) -> list[list[Window]]:
+    def with_position_logits(self, given: Logits, end_logits: Logits | None) -> list[list[Window]]:
         """Each text's windows, with their rows of start and end logits."""
         names = ["start_logits", "end_logits"]
         both = [given, end_logits]
@@ -85,7 +102,9 @@ class StoredWindows:
         if label_ids is not None and {*POSITIONS} <= {*self._table.column_names}:
             for name, values in zip(POSITIONS, _pick_outputs(label_ids, POSITIONS), strict=True):
                 padded = zip(self._rows(values, "label_ids", 0), places, strict=True)
-                _check_labels([int(value) - at.start for value, at in padded], self._table[name])
+                _check_labels(
+                    [int(value) - place.start for value, place in padded], self._table[name]
+                )
         return self._group([np.stack(pair, axis=1) for pair in zip(starts, ends, strict=True)])
 
     def _group(self, logits: list[Array]) -> list[list[Window]]:
@@ -93,11 +112,12 @@ class StoredWindows:
         return [[windows[number] for number in numbers] for numbers in self._by_text]
 
     def _check_complete(self, numbers: list[int], counts: list[int]) -> None:
-        for row, own in enumerate(self._by_text):
-            present = len({numbers[each] for each in own})
-            if present < counts[own[0]]:
+        for row, window_indices in enumerate(self._by_text):
+            present = len({numbers[index] for index in window_indices})
+            expected = counts[window_indices[0]]
+            if present < expected:
                 raise ValueError(
-                    f"Row {row} was cut into {counts[own[0]]} windows, but only {present} of them "
+                    f"Row {row} was cut into {expected} windows, but only {present} of them "
                     "are here. Pass all of its windows."
                 )
 
@@ -110,7 +130,7 @@ class StoredWindows:
             is_batch = item.ndim == ndim + 1 and (isinstance(values, list) or len(item) == 1)
             rows += [*item] if is_batch else [item]
         if len(rows) != len(self._offsets):
-            raise ValueError(
+            raise OtherWindowsError(
                 f"There are {len(self._offsets)} windows, but {len(rows)} rows of {name}."
             )
         return rows
@@ -124,30 +144,35 @@ class StoredWindows:
         pads_left = PADDING_SIDE in self._table.column_names
         for number, row in enumerate(self._rows(logits, name, len(shape) + 1)):
             length = len(self._offsets[number])
-            if row.ndim != len(shape) + 1 or row.shape[1:] != shape or len(row) < length:
-                is_only_short = row.ndim == len(shape) + 1 and row.shape[1:] == shape
-                advice = f" {_IF_SHUFFLED}" if is_only_short else ""
-                raise ValueError(
+            has_right_axes = row.ndim == len(shape) + 1 and row.shape[1:] == shape
+            if not has_right_axes or len(row) < length:
+                error = OtherWindowsError if has_right_axes else ValueError
+                raise error(
                     f"Window {number} needs {name} of the shape {[length, *shape]}, or with more "
-                    f"tokens if padded, but got {list(row.shape)}.{advice}"
+                    f"tokens if padded, but got {list(row.shape)}."
                 )
             # To join batches, `Trainer` fills the narrower ones up on the right with -100.
             is_real = (row != IGNORE).any(axis=tuple(range(1, row.ndim)))
-            end = max(length, np.flatnonzero(is_real).max(initial=-1) + 1) if pads_left else length
-            places.append(slice(end - length, end))
-            if not is_real[places[-1]].all():
-                raise ValueError(
+            end = length
+            if pads_left:
+                end = max(length, np.flatnonzero(is_real).max(initial=-1) + 1)
+            place = slice(end - length, end)
+            if not is_real[place].all():
+                raise OtherWindowsError(
                     f"The {name} of window {number} hold Trainer's fill of -100, so they belong to "
-                    f"a shorter window. {_IF_SHUFFLED}"
+                    "a shorter window."
                 )
-            rows.append(check_finite(row[places[-1]], f"The {name} of window {number}"))
+            places.append(place)
+            rows.append(check_finite(row[place], f"The {name} of window {number}"))
         return rows, places
 
 
 def check_finite(logits: Array, what: str) -> Array:
-    """Return logits that hold no NaN, which argmax would silently choose."""
+    """Return logits that hold neither NaN nor infinity. Minus infinity only rules a choice out."""
     if np.isnan(logits).any():
         raise ValueError(f"{what} hold NaN.")
+    if (logits == np.inf).any():
+        raise ValueError(f"{what} hold infinity. In float16, the model may have overflowed.")
     return logits
 
 
@@ -157,7 +182,10 @@ def softmax(logits: Array) -> Array:
     >>> softmax(np.array([1, 1])).tolist()
     [0.5, 0.5]
     """
-    odds = np.exp(logits.astype(float) - logits.max(axis=-1, keepdims=True))
+    highest = logits.max(axis=-1, keepdims=True)
+    if (highest == -np.inf).any():
+        raise ValueError("The logits are minus infinity for every choice.")
+    odds = np.exp(logits.astype(float) - highest)
     return odds / odds.sum(axis=-1, keepdims=True)  # type: ignore[no-any-return]
 
 
@@ -170,10 +198,12 @@ def _pick_outputs(value: Any, names: Sequence[str]) -> list[Any]:
     [['start 0', 'start 1'], ['end 0', 'end 1']]
     """
 
-    def has_outputs(each: Any) -> bool:
-        if not (isinstance(each, tuple) and len(each) > 1):
-            return isinstance(each, Mapping) and all(name in each for name in names)
-        return len(names) > 1 or (isinstance(each[-1], tuple) and not isinstance(each[0], tuple))
+    def has_outputs(outputs: Any) -> bool:
+        if not (isinstance(outputs, tuple) and len(outputs) > 1):
+            return isinstance(outputs, Mapping) and all(name in outputs for name in names)
+        return len(names) > 1 or (
+            isinstance(outputs[-1], tuple) and not isinstance(outputs[0], tuple)
+        )
 
     if isinstance(value, list) and value and all(map(has_outputs, value)):
         batches = [_pick_outputs(batch, names) for batch in value]
@@ -196,10 +226,9 @@ def _are_ids(logits: Any, label_count: int, window_count: int) -> bool:
 def _check_labels(given: list[Any], stored: pa.ChunkedArray) -> None:
     for number, (found, expected) in enumerate(zip(given, stored.to_pylist(), strict=True)):
         if found != expected:
-            raise ValueError(
+            raise OtherWindowsError(
                 f"The label_ids of row {number} are not those of window {number}, so neither are "
-                "its logits. Either the tokenizer's padding_side has changed since encoding, or "
-                f"the rows are in another order. {_IF_SHUFFLED}"
+                "its logits, unless the tokenizer's padding_side has changed since encoding."
             )
 
 

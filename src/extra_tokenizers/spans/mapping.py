@@ -1,9 +1,9 @@
 """The `Dataset` layer of the encoders: running one over a dataset, a stream or a list of rows."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,7 @@ from extra_tokenizers.encoding.outputs import OVERFLOW_MAPPING
 from extra_tokenizers.encoding.rows import WORD_AND_SEQUENCE_IDS, Rows
 from extra_tokenizers.spans.notes import SENTENCES, Notes
 from extra_tokenizers.spans.windows import Encoded, Windower
-from extra_tokenizers.utils.aliases import AnyDataset
+from extra_tokenizers.utils.aliases import AnyDataset, Row, Split
 from extra_tokenizers.utils.containers import to_arrow
 from extra_tokenizers.utils.ragged import spans
 
@@ -31,28 +31,38 @@ _NOTE_COLUMNS = {key: f"_note_{key}" for key in SENTENCES}
 _BATCH_SIZE = 1000
 
 
-def encode_all(
-    data: Any,
-    windower: Windower,
-    encoder_for: Callable[[Any], Encode],
-    used: list[str],
-    options: dict[str, Any],
-) -> Any:
-    """The windows of a dataset, each split or a list, in place of the `used` columns.
+class Columns(NamedTuple):
+    """The names of the columns that an encoder reads."""
 
-    `encoder_for` takes a dataset's features, if it has any. `options` are `map`'s.
+    required: list[str]
+    optional: str | None = None
+    """One that some rows may lack."""
+
+    @property
+    def all(self) -> list[str]:
+        return [*self.required, self.optional] if self.optional else self.required
+
+
+def encode_all(
+    data: Split | Mapping[str, Split],
+    windower: Windower,
+    encoder_for: Callable[[Split], Encode],
+    columns: Columns,
+    options: dict[str, Any],
+) -> "AnyDataset | dict[str, AnyDataset]":
+    """The windows of a dataset, each split or a list, in place of the columns that are read.
+
+    `encoder_for` takes one split. `options` are `map`'s.
     """
-    used = [*used, *windower.readings.values()]
+    columns = columns._replace(required=[*columns.required, *windower.readings.values()])
     notes = Notes()
 
-    def encode_split(split: Any, options: dict[str, Any], name: str) -> AnyDataset:
+    def encode_split(split: Split, options: dict[str, Any], name: str) -> AnyDataset:
         dataset.check_not_one_row(split)
-        removed = list(dict.fromkeys([*used, *options["remove_columns"]]))
-        features = getattr(split, "features", None) or {}
-        encode = partial(_to_table, windower, encoder_for(features))
-        return _encode_split(
-            split, encode, used, options | {"remove_columns": removed}, notes, name
-        )
+        removed = list(dict.fromkeys([*columns.all, *options["remove_columns"]]))
+        encode = partial(_to_table, windower, encoder_for(split))
+        options = options | {"remove_columns": removed}
+        return _encode_split(split, encode, columns, options, notes, name)
 
     result = dataset.for_each_split(data, options, encode_split)
     notes.warn(stacklevel=3)
@@ -60,44 +70,62 @@ def encode_all(
 
 
 def _encode_split(
-    data: Any, encode: dataset.Encode, used: list[str], options: Any, notes: Notes, split: str
-) -> Any:
+    data: Split,
+    encode: dataset.Encode,
+    columns: Columns,
+    options: dict[str, Any],
+    notes: Notes,
+    split: str,
+) -> AnyDataset:
     from datasets import Dataset, IterableDataset  # Slow to import, and needed only here.
 
     if isinstance(data, IterableDataset):
-        return dataset.add_columns(data, _StreamEncoder(encode), used, options)
+        return dataset.add_columns(data, _StreamEncoder(encode), columns.all, options)
     if isinstance(data, list):
         inspect.signature(Dataset.map).bind(None, **options)  # Refuses a misspelled option.
-        result = Dataset(_encode_list(data, encode, used, options["remove_columns"]))
+        result = Dataset(_encode_list(data, encode, columns, options["remove_columns"]))
     else:
-        result = dataset.add_columns(data, encode, used, {"batch_size": _BATCH_SIZE} | options)
+        options = {"batch_size": _BATCH_SIZE} | options
+        result = dataset.add_columns(data, encode, columns.all, options)
+        if columns.optional:
+            missing_count = sum(result.data.table[_NOTE_COLUMNS["no_entry"]].to_pylist())
+            dataset.check_some_row_has(columns.optional, missing_count, len(data))
     return result.remove_columns(_count_notes(result.data.table, notes, split))
 
 
-def _encode_list(rows: list[Any], encode: Any, used: list[str], removed: list[str]) -> pa.Table:
-    """The used columns do not go through Arrow, which would refuse a bad row without naming it."""
-    batch = {name: dataset.column_of(rows, name) for name in used}
-    added = [
-        encode({name: values[at : at + _BATCH_SIZE] for name, values in batch.items()}, at)
-        for at in range(0, len(rows) or 1, _BATCH_SIZE)
-    ]
+def _encode_list(
+    rows: list[Row], encode: dataset.Encode, columns: Columns, removed: list[str]
+) -> pa.Table:
+    """The columns that are read do not go through Arrow, which would not name a bad row."""
+    by_column = {
+        name: dataset.column_of(rows, name, optional=name == columns.optional)
+        for name in columns.all
+    }
+    added = []
+    for start in range(0, len(rows) or 1, _BATCH_SIZE):
+        batch = {name: values[start : start + _BATCH_SIZE] for name, values in by_column.items()}
+        added.append(encode(batch, start))
     others = dict.fromkeys(name for row in rows for name in row if name not in removed)
     kept = pa.table({name: to_arrow(name, [row.get(name) for row in rows]) for name in others})
     return dataset.join(kept, pa.concat_tables(added), [])
 
 
-def _to_table(windower: Windower, encode: Encode, batch: Any, first_row: int) -> pa.Table:
+def _to_table(
+    windower: Windower, encode: Encode, batch: dict[str, Any], first_row: int
+) -> pa.Table:
     """A batch's windows as Arrow columns. A text's notes are stored with its first window."""
-    (lengths, columns, owners), labels, notes = encode(batch, first_row)
-    assert owners is not None
+    (lengths, columns, examples), labels, notes = encode(batch, first_row)
+    assert examples is not None
     unasked = [name for name in WORD_AND_SEQUENCE_IDS if not windower.options.get(f"return_{name}")]
     columns = {name: column for name, column in columns.items() if name not in unasked}
-    table = outputs.to_table(Rows(lengths, columns, owners + first_row), windower.packed)
-    counts = np.bincount(owners)
-    numbers = spans(np.zeros_like(counts), counts)
-    more = {**labels, WINDOW_NUMBER: numbers, WINDOW_COUNT: counts[owners]}
-    more |= {_NOTE_COLUMNS[key]: each[owners] * (numbers == 0) for key, each in notes.items()}
-    for name, values in more.items():
+    table = outputs.to_table(Rows(lengths, columns, examples + first_row), windower.packed)
+
+    window_counts = np.bincount(examples)
+    window_numbers = spans(np.zeros_like(window_counts), window_counts)
+    per_window = {**labels, WINDOW_NUMBER: window_numbers, WINDOW_COUNT: window_counts[examples]}
+    for key, counts in notes.items():
+        per_window[_NOTE_COLUMNS[key]] = counts[examples] * (window_numbers == 0)
+    for name, values in per_window.items():
         table = table.append_column(name, pa.array(values, pa.int64()))
     if windower.tokenizer.padding_side == "left":
         table = table.append_column(PADDING_SIDE, pa.repeat("left", len(table)))

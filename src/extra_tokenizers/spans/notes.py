@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Mapping
 
 SENTENCES = {
+    "no_entry": "Rows whose entities are None or missing, and that are taken to have none",
     "moved": "Entities whose offsets do not point at their text, and that are moved to it",
     "not_found": "Entities whose text occurs nowhere in their row, and that keep their offsets",
     "overlapping": "Entities that overlap a longer or an earlier one, and are left out",

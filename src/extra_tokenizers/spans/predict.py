@@ -1,26 +1,30 @@
 """From raw text to entities or answers in one call: encode, run the model, decode."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
+from collections.abc import Callable, Iterable, Sized
 from contextlib import ExitStack
 from functools import lru_cache, partial
-from itertools import islice, pairwise
-from typing import Any
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from transformers import PreTrainedTokenizerBase
 from transformers.utils import logging
 
-from extra_tokenizers import dataset
 from extra_tokenizers.encoding.rows import OFFSETS, Rows
-from extra_tokenizers.spans import answers, entities
+from extra_tokenizers.spans import answers, entities, reading_rows
+from extra_tokenizers.spans.answers import Answer
+from extra_tokenizers.spans.entities import Entity
 from extra_tokenizers.spans.logits import SPECIAL, Window, check_finite
 from extra_tokenizers.spans.mapping import Encode
-from extra_tokenizers.spans.tags import Scheme
 from extra_tokenizers.spans.windows import LONGEST_DEFAULT, Windower
-from extra_tokenizers.utils import ragged
-from extra_tokenizers.utils.inference import accepted_inputs, evaluating, max_tokens
+from extra_tokenizers.utils import inference, ragged
+from extra_tokenizers.utils.aliases import Row
 from extra_tokenizers.utils.optional import require
 from extra_tokenizers.utils.ragged import Array, boundaries
 from extra_tokenizers.validation.options import check_positive
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
 
 _SORTED_BATCHES = 32
 """Rows are read for this many batches at a time, and their windows sorted by length."""
@@ -30,19 +34,20 @@ _BAR |= {"disable": None, "delay": 0.5}
 
 
 def predict_entities(
-    data: Any,
-    model: Any,
-    tokenizer: Any,
+    data: str | Row | Iterable[Any],
+    model: "PreTrainedModel",
+    tokenizer: PreTrainedTokenizerBase,
     *,
     text: str = "text",
     max_length: int | None = None,
     stride: int | None = None,
     batch_size: int = 16,
-    **readings: Any,
-) -> Any:
-    """The entities that a token classifier finds, as `{"start", "end", "label", "text", "score"}`.
+    **readings: str,
+) -> list[Entity] | list[list[Entity]]:
+    """The entities that a token classifier finds, as `decode_entities` reads them off its logits.
 
-    One text or row gives one list of entities. A list or a dataset gives a list for each row.
+    One text or row gives one list of entities. A list, a dataset or the batch that `map` passes
+    gives a list for each row.
 
     Args:
         model: Any model for token classification. Its `id2label` names the tags.
@@ -52,16 +57,16 @@ def predict_entities(
         batch_size: How many windows the model takes at once.
         **readings: `pinyin`, the column of your own readings.
     """
-    scheme = _scheme_of(*model.config.id2label.items())
+    decoder = _entity_decoder(*inference.unwrap(model).config.id2label.items())
     job = _Job(model, tokenizer, max_length, stride, batch_size, readings)
     encode = partial(entities.encode_batch, job.windower, text, None)
-    return job.run(data, [text], encode, partial(entities.decode_text, scheme), len(scheme.names))
+    return job.run(data, [text], encode, decoder.decode_text, decoder.label_count)  # type: ignore[no-any-return]
 
 
 def predict_answers(
-    data: Any,
-    model: Any,
-    tokenizer: Any,
+    data: str | Row | Iterable[Any],
+    model: "PreTrainedModel",
+    tokenizer: PreTrainedTokenizerBase,
     *,
     question: str = "question",
     context: str = "context",
@@ -71,9 +76,9 @@ def predict_answers(
     allow_no_answer: bool = False,
     top_k: int | None = None,
     batch_size: int = 16,
-    **readings: Any,
-) -> Any:
-    """The answer that a model finds in a context, as `{"start", "end", "text", "score"}`.
+    **readings: str,
+) -> Answer | list[Answer] | list[list[Answer]]:
+    """The answer that a model finds in a context.
 
     One row gives one result. A list or a dataset gives a list of them.
 
@@ -87,13 +92,13 @@ def predict_answers(
     """
     decoder = answers.Decoder(max_answer_length, allow_no_answer, top_k)
     job = _Job(model, tokenizer, max_length, stride, batch_size, readings)
-    encode = partial(answers.encode_batch, job.windower, [question, context], None)
-    return job.run(data, [question, context], encode, decoder.decode_text, None)
+    encode = partial(answers.encode_batch, job.windower, question, context, None)
+    return job.run(data, [question, context], encode, decoder.decode_text, None)  # type: ignore[no-any-return]
 
 
 @lru_cache(maxsize=16)
-def _scheme_of(*id2label: tuple[int, str]) -> Scheme:
-    return Scheme(dict(id2label))
+def _entity_decoder(*id2label: tuple[int, str]) -> entities.Decoder:
+    return entities.Decoder(dict(id2label))
 
 
 class _Job:
@@ -101,111 +106,107 @@ class _Job:
 
     def __init__(
         self,
-        model: Any,
-        tokenizer: Any,
+        model: "PreTrainedModel",
+        tokenizer: PreTrainedTokenizerBase,
         max_length: int | None,
         stride: int | None,
         batch_size: int,
         options: dict[str, Any],
     ) -> None:
         self._torch = require("torch", "Predicting")
-        check_positive("batch_size", batch_size)
+        self._model = model
+        self._unwrapped = inference.unwrap(model)
+        self._batch_size = check_positive("batch_size", batch_size)
         if max_length is None and hasattr(tokenizer, "model_max_length"):
-            max_length = min(max_tokens(model, tokenizer), LONGEST_DEFAULT)
+            max_length = min(inference.max_tokens(self._unwrapped, tokenizer), LONGEST_DEFAULT)
         self.windower = Windower.pop_from_options(tokenizer, max_length, stride, options)
         if options:
             raise TypeError(
                 f"With a {type(tokenizer).__name__} there is no option {min(options)!r}."
             )
-        self._model = model
-        self._batch_size = batch_size
-        self._inputs = accepted_inputs(model, [*tokenizer.model_input_names, "attention_mask"])
+        input_names = [*tokenizer.model_input_names, "attention_mask"]
+        self._input_names = inference.accepted_inputs(self._unwrapped, input_names)
 
     def run(
         self,
-        data: Any,
-        columns: list[str],
+        data: object,
+        text_columns: list[str],
         encode: Encode,
         decode: Callable[[Any, list[Window]], Any],
         label_count: int | None,
     ) -> Any:
-        """One result, or one for each row. Spans lie in the last of the `columns`."""
-        is_single = isinstance(data, str | Mapping)
-        results = list[Any]()
-        data = [data] if is_single else data
-        total = len(data) if isinstance(data, Sized) else None
-        with evaluating(self._model), ExitStack() as stack:
+        """One result, or one for each row. Spans lie in the last of the `text_columns`."""
+        columns = [*self.windower.readings.values(), *text_columns]
+        rows, is_single = reading_rows.as_rows(data, columns)
+        total = len(rows) if isinstance(rows, Sized) else None
+        results: list[Any] = []
+        with inference.evaluating(self._model), ExitStack() as stack:
             bar = None
-            for batch in self._read(data, columns):
+            for batch in reading_rows.in_batches(rows, columns, self._batch_size * _SORTED_BATCHES):
                 texts = batch[columns[-1]]
-                rows = encode(batch, len(results)).windows
-                logits: dict[int, Array] = {}
-                batches = self._batches(rows)
-                if bar is None and len(batches) > 1:
+                windows = encode(batch, len(results)).windows
+                groups = self._group_by_length(windows)
+                if bar is None and len(groups) > 1:
                     bar = stack.enter_context(logging.tqdm(total=total, **_BAR))
-                for numbers in batches:
-                    found = self._forward(rows, numbers, label_count)
-                    logits.update(zip(numbers.tolist(), found, strict=True))
+                logits: dict[int, Array] = {}
+                for numbers in groups:
+                    padded = self._forward(windows, numbers, label_count)
+                    logits.update(zip(numbers.tolist(), padded, strict=True))
                     if bar is not None:
-                        bar.update(len(texts) * len(numbers) / len(rows.lengths))
-                results += map(decode, texts, _by_text(rows, logits))
+                        bar.update(len(texts) * len(numbers) / len(windows.lengths))
+                results += map(decode, texts, _by_text(windows, logits))
         return results[0] if is_single else results
 
-    def _read(self, data: Any, columns: list[str]) -> Iterator[dict[str, list[Any]]]:
-        """The needed columns, a limited number of rows at a time."""
-        names = [*dict.fromkeys([*columns, *self.windower.readings.values()])]
-        present = getattr(data, "column_names", None)
-        if present:
-            dataset.check_columns(names, present)
-            data = data.select_columns(names).with_format(None)
-        elif hasattr(data, "columns") or not isinstance(data, Iterable):
-            raise TypeError(f"Expected one row, a list or a dataset, not a {type(data).__name__}.")
-        rows = iter(data)
-        first_row = 0
-        while some := [*islice(rows, self._batch_size * _SORTED_BATCHES)]:
-            if len(names) == 1:  # Then a row may be just its text.
-                some = [row if isinstance(row, Mapping) else {names[0]: row} for row in some]
-            yield {name: dataset.column_of(some, name, first_row) for name in names}
-            first_row += len(some)
-
-    def _batches(self, rows: Rows) -> list[Array]:
+    def _group_by_length(self, windows: Rows) -> list[Array]:
         """The windows' numbers, in batches of similar length."""
-        order = rows.lengths.argsort(kind="stable")
-        return [order[at : at + self._batch_size] for at in range(0, len(order), self._batch_size)]
+        order = windows.lengths.argsort(kind="stable")
+        size = self._batch_size
+        return [order[start : start + size] for start in range(0, len(order), size)]
 
-    def _forward(self, rows: Rows, numbers: Array, label_count: int | None) -> Array:
+    def _forward(self, windows: Rows, numbers: Array, label_count: int | None) -> Array:
         """These windows' padded logits: for each label, or without labels for start and end."""
-        lengths = rows.lengths[numbers]
-        device = self._model.device
-        tokens = ragged.spans(boundaries(rows.lengths)[numbers], lengths)
-        chosen = {name: rows.columns[name][tokens] for name in self._inputs & rows.columns.keys()}
-        chosen["attention_mask"] = np.ones(len(tokens), np.int64)
-        width = max(lengths.max(), 1)
-        inputs = {}
-        for name in filter(chosen.__contains__, self._inputs):
-            fill = self.windower.tokenizer.pad_token_id or 0 if name == "input_ids" else 0
-            # Always on the right: padding on the left would shift a model's absolute positions.
-            padded = ragged.pad(chosen[name].astype(np.int64), lengths, width, fill, "right")
-            inputs[name] = self._torch.from_numpy(padded).to(device)
-        outputs = self._model(**inputs)[: 1 if label_count else 2]
-        shape = (len(numbers), width)
-        expected = [(*shape, label_count)] if label_count else [shape, shape]
-        if [getattr(each, "shape", None) for each in outputs] != expected:
+        width = max(windows.lengths[numbers].max(), 1)
+        outputs = self._model(**self._inputs(windows, numbers, width))[: 1 if label_count else 2]
+        # Under prompt tuning, the logits of the prompt stand in front.
+        widths = (width, width + inference.virtual_token_count(self._unwrapped))
+        shapes = [getattr(output, "shape", None) for output in outputs]
+        if label_count:
+            fitting = [[(len(numbers), size, label_count)] for size in widths]
+        else:
+            fitting = [[(len(numbers), size)] * 2 for size in widths]
+        if shapes not in fitting:
             task = "token classification" if label_count else "extractive question answering"
-            raise ValueError(f"A {type(self._model).__name__} is not a model for {task}.")
+            raise ValueError(f"A {type(self._unwrapped).__name__} is not a model for {task}.")
         logits = outputs[0] if label_count else self._torch.stack(outputs, -1)
-        return logits.float().cpu().numpy()  # type: ignore[no-any-return]
+        return logits[:, -width:].float().cpu().numpy()  # type: ignore[no-any-return]
+
+    def _inputs(self, windows: Rows, numbers: Array, width: int) -> dict[str, Any]:
+        lengths = windows.lengths[numbers]
+        tokens = ragged.spans(boundaries(windows.lengths)[numbers], lengths)
+        device = inference.input_device(self._unwrapped)
+        inputs = {}
+        for name in self._input_names:
+            if name == "attention_mask":
+                values = np.ones(len(tokens), np.int64)
+            elif name in windows.columns:
+                values = windows.columns[name][tokens].astype(np.int64)
+            else:
+                continue
+            fill = self.windower.tokenizer.pad_token_id if name == "input_ids" else 0
+            # Always on the right: padding on the left would shift a model's absolute positions.
+            padded = ragged.pad(values, lengths, width, fill or 0, "right")
+            inputs[name] = self._torch.from_numpy(padded).to(device)
+        return inputs
 
 
-def _by_text(rows: Rows, logits: Mapping[int, Array]) -> list[list[Window]]:
+def _by_text(rows: Rows, logits: dict[int, Array]) -> list[list[Window]]:
     """Each text's windows, with their logits cut to their length."""
     assert rows.examples is not None
     offsets = rows.columns[OFFSETS]
     is_special = rows.columns[SPECIAL] != 0
     windows: list[list[Window]] = [[] for _ in range(rows.examples[-1] + 1)]
     for number, (start, end) in enumerate(pairwise(boundaries(rows.lengths).tolist())):
-        own = check_finite(logits[number][: end - start], "The model's logits")
-        windows[rows.examples[number]].append(
-            Window(offsets[start:end], is_special[start:end], own)
-        )
+        unpadded = check_finite(logits[number][: end - start], "The model's logits")
+        window = Window(offsets[start:end], is_special[start:end], unpadded)
+        windows[rows.examples[number]].append(window)
     return windows

@@ -4,15 +4,18 @@ import re
 import string
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 from extra_tokenizers.dataset import column_of
-from extra_tokenizers.pinyin.han import HAN
+from extra_tokenizers.pinyin.han import HAN, count_han
 from extra_tokenizers.spans import annotations, tags
 from extra_tokenizers.spans.annotations import EntityReader
 from extra_tokenizers.spans.notes import Notes
+from extra_tokenizers.spans.tags import Labels, Span
+from extra_tokenizers.utils.aliases import Split
 from extra_tokenizers.utils.containers import as_list
 
 _ARTICLE = re.compile(r"\b(a|an|the)\b")
@@ -20,79 +23,143 @@ _TOKEN = re.compile(rf"[{HAN}]|[^\s{HAN}]+")
 
 
 def score_entities(
-    data: Any,
-    predictions: Any,
+    data: Split,
+    predictions: Sequence[Sequence[Any]],
     *,
     text: str = "text",
     entities: str = "entities",
-    labels: Any = None,
+    labels: Labels | None = None,
+    detailed: bool = False,
 ) -> dict[str, float]:
-    """`precision`, `recall` and `f1` over all entities, and for each type such as `LOC_f1`.
+    """`precision`, `recall` and `f1` over all entities, and each type's F1, such as `LOC_f1`.
 
-    An entity is right if its start, end and label are, as in seqeval's default mode.
+    An entity is right if its start, end and label are. On BIO and BIOES tags that equals
+    seqeval's default mode.
 
     Args:
         data: The raw rows, in any form that `encode_entities` takes. Gold spans may overlap.
-        predictions: A list of entities for each row, as `predict_entities` gives.
-        labels: Needed only to name integer tags in a column without a `ClassLabel`.
+        predictions: For each row, a list of entities as `predict_entities` gives, a tag for each
+            character or word, or what the token-classification pipeline gives.
+        labels: Needed only to name integer tags, unless the column has a `ClassLabel`.
+        detailed: Add each type's precision, recall and number of gold entities, such as
+            `LOC_precision`, `LOC_recall` and `LOC_support`.
     """
     texts = column_of(data, text)
-    entries = column_of(data, entities)
+    entries = column_of(data, entities, optional=True)
     predictions = _one_for_each(predictions, len(texts))
-    scheme = tags.Scheme([tags.OUTSIDE] if labels is None else labels)
-    spelled = {tag for entry in entries for tag in as_list(entry) or () if isinstance(tag, str)}
-    reader = EntityReader(
-        tags.parse(spelled) | scheme.by_name,
-        [] if labels is None else scheme.names,
-        annotations.class_names_of((getattr(data, "features", None) or {}).get(entities)),
-    )
-    gold = Counter[str]()
-    predicted = Counter[str]()
-    right = Counter[str]()
+    gold_reader = _reader_for(entries, labels, annotations.class_names_in(data, entities))
+    # Predicted ids are the model's, so `labels` names them even if the column has other names.
+    class_names = gold_reader.class_names if labels is None else None
+    predicted_reader = _reader_for([*entries, *predictions], labels, class_names)
+
+    gold: Counter[str] = Counter()
+    predicted: Counter[str] = Counter()
+    right: Counter[str] = Counter()
     notes = Notes()
-    for row, (own_text, entry, found) in enumerate(zip(texts, entries, predictions, strict=True)):
+    for row, (row_text, entry, prediction) in enumerate(
+        zip(texts, entries, predictions, strict=True)
+    ):
+        counts: Counter[str] = Counter()
         with annotations.naming(entities, row):
-            true = {*reader.read(entry, own_text, counts := Counter[str]())}
+            gold_spans = set(gold_reader.read(entry, row_text, counts))
         with annotations.naming("predictions", row):
-            guessed = {*map(annotations.read_span, annotations.items_of(found))}
+            predicted_spans = set(_read_prediction(prediction, row_text, predicted_reader))
         notes.add(counts, row)
-        for counter, spans in ((gold, true), (predicted, guessed), (right, true & guessed)):
-            counter.update(span.label for span in spans)
+        gold.update(span.label for span in gold_spans)
+        predicted.update(span.label for span in predicted_spans)
+        right.update(span.label for span in gold_spans & predicted_spans)
     notes.warn(stacklevel=2)
-    scores = {
-        "precision": right.total() / max(predicted.total(), 1),
-        "recall": right.total() / max(gold.total(), 1),
-        "f1": _f1(right.total(), predicted.total(), gold.total()),
-    }
-    types = sorted(filter(None, gold | predicted))
-    return scores | {f"{each}_f1": _f1(right[each], predicted[each], gold[each]) for each in types}
+
+    scores = _scores(right.total(), predicted.total(), gold.total())
+    for label in sorted(filter(None, gold | predicted)):
+        of_type = _scores(right[label], predicted[label], gold[label]) | {"support": gold[label]}
+        for name in of_type if detailed else ["f1"]:
+            scores[f"{label}_{name}"] = of_type[name]
+    return scores
 
 
-def score_answers(data: Any, predictions: Any, *, answers: str = "answers") -> dict[str, float]:
+def score_answers(
+    data: Split, predictions: Sequence[Any], *, answers: str = "answers"
+) -> dict[str, float]:
     """SQuAD's `exact_match` and `f1`, by the best of each question's gold answers.
 
-    Case, punctuation and English articles are ignored, and each Han character is a token. An empty
-    answer is right for an unanswerable question.
+    Case and all Unicode punctuation are ignored, and so are English articles in an answer without
+    Han characters. Each Han character is a token. An empty answer is right for an unanswerable
+    question.
 
     Args:
-        data: The raw rows. Only the `answers` column is read.
+        data: The raw rows. Only the `answers` column is read. It may hold just lists of strings.
         predictions: For each row, a result of `predict_answers` or just its text. Of several
             answers, the first counts.
     """
     entries = column_of(data, answers)
-    exact_match = f1 = 0.0
-    for row, found in enumerate(_one_for_each(predictions, len(entries))):
+    exact_match = 0.0
+    f1 = 0.0
+    for row, prediction in enumerate(_one_for_each(predictions, len(entries))):
         with annotations.naming(answers, row):
-            gold = annotations.read_answers(entries[row], needs_start=False)
-        options = [tokens for text, _ in gold if (tokens := _tokens(text))] or [[]]
-        guess = _tokens(_text_of(found, row))
-        exact_match += guess in options
-        f1 += max(_token_f1(guess, each) for each in options)
+            gold = [_tokens(text) for text, _ in annotations.read_answers(entries[row])]
+        accepted = [tokens for tokens in gold if tokens] or [[]]
+        predicted = _tokens(_text_of(prediction, row))
+        exact_match += predicted in accepted
+        f1 += max(_token_f1(predicted, tokens) for tokens in accepted)
     count = max(len(entries), 1)
     return {"exact_match": exact_match / count, "f1": f1 / count}
 
 
-def _one_for_each(predictions: Any, count: int) -> list[Any]:
+def _reader_for(
+    entries: list[Any], labels: Labels | None, class_names: list[str] | None
+) -> EntityReader:
+    """A spelling of tags is decided from all the rows at once."""
+    spelled = {tag for entry in entries for tag in as_list(entry) or () if isinstance(tag, str)}
+    if labels is None:
+        return EntityReader(tags.parse([tags.OUTSIDE, *spelled]), [], class_names)
+    scheme = tags.Scheme(labels)
+    return EntityReader(tags.parse(spelled) | scheme.by_name, scheme.names, class_names)
+
+
+def _read_prediction(prediction: object, text: str | list[str], reader: EntityReader) -> list[Span]:
+    items = annotations.items_of(prediction)
+    if annotations.are_tags(items):
+        return reader.read_tags(items, len(text))
+    first = items[0] if items and isinstance(items[0], Mapping) else {}
+    if "entity" in first and "index" in first:
+        spans = _group_pipeline_tokens(items)
+    else:
+        spans = [span for item in items for span, _ in annotations.read_span(item)]
+    if "word" in first and isinstance(text, str):  # The pipeline may count the space before a word.
+        return [_without_leading_space(span, text) for span in spans]
+    return spans
+
+
+def _group_pipeline_tokens(tokens: list[Mapping[str, Any]]) -> list[Span]:
+    """Without an `aggregation_strategy`, the pipeline lists each token whose tag is not O."""
+    meanings = tags.parse(token["entity"] for token in tokens)
+    gaps = {
+        number
+        for number, (before, token) in enumerate(pairwise(tokens), 1)
+        if token["index"] != before["index"] + 1
+    }
+    return [
+        Span(tokens[first]["start"], tokens[stop - 1]["end"], label)
+        for first, stop, label in tags.to_spans(
+            [meanings[token["entity"]] for token in tokens], gaps
+        )
+    ]
+
+
+def _without_leading_space(span: Span, text: str) -> Span:
+    return span._replace(start=span.end - len(text[span.start : span.end].lstrip()))
+
+
+def _scores(right: int, predicted: int, gold: int) -> dict[str, float]:
+    return {
+        "precision": right / max(predicted, 1),
+        "recall": right / max(gold, 1),
+        "f1": _f1(right, predicted, gold),
+    }
+
+
+def _one_for_each(predictions: object, count: int) -> list[Any]:
     items = as_list(predictions)
     if items is None:
         raise TypeError(f"predictions must be a list, not a {type(predictions).__name__}.")
@@ -110,7 +177,7 @@ def _token_f1(guess: list[str], gold: list[str]) -> float:
     return 1.0 if guess == gold else _f1(shared, len(guess), len(gold))
 
 
-def _text_of(prediction: Any, row: int) -> str:
+def _text_of(prediction: object, row: int) -> str:
     best = prediction[0] if isinstance(prediction, list) and prediction else prediction
     text = best.get("text") if isinstance(best, Mapping) else best
     if not isinstance(text, str):
@@ -122,10 +189,12 @@ def _tokens(text: str) -> list[str]:
     """The tokens by which answers are compared.
 
     >>> _tokens("The 《三体》 e-Book")
-    ['三', '体', 'ebook']
+    ['the', '三', '体', 'ebook']
     """
     text = "".join(char for char in text.lower() if not _is_punctuation(char))
-    return _TOKEN.findall(_ARTICLE.sub(" ", text))
+    if not count_han(text):  # Beside Han characters a letter is no article, as in 维生素 A.
+        text = _ARTICLE.sub(" ", text)
+    return _TOKEN.findall(text)
 
 
 @cache

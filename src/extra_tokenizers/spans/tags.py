@@ -1,24 +1,27 @@
 """A model's tags, such as `B-LOC`, and the spans that a run of them marks."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
+from numbers import Integral
 from typing import Any, NamedTuple, TypeAlias
 
 from extra_tokenizers.utils.containers import as_list
 
 Tag: TypeAlias = tuple[str, str]
 """A position in an entity (B, I, E, S or O), and the entity's type."""
+Labels: TypeAlias = Sequence[str] | Mapping[int, str] | Mapping[str, str]
+"""The tags in the order of their ids, or a model's `id2label`."""
 
 OUTSIDE = "O"
-_USUAL_SPELLING = re.compile("(?P<position>[BIMELSU](?=[-_].)|[BI]$)[-_]?(?P<type>.*)", re.DOTALL)
-_OTHER_SPELLINGS = [
-    re.compile(pattern, re.DOTALL | re.IGNORECASE)
-    for pattern in (
-        "(?P<position>[BIMELSU])[-_](?P<type>.+)",  # b-loc
-        "(?P<type>.+)[-_](?P<position>[BIMELSU])",  # LOC-B
-        "(?P<position>[BIMELSU])(?P<type>)",  # B, I, E, S
-    )
+_FLAGS = re.DOTALL | re.IGNORECASE
+_SPELLINGS = [
+    re.compile("(?P<position>[BIMELSU](?=[-_].)|[BI]$)[-_]?(?P<type>.*)", re.DOTALL),  # B-LOC
+    re.compile("(?P<position>[BIMELSU])[-_](?P<type>.+)", _FLAGS),  # b-loc
+    re.compile("(?P<type>.+)[-_](?P<position>[BIMELSU])", _FLAGS),  # LOC-B
+    re.compile("(?P<position>[BIMELSU])(?P<type>)", _FLAGS),  # B, I, E, S
 ]
+_MARKER = re.compile(r"\[.*\]|<.*>|X|PAD")
+"""Labels that some models have for padding, special tokens and later pieces."""
 _SAME_AS = {"M": "I", "L": "E", "U": "S"}  # BMES and BILOU are BIOES by other names.
 
 
@@ -36,21 +39,30 @@ def parse(names: Iterable[str]) -> dict[str, Tag]:
     >>> parse(["B-LOC", "U_LOC", "LOC", "O"])
     {'B-LOC': ('B', 'LOC'), 'U_LOC': ('S', 'LOC'), 'LOC': ('I', 'LOC'), 'O': ('O', '')}
 
-    An unusual spelling counts only if the other tags support it:
+    A spelling counts only if the other tags support it:
 
-    >>> parse(["e-mail", "b-mail"])["e-mail"], parse(["e-mail", "phone"])["e-mail"]
-    (('E', 'mail'), ('I', 'e-mail'))
+    >>> parse(["E-MAIL", "B-MAIL"])["E-MAIL"], parse(["E-MAIL", "PHONE"])["E-MAIL"]
+    (('E', 'MAIL'), ('I', 'E-MAIL'))
     """
     tags = {name: (OUTSIDE, "") if name.upper() == OUTSIDE else ("I", name) for name in names}
     inside = [name for name, (position, _) in tags.items() if position != OUTSIDE]
-    found = _match(_USUAL_SPELLING, inside)
-    for spelling in _OTHER_SPELLINGS:
+    best: dict[str, Tag] = {}
+    for spelling in _SPELLINGS:
         matched = _match(spelling, inside)
-        positions, types = ({tag[part] for tag in matched.values()} for part in (0, 1))
-        has_pair = len(types) < len(matched) and not positions.isdisjoint("BI")
-        if len(matched) > len(found) and (len(matched) == len(inside) or has_pair):
-            found = matched
-    return tags | {name: (_SAME_AS.get(at, at), kind) for name, (at, kind) in found.items()}
+        if len(matched) > len(best) and _is_supported(matched, inside):
+            best = matched
+    for name, (position, entity_type) in best.items():
+        tags[name] = _SAME_AS.get(position, position), entity_type
+    return tags
+
+
+def _is_supported(matched: dict[str, Tag], names: list[str]) -> bool:
+    """Whether a spelling fits all the real tags, or gives some type several positions."""
+    if all(name in matched or _MARKER.fullmatch(name) for name in names):
+        return True
+    positions = {position for position, _ in matched.values()}
+    types = {entity_type for _, entity_type in matched.values()}
+    return len(types) < len(matched) and not positions.isdisjoint("BI")
 
 
 def _match(spelling: re.Pattern[str], names: list[str]) -> dict[str, Tag]:
@@ -63,31 +75,40 @@ def continues(previous: Tag, tag: Tag) -> bool:
     return previous[0] in "BI" and tag[0] in "IE" and previous[1] == tag[1]
 
 
-def to_spans(tags: Iterable[Tag]) -> list[Span]:
+def to_spans(tags: Iterable[Tag], breaks: Container[int] = ()) -> list[Span]:
     """The entities of a run of tags. A tag that has nothing to continue starts one.
+
+    So does a tag whose index is among the `breaks`.
 
     >>> [tuple(span) for span in to_spans([("B", "x"), ("I", "x"), ("O", ""), ("I", "x")])]
     [(0, 2, 'x'), (3, 4, 'x')]
     """
     spans: list[Span] = []
     previous = OUTSIDE, ""
-    for at, tag in enumerate(tags):
-        if continues(previous, tag):
-            spans[-1] = Span(spans[-1].start, at + 1, tag[1])
-        elif tag[0] != OUTSIDE:
-            spans.append(Span(at, at + 1, tag[1]))
+    for index, tag in enumerate(tags):
+        position, entity_type = tag
+        if continues(previous, tag) and index not in breaks:
+            spans[-1] = Span(spans[-1].start, index + 1, entity_type)
+        elif position != OUTSIDE:
+            spans.append(Span(index, index + 1, entity_type))
         previous = tag
     return spans
+
+
+class Roles(NamedTuple):
+    """The ids with which one type's entities are written. None where the labels lack such a tag."""
+
+    alone: int | None
+    first: int | None
+    middle: int | None
+    last: int | None
 
 
 class Scheme:
     """The tags of a list or of an `id2label`, in the order of their ids."""
 
-    def __init__(self, labels: Any) -> None:
-        if isinstance(labels, Mapping):
-            by_id = {str(index): name for index, name in labels.items()}
-            labels = [by_id.get(str(index)) for index in range(len(by_id))]
-        self.names: list[str] = as_list(labels) or []
+    def __init__(self, labels: Labels) -> None:
+        self.names = _names_in_order(labels)
         are_names = all(isinstance(name, str) for name in self.names)
         self.by_name = parse(self.names) if are_names else {}
         if (OUTSIDE, "") not in self.by_name.values():
@@ -96,25 +117,45 @@ class Scheme:
                 f"['O', 'B-LOC', 'I-LOC']. Found {labels!r}."
             )
         self.tags = [self.by_name[name] for name in self.names]
-        self._ids = {tag: index for index, tag in enumerate(self.tags)}
-        if len(self._ids) < len(self.names):
+        self.id_of = {tag: index for index, tag in enumerate(self.tags)}
+        if len(self.id_of) < len(self.names):
             raise ValueError(f"labels holds a tag twice: {self.names}.")
-        self.outside = self._ids[OUTSIDE, ""]
-        self.types = {label for position, label in self.tags if position != OUTSIDE}
+        self.outside = self.id_of[OUTSIDE, ""]
+        # A type that lacks a tag gets the nearest one that decodes to the same entity.
+        self.roles = {
+            label: Roles(*(self._first_of(choices, label) for choices in ("SBEI", "BI", "I", "EI")))
+            for position, label in self.tags
+            if position != OUTSIDE
+        }
 
-    def ids(self, label: str, count: int) -> list[int]:
-        """The ids for an entity of so many words, from the tags that its type has.
+    def ids(self, label: str, count: int) -> list[int] | None:
+        """The ids for an entity of so many words. None if its type lacks a tag for that.
 
         >>> Scheme(["O", "B-A", "I-A", "E-A", "S-A"]).ids("A", 4)
         [1, 2, 2, 3]
         >>> Scheme(["O", "I-A", "E-A"]).ids("A", 1)
         [2]
         """
-        choices = ["SBEI"] if count == 1 else ["BI", *"I" * (count - 2), "EI"]
-        return [self._first_of(positions, label) for positions in choices]
+        roles = self.roles[label]
+        if count == 1:
+            ids = [roles.alone]
+        else:
+            ids = [roles.first, *[roles.middle] * (count - 2), roles.last]
+        return None if None in ids else ids  # type: ignore[return-value]
 
-    def _first_of(self, positions: str, label: str) -> int:
+    def _first_of(self, positions: str, label: str) -> int | None:
         for position in positions:
-            if (position, label) in self._ids:
-                return self._ids[position, label]
-        raise ValueError(f"labels lacks the tag 'I-{label}'.")
+            if (position, label) in self.id_of:
+                return self.id_of[position, label]
+        return None
+
+
+def _names_in_order(labels: Labels) -> list[Any]:
+    if not isinstance(labels, Mapping):
+        return as_list(labels) or []
+    if labels and all(isinstance(value, Integral) for value in labels.values()):
+        raise ValueError(
+            "labels maps names to ids, as label2id does. Pass the model's id2label, or a list."
+        )
+    by_id = {str(index): name for index, name in labels.items()}  # JSON makes strings of ids.
+    return [by_id.get(str(index)) for index in range(len(by_id))]

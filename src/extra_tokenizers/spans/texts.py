@@ -11,7 +11,7 @@ import numpy as np
 from transformers import PreTrainedTokenizerBase
 
 from extra_tokenizers.encoding.rows import OFFSETS
-from extra_tokenizers.pinyin.han import is_han
+from extra_tokenizers.spans.scripts import count_unspaced
 from extra_tokenizers.spans.tokenizing import encode_whole
 from extra_tokenizers.utils.aliases import NamedColumn
 from extra_tokenizers.utils.ragged import Array, boundaries, join_lines, lengths_of, where
@@ -125,8 +125,8 @@ class Texts:
     def words(self) -> tuple[Array, Array, Array]:
         """Each word's first token, and where the word starts and ends in its text or list of words.
 
-        A word is the tokenizer's, but is also cut at each Han character. Unless the caller has
-        split the text, it is cut at spaces and punctuation too, as BERT cuts it.
+        A word is the tokenizer's, but in a script without spaces each token starts one. Unless
+        the caller has split the text, so do spaces and punctuation, as they do for BERT.
         """
         starts = self.starts
         ends = self.ends
@@ -168,4 +168,4 @@ def _accents() -> Array:
 @cache
 def _cuts(char: str, is_split: bool) -> bool:
     is_mark = char.isspace() or char in string.punctuation or unicodedata.category(char)[0] == "P"
-    return is_han(char) or (is_mark and not is_split)
+    return count_unspaced(char) > 0 or (is_mark and not is_split)

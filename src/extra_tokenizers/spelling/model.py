@@ -12,7 +12,7 @@ from extra_tokenizers.checkpoint.source import download_errors
 from extra_tokenizers.chinesebert.model.weights import is_fusion
 from extra_tokenizers.chinesebert.pinyin_ids import PINYIN
 from extra_tokenizers.pinyin.han import is_han
-from extra_tokenizers.utils.inference import evaluating, max_tokens
+from extra_tokenizers.utils.inference import evaluating, input_device, max_tokens
 from extra_tokenizers.utils.optional import require
 from extra_tokenizers.utils.ragged import Array
 
@@ -125,7 +125,9 @@ class HanModel:
 
     def _tensors(self, arrays: Any) -> dict[str, Any]:
         from_numpy = require("torch", "SpellingCorrector").from_numpy
-        return {name: from_numpy(each).to(self.model.device) for name, each in arrays.items()}
+        return {
+            name: from_numpy(each).to(input_device(self.model)) for name, each in arrays.items()
+        }
 
     def put(self, inputs: dict[str, Array], rows: Array, columns: Array, ids: Any) -> None:
         """Write token ids at these places, with their own pinyin. A mask has none."""
