@@ -8,9 +8,9 @@ from transformers import AutoModelForQuestionAnswering
 
 from extra_tokenizers import (
     DataCollatorWithExtraFields,
+    answer_metrics,
     encode_questions,
     predict_answers,
-    score_answers,
 )
 
 
@@ -26,12 +26,9 @@ def main():
     windows = encode_questions({"train": train, "dev": dev}, tokenizer, packed=True, **options)
     options["allow_no_answer"] = not all(row["answers"]["text"] for row in train)
     model = training.load_model(AutoModelForQuestionAnswering, arguments, tokenizer)
-
-    def score():
-        return score_answers(dev, predict_answers(dev, model, tokenizer, **options))
-
     collator = DataCollatorWithExtraFields(tokenizer)
-    training.train(arguments, model, tokenizer, windows, collator, score=score)
+    metrics = answer_metrics(dev, windows["dev"], allow_no_answer=options["allow_no_answer"])
+    training.train(arguments, model, tokenizer, windows, collator, metrics)
     for question, context in arguments.ask:
         row = {"question": question, "context": context}
         print(question, "->", predict_answers(row, model, tokenizer, **options))

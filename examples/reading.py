@@ -171,7 +171,7 @@ def read_questions(path):
         ]
     except json.JSONDecodeError as error:
         refuse(path, error.lineno, f"this is not valid JSON: {error.msg}.")
-    except (LookupError, TypeError, ValueError) as error:
+    except (LookupError, OverflowError, TypeError, ValueError) as error:
         raise SystemExit(f"{path} is not in SQuAD's layout: {error!r}.") from None
 
 

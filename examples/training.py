@@ -3,7 +3,7 @@
 import argparse
 
 import torch
-from transformers import AutoTokenizer, Trainer, TrainingArguments, set_seed
+from transformers import AutoTokenizer, Trainer, TrainerCallback, TrainingArguments, set_seed
 
 from extra_tokenizers import ChineseBertConfig, ChineseBertTokenizer
 
@@ -31,6 +31,8 @@ def make_parser(description, max_length=128):
     parser.add_argument("--max-length", type=int, default=max_length)
     parser.add_argument("--batch-size", type=int, default=32)
     parser.add_argument("--learning-rate", type=float, help="default: 3e-5, or 5e-4 from scratch")
+    parser.add_argument("--bf16", action="store_true", help="if the GPU or processor has bfloat16")
+    parser.add_argument("--freeze-glyphs", action="store_true", help="do not train the glyph table")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument(
         "--resume", action="store_true", help="go on from --output's last checkpoint"
@@ -49,16 +51,24 @@ def load_tokenizer(arguments):
 
 def load_model(auto_class, arguments, tokenizer, **settings):
     set_seed(arguments.seed)
-    if not arguments.from_scratch:
+    if arguments.from_scratch:
+        config = ChineseBertConfig(vocab_size=len(tokenizer), **SMALL, **settings)
+        model = auto_class.from_config(config)
+    else:
         # With this class of configuration, a plain BERT becomes a ChineseBERT too.
         config = ChineseBertConfig.from_pretrained(arguments.checkpoint, **settings)
-        return auto_class.from_pretrained(arguments.checkpoint, config=config)
-    model = auto_class.from_config(
-        ChineseBertConfig(vocab_size=len(tokenizer), **SMALL, **settings)
-    )
+        model = auto_class.from_pretrained(arguments.checkpoint, config=config)
     # A new model's glyphs are random, not bitmaps, and updating them would be most of each step.
-    model.bert.embeddings.glyph_embeddings.requires_grad_(False)
+    if arguments.freeze_glyphs or arguments.from_scratch:
+        model.bert.embeddings.glyph_embeddings.requires_grad_(False)
     return model
+
+
+class EvaluateInOrder(TrainerCallback):
+    """Grouping rows by length speeds training up, but would shuffle the evaluated rows too."""
+
+    def on_train_begin(self, args, state, control, **_):
+        args.train_sampling_strategy = "random"  # The training batches are set up by now.
 
 
 def train(arguments, model, tokenizer, data, collator, compute_metrics=None, score=dict, **options):
@@ -76,6 +86,8 @@ def train(arguments, model, tokenizer, data, collator, compute_metrics=None, sco
         per_device_eval_batch_size=arguments.batch_size,
         save_total_limit=1,
         dataloader_pin_memory=torch.cuda.is_available(),
+        bf16=arguments.bf16,
+        use_cpu=not torch.accelerator.is_available(),
         seed=arguments.seed,
         **options,
     )
@@ -87,6 +99,7 @@ def train(arguments, model, tokenizer, data, collator, compute_metrics=None, sco
         eval_dataset=data["dev"],
         processing_class=tokenizer,
         compute_metrics=compute_metrics,
+        callbacks=[EvaluateInOrder],
     )
     trainer.train(resume_from_checkpoint=arguments.resume or None)
     trainer.save_model()

@@ -139,6 +139,13 @@ def test_an_option_changes_what_is_learnt(run, model_folder, tmp_path, task, opt
     assert weights[0] == weights[1] != weights[2]
 
 
+def test_ner_keeps_the_best_epoch_and_scores_a_test_file(run, model_folder, tmp_path):
+    options = "--test-file", tmp_path / "data.txt", "--epochs", 3, "--freeze-glyphs", "--bf16"
+    scores = run("ner.py", model_folder, own_data("ner"), *options)
+    state = samples.read_json(max((tmp_path / "run").glob("checkpoint-*")) / "trainer_state.json")
+    assert scores["eval_test_f1"] == scores["eval_f1"] == state["best_metric"]
+
+
 def test_dev_typos_score_other_texts(run, model_folder):
     scores = run("classify.py", model_folder, own_data("sentences"), *UNTRAINED, "--dev-typos", 1)
     assert scores["eval_typos_loss"] != scores["eval_loss"]
