@@ -20,7 +20,7 @@ SECTIONS = {
     "Tokenizers": "Tokenizer|encode_dataset",
     "Collators": "DataCollator|Field",
     "Spans": "_entities|_questions|_answers|_metrics|_labels|^Entity$|^Answer$",
-    "Spelling": "SpellingCorrector",
+    "Spelling": "SpellingCorrector|^Correction$|^Edit$",
     "Configurations": "Config",
     "Models": "Model|ChineseBertFor",
 }

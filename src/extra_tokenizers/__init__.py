@@ -17,6 +17,7 @@ from extra_tokenizers.spans.metrics import answer_metrics, entity_metrics
 from extra_tokenizers.spans.predict import predict_answers, predict_entities
 from extra_tokenizers.spans.scores import score_answers, score_entities
 from extra_tokenizers.spelling.corrector import SpellingCorrector
+from extra_tokenizers.spelling.draft import Correction, Edit
 from extra_tokenizers.utils import optional
 from extra_tokenizers.version import __version__
 
@@ -25,10 +26,12 @@ __all__ = [
     "Answer",
     "ChineseBertConfig",
     "ChineseBertTokenizer",
+    "Correction",
     "DalleBartConfig",
     "DalleBartTokenizer",
     "DataCollatorForPinyinMaskedLM",
     "DataCollatorWithExtraFields",
+    "Edit",
     "Entity",
     "Field",
     "SpellingCorrector",

@@ -1,21 +1,15 @@
-import io
 import json
 import os
 import re
-import signal
 import subprocess
 import sys
-from contextlib import nullcontext
 
 import pytest
 import transformers
-import typer
 from typer.testing import CliRunner
 
-from extra_tokenizers.cli.lines import correct_lines
 from extra_tokenizers.cli.main import app
 from tests.support.command import refusal, run
-from tests.support.process import full_disk
 
 WRONG, RIGHT = (
     "今天天汽很好\n\n [red]\x1b[2J\n我很高心\n",
@@ -85,8 +79,8 @@ def test_a_report_is_utf8_in_any_locale_and_escapes_the_path(correct, file):
     assert "a\\x1b[2J:1:4: 汽 -> 气".encode() in printed
 
 
-def test_a_fence_reaches_across_batches(correct, file):
-    code = "```\r\n" + "我很高心\r\n" * 300 + "```\r\n"
+def test_a_long_fence_is_left_alone(correct, file):
+    code = "```\r\n" + "今天天汽很好\r\n" * 300 + "```\r\n"
     file.write_bytes(f"{code}我很高心".encode())
     piped = CliRunner().invoke(app, correct, file.read_bytes())
     assert run(*correct, file).stdout_bytes == piped.stdout_bytes == f"{code}我很高兴".encode()
@@ -95,8 +89,10 @@ def test_a_fence_reaches_across_batches(correct, file):
 def test_a_file_of_words(correct, file):
     (words := file.with_name("words")).write_bytes("\ufeff天汽\r\n\r\n 很高芯 \r\n".encode())
     assert run(*correct, file, "--words", words).stdout == WRONG.replace("高心", "高芯")
-    words.write_bytes("天汽\t9".encode())
-    assert "line 1: expected one word" in refusal(run(*correct, file, "--words", words))
+    words.write_bytes("天汽\n很高心->很高新".encode())
+    assert run(*correct, file, "--words", words).stdout == WRONG.replace("高心", "高新")
+    words.write_bytes("天汽 高心".encode())
+    assert "line 1: expected a word" in refusal(run(*correct, file, "--words", words))
 
 
 def test_dtype(correct, file):
@@ -110,7 +106,8 @@ def test_dtype(correct, file):
 
 def test_an_error_is_status_2_and_the_other_files_are_done(correct, file):
     for mode in ("--check", "--in-place"):
-        result = run(*correct, mode, file.with_name("absent"), file.parent, file)
+        (undecodable := file.with_name("gbk")).write_bytes(WRONG.encode("gbk"))
+        result = run(*correct, mode, file.with_name("absent"), undecodable, file)
         assert (result.exit_code, result.stderr.count("Error: ")) == (2, 2)
         assert "心 -> 兴" in result.stdout
     assert file.read_bytes() == RIGHT.encode()
@@ -121,32 +118,41 @@ def test_an_error_is_status_2_and_the_other_files_are_done(correct, file):
         ["--check", "--in-place", file],
         ["--in-place"],
         [file, file],
+        [file.parent],
         [file.with_name("absent")],
     ):
         assert run(*correct, *options).exit_code == 2
 
 
-def test_in_place_keeps_the_mode_and_links_and_leaves_a_clean_file_alone(correct, file):
-    file.chmod(0o751)
-    (link := file.with_name("link")).symlink_to(file)
-    run(*correct, "--in-place", link)
-    before = file.stat()
-    assert (link.is_symlink(), before.st_mode & 0o777) == (True, 0o751)
-    assert file.read_bytes() == RIGHT.encode()
-    run(*correct, "--in-place", file)
-    assert (file.stat().st_ino, file.stat().st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
+def test_a_folder_is_searched_for_markdown_and_text_outside_hidden_folders(correct, tmp_path):
+    names = ["a.md", "b/c.TXT", "b/d.py", ".git/e.md", "b/.cache/f.txt"]
+    for name in names:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes("我很高心".encode())
+    assert run(*correct, "--in-place", tmp_path).exit_code == 0
+    assert [name for name in names if "兴".encode() in (tmp_path / name).read_bytes()] == names[:2]
 
 
-@pytest.mark.parametrize("accident", ["a full disk", "SIGTERM", "another editor"])
-def test_an_interrupted_run_loses_nothing(correct, file, monkeypatch, accident):
-    expected = WRONG.encode() * (2 if accident == "another editor" else 1)
-    if accident == "SIGTERM":
-        monkeypatch.setattr(os, "fsync", lambda _: signal.raise_signal(signal.SIGTERM))
-    elif accident == "another editor":
-        monkeypatch.setattr(typer, "echo", lambda *_, **options: file.write_bytes(expected))
-    with full_disk(10) if accident == "a full disk" else nullcontext():
-        assert run(*correct, "--in-place", file).exit_code != 0
-    assert (file.read_bytes(), [*file.parent.iterdir()]) == (expected, [file])
+@pytest.mark.parametrize(("name", "status"), [("a.md", 0), ("a.MARKDOWN", 0), ("a.rst", 1)])
+def test_the_suffix_says_whether_an_indented_line_is_code(correct, tmp_path, name, status):
+    (tmp_path / name).write_bytes("    我很高心".encode())
+    assert run(*correct, "--check", tmp_path / name).exit_code == status
+
+
+def test_a_typo_in_a_heading_is_reported_and_left(correct, tmp_path):
+    file = tmp_path / "a.md"
+    file.write_bytes("我很高心\n===\n\n今天天汽很好\n".encode())
+    right = "我很高心\n===\n\n今天天气很好\n".encode()
+    printed = run(*correct, file)
+    assert printed.stdout_bytes == right
+    for report in (printed.stderr, run(*correct, "--in-place", file).stdout):
+        assert re.search("a.md:1:4: 心 -> 兴 .* in a heading.*links to it would break", report)
+    assert (file.read_bytes(), run(*correct, "--check", file).exit_code) == (right, 1)
+
+
+def test_the_script_is_the_whole_files(correct, file):
+    file.write_bytes("天氣真好，我很高興\n今天天汽很好\n".encode())
+    assert "气" not in run(*correct, file, "--threshold", 0).stdout
 
 
 @pytest.mark.parametrize("mode", ["ab", "wb"])
@@ -161,16 +167,9 @@ def test_the_input_may_not_be_the_output(file, monkeypatch, capsys, mode, piped)
     assert file.read_bytes() == (WRONG.encode() if mode == "ab" else b"")
 
 
-def test_a_line_past_the_limit_is_refused_without_reading_it_whole():
-    def lengths(file):
-        lines = correct_lines(lambda texts: [{"edits": []}] * len(texts), file, "f", "utf-8")
-        return [len(line.text) for line in lines]
-
-    assert lengths(io.BytesIO(("\ufeff" + "𠀀" * 1_000_000 + "\r\n").encode())) == [1_000_000]
-    for text in ("a" * 1_000_001, "猫" * 10_000_000):
-        with pytest.raises(ValueError, match="f, line 2: a line may have at most 1,000,000"):
-            lengths(file := io.BytesIO(f"\n{text}".encode()))
-        assert file.tell() < 5_000_000
+def test_a_file_past_the_limit_is_refused_without_reading_it_whole(correct, file):
+    os.truncate(file, 10**12)  # Sparse, so it takes no room.
+    assert "text is over the limit of 50 MB" in refusal(run(*correct, file))
 
 
 def test_a_log_gets_no_progress_bars(correct):
@@ -195,21 +194,34 @@ def test_another_encoding_is_named(correct, tmp_path, encoding):
     assert "text is not UTF-8" in refusal(run(*correct, tmp_path / "text"))
 
 
+def at_a_terminal(arguments, typed, until):
+    """What the screen shows up to `until`, while standard input is still open."""
+    pty = pytest.importorskip("pty")
+    screen, output = pty.openpty()
+    keyboard, source = pty.openpty()
+    command = [sys.executable, "-c", "from extra_tokenizers.cli.main import app; app()", *arguments]
+    environment = os.environ | {"TERM": "xterm", "PYTHONUTF8": "1"}
+    with subprocess.Popen(command, stdin=source, stdout=output, stderr=output, env=environment):
+        os.close(output)
+        os.write(keyboard, typed.encode())
+        shown = b""
+        while until.encode() not in shown:
+            shown += os.read(screen, 4096)
+        os.write(keyboard, b"\4")  # Ctrl-D
+    for descriptor in (screen, keyboard, source):
+        os.close(descriptor)
+    return shown.decode(errors="replace")
+
+
 @pytest.mark.slow
 def test_a_terminal_gets_each_line_at_once_with_marks_and_a_bar(correct):
-    screen, terminal = pytest.importorskip("pty").openpty()
-    command = [sys.executable, "-c", "from extra_tokenizers.cli.main import app; app()", *correct]
-    environment = os.environ | {"TERM": "xterm", "PYTHONUTF8": "1"}
-    options = {"stdout": terminal, "stderr": terminal, "env": environment}
-    with subprocess.Popen(command, stdin=subprocess.PIPE, **options) as process:
-        os.close(terminal)
-        process.stdin.write("\x1b[9J\n我很高心\n".encode())
-        process.stdin.flush()
-        shown = b""
-        while "兴".encode() not in shown:
-            shown += os.read(screen, 4096)
-    os.close(screen)
-    assert process.returncode == 0
-    assert b"Correcting" in shown
-    assert b"\x1b[9J" not in shown
-    assert "我很高\x1b[1;7" in shown.decode(errors="replace")
+    shown = at_a_terminal(correct, "\x1b[9J\n我很高心\n", until="兴")
+    assert "Correcting" in shown
+    assert "\x1b[9J" not in shown
+    assert "我很高\x1b[1;7" in shown
+
+
+@pytest.mark.slow
+def test_a_report_at_a_terminal_shows_the_words_around_the_edit(correct, file):
+    shown = at_a_terminal([*correct, "--check", file], "", until="很好")
+    assert re.search("汽 -> 气 .*今天天\x1b.*汽\x1b.*很好", shown)

@@ -101,9 +101,9 @@ def shapes_at(module):
 
 
 def test_a_long_text_is_corrected_to_its_end_in_small_batches(corrector):
+    text = "".join(f"他在银行{' ' * 20}{number:<20}" for number in range(300)) + "。我很高心"
     with shapes_at(corrector.model.get_input_embeddings()) as shapes:
-        result = corrector("".join(f"我很高心{' ' * 20}{number:<20}" for number in range(300)))
-    assert result["edits"][-1]["start"] > 44 * 280
+        assert corrector(text)["text"].endswith("我很高兴")
     assert np.max(shapes, axis=0).tolist() <= [corrector.batch_size, 24]
 
 
@@ -199,7 +199,11 @@ def test_the_default_model():
     right = ["我买了iPhone15，非常高兴。", "我們明天去公園玩。", "他在高新区工作。"]
     wrong = ["我买了iPhone15，非常高心。", "我們明天去公圓玩。", right[2]]
     assert [each["text"] for each in corrector(wrong, keep=["高新区"])] == right
-    assert corrector(wrong[0] * 40)["text"] == right[0] * 40
+    assert corrector(right[0] * 40 + wrong[0])["text"] == right[0] * 41
+    for name in ("TCP/IP", "C/C++"):
+        assert "高兴" in corrector(f"我今天非常高心所以想学习{name}协议。")["text"]
+    assert corrector("这一节介绍卷积和池化。", words=["卷积核"])["edits"] == []
+    assert corrector("我的同事张爱闻来了。", words=["张爱雯"])["text"] == "我的同事张爱雯来了。"
     assert corrector("他还没有偿换债务。")["text"] == "他还没有偿还债务。"
     assert corrector("我们要提高工作小绿。")["text"] == "我们要提高工作效率。"
     link = "https://example.com/安装说名.html"

@@ -2,9 +2,10 @@
 
 import pytest
 
-from extra_tokenizers.spelling import protected
+from extra_tokenizers.spelling.draft import Draft
+from extra_tokenizers.spelling.terms import Words
 
-CASES = [
+INSIDE_PROSE = [
     "文 https://example.com/错错.html，文",
     "文文https://例子.错/错?q=错&a[]=错#错。文",
     "文（https://a.cn/错_(错)错）文(www.a.cn/错)文",
@@ -12,30 +13,76 @@ CASES = [
     "文：错错@错.cn文，错.a1@b.com 文",
     "文 /错/错 文 ~/错 ./错 ../错/错，文",
     r"文 C:\错\错 文、错\错 文 \\错\错",
-    "文 docs/错 错/错/ 错/错.md文 文",
+    "文 docs/错 错/错/ 错/错.md文 文 错/错/错",
     "文《错错.docx》文，错（错）v2.tar.gz文，错(1).7z 文",
-    "文/文，文/文/文，2024/1/1文，3.5文，文...文，文@文",
+    "文/文，文2024/1/1文，3.5文，文...文，文@文",
+    "文文TCP/IP文。文C/C++文。",
+    "文[[错]]文[[错|错]]文{% note 错 %}文{{ 错 }}文",
+    "文\n错 <!-- extra-tokenizers: ignore -->\n文",
+]
+LINKS = [
     "[文](错) 文 ![文](错/错 '错')文[文](#错)文 [文](<错 错>) [文](错(错)错)文",
-    "[文][错]文\n[错]: 错 '1'\n[^1]: 文\n[文]: 文，文",
-    '<a href="错">文</a>文',
+    "[文](file:错) [文](javascript:错) <ab:错>文",
+    "[文][错]文\n\n[错]: 错 '错'\n\n[^错]: 文",
+    "[错]文[错][]文![错]文[*错错*]\n\n[错]: /a\n[*错错*]: /b",
+    "[文] is defined nowhere, and nor is [文][文]",
+    "文[^错]文",
+]
+CODE = [
     "文`错`文``错`错``文 ` 文",
-    "`文\n文`",
+    "文`错\n错`文",
+    "`文\n\n文`",
     "文\n```python 错\n错\n\n错\n```\n文",
-    "文\r\n~~~\r\n错\r\n```\r\n错\r\n~~~ 错\r\n错\r\n~~~~\r\n文",
+    "文\r\n\r\n~~~\r\n错\r\n```\r\n错\r\n~~~ 错\r\n错\r\n~~~~\r\n文",
     "````md\n```\n错\n```\n错\n````\n文",
     "- 文\n  ```\n  错\n  ```\n> ```\n> 错\n> ```\n1. ```\n   错\n   ```\n文",
     "\ufeff```\r错\r```\r文",
     "```错``` 文\n文\n```\n错",
+    "```md\n> ```\n> 错\n```\n文",
+    "- > ```\n  > 错\n  > ```\n\n文",
+    "> ```\n> ls\n\n文",
+    "---\ntitle: 错\n---\n文",
+    "\ufeff---\r\ntitle: 错\r\n---\r\n文",
+    "+++\ntitle = '错'\n+++\n文",
+    "文$错$文$$错$$文\n\n$$\n错\n$$\n\n文",
+    "文$5文$10文",
+    "| 文 | 文 |\n|---|---|\n| `错` | 文 |",
+]
+HTML = [
+    '<a href="错" title="错">文</a>文',
+    "文<code>错</code>文<kbd>错</kbd>文<!-- 错 -->文",
+    "<pre>\n错\n\n错\n</pre>\n\n文",
+    "<script>\n错\n\n错\n</script>\n\n文<style>错</style>",
+    '<div title="错">\n文<code>错</code>文`错`\n</div>',
+    "<div>\n<pre>\n错\n\n错\n</pre>\n</div>\n\n文",
+    "<details>\n<summary>文</summary>\n\n文\n\n</details>",
+    "&#23383;0&#23383;`错`文",
 ]
 
 
-@pytest.mark.parametrize("text", CASES)
-def test_what_is_protected(text):
-    shown = [*text]
-    for start, end in protected.find(text):
-        shown[start:end] = "_" * (end - start)
-    assert "错" not in shown
-    assert shown.count("文") == text.count("文"), "".join(shown)
+def open_characters(text, is_markdown):
+    is_fixed = Draft(text, Words([]), Words([]), is_markdown).is_fixed
+    return "".join(char for char, fixed in zip(text, is_fixed, strict=True) if not fixed)
+
+
+@pytest.mark.parametrize("is_markdown", [True, False])
+@pytest.mark.parametrize("text", INSIDE_PROSE + LINKS + CODE + HTML)
+def test_only_prose_may_change(text, is_markdown):
+    assert open_characters(text, is_markdown) == "文" * text.count("文")
+
+
+@pytest.mark.parametrize(
+    ("text", "in_markdown", "elsewhere"),
+    [
+        ("一\n\n    二\n\n\t三", "一", "一二三"),
+        ("- 一\n\n      二", "一", "一二"),
+        ("一\n~~~~\n\n二", "一", "一二"),  # An underline, as in reStructuredText.
+        ("一\n\n\u3000\u3000二", "一二", "一二"),
+    ],
+)
+def test_indentation_and_tildes_are_code_only_in_markdown(text, in_markdown, elsewhere):
+    assert open_characters(text, is_markdown=True) == in_markdown
+    assert open_characters(text, is_markdown=False) == elsewhere
 
 
 def test_the_call_leaves_it_and_corrects_the_prose(corrector):

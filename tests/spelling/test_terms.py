@@ -27,7 +27,9 @@ from extra_tokenizers.spelling.terms import Words
     ],
 )
 def test_near_misses(text, words, right):
-    assert Draft(text, Words([]), Words(words.split())).text == (right or text)
+    draft = Draft(text, Words([]), Words(words.split()))
+    draft.restore_words(draft.near_misses())
+    assert draft.text == (right or text)
 
 
 @given(st.text("心新猫", max_size=12), st.lists(st.text("心新猫", max_size=5), max_size=4))
@@ -45,8 +47,25 @@ def test_the_index_finds_what_comparing_every_word_would(text, words):
 
 def test_in_the_call(corrector):
     assert corrector("我很高心", words=["高心"])["edits"] == []
-    edit = {"start": 3, "old": "兴", "new": "心", "score": 1}
-    assert corrector("我很高兴", words="很高心") == {"text": "我很高心", "edits": [edit]}
-    assert corrector("我很高兴", words="很高心", keep="高兴")["edits"] == []
+    edit = {"start": 3, "old": "心", "new": "兴", "score": 1}
+    assert corrector("我很高心", words="很高兴") == {"text": "我很高兴", "edits": [edit]}
+    assert corrector("我很高心", words="很高兴", keep="高心")["edits"] == []
     with pytest.raises(TypeError, match="words, row 1"):
         corrector("猫", words=["猫", None])
+
+
+def test_the_model_overrules_a_near_miss_that_reads_well(corrector):
+    assert corrector("我很高兴", words="很高心")["edits"] == []
+
+
+def test_a_word_that_the_model_does_not_know_is_restored(corrector):
+    assert corrector("我很高鑫", words="很高馫")["text"] == "我很高馫"
+
+
+def test_a_mapping_is_always_corrected_in_prose(corrector):
+    result = corrector("我很高兴 `高兴`", words={"高兴": "高猫"}, threshold=1)
+    edit = {"start": 3, "old": "兴", "new": "猫", "score": 1}
+    assert result == {"text": "我很高猫 `高兴`", "edits": [edit]}
+    for right in ("高", None, "高a"):
+        with pytest.raises(ValueError, match="words: '高兴'"):
+            corrector("猫", words={"高兴": right})

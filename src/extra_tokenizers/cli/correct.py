@@ -1,119 +1,150 @@
-"""What `extra-tokenizers correct` does with a file: print it, list its typos, or replace it."""
+"""What `extra-tokenizers correct` does with files: print them, list their typos, or fix them."""
 
 import json
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 import typer
 from rich.console import Console
-from rich.progress import Progress, TextColumn
+from rich.progress import Progress as ProgressBar
 from rich.text import Text
 
-from extra_tokenizers.checkpoint.files import read_verbatim
-from extra_tokenizers.cli.lines import Correct, Line, correct_lines, rewrite
+from extra_tokenizers.cli import replacing
+from extra_tokenizers.cli.documents import Document
 from extra_tokenizers.cli.terminal import escaped, literal
+from extra_tokenizers.spelling.corrector import Progress, SpellingCorrector
+from extra_tokenizers.spelling.draft import Draft, Edit
+from extra_tokenizers.spelling.recurring import Recurring
+from extra_tokenizers.spelling.terms import Words
 
-STDIN = "-"
-
-
-class Command(NamedTuple):
-    """A corrector with its options, and the files' encoding."""
-
-    correct: Correct
-    encoding: str
-
-    def show(self, path: str, as_json: bool) -> None:
-        """Print each line corrected, as soon as it is."""
-        with self._open(path) as (lines, screen):
-            for line in lines:
-                if as_json:
-                    dumped = json.dumps(
-                        {"text": line.text, "edits": line.edits}, ensure_ascii=False
-                    )
-                    _print(screen, literal(dumped), f"{dumped}\n".encode())
-                else:
-                    _print(screen, highlighted(line), line.data)
-
-    def check(self, path: str) -> dict[int, bytes]:
-        """Print where each edit is, and return the edited lines by their numbers."""
-        changed = {}
-        with self._open(path) as (lines, screen):
-            for line in lines:
-                for edit in line.edits:
-                    place = f"{_name(path)}:{line.number}:{edit['start'] + 1}"
-                    report = f"{place}: {edit['old']} -> {edit['new']} ({edit['score']:.2f})"
-                    in_utf8 = f"{escaped(report)}\n".encode(errors="backslashreplace")
-                    _print(screen, literal(report), in_utf8)
-                    changed[line.number] = line.data
-        return changed
-
-    def replace(self, path: str) -> None:
-        """Print where each edit is, and make them all in the file."""
-        before = Path(path).stat()
-        if not Path(path).is_file():
-            raise ValueError(f"{path} is not a regular file, so it cannot be replaced.")
-        changed = self.check(path)
-        if changed:
-            rewrite(Path(path), changed, before)
-
-    @contextmanager
-    def _open(self, path: str) -> Iterator[tuple[Iterator[Line], Console]]:
-        """A file's corrected lines, and a console that prints above their progress bar."""
-        screen = Console(soft_wrap=True)
-        size = Path(path).stat().st_size if path != STDIN and Path(path).is_file() else None
-        with nullcontext(sys.stdin.buffer) if path == STDIN else Path(path).open("rb") as file:
-            bar = Progress(
-                *Progress.get_default_columns(),
-                TextColumn("{task.fields[lines]:,} lines"),
-                console=screen if sys.stdout.isatty() else Console(stderr=True),
-                transient=True,
-                redirect_stdout=False,
-            )
-            task = bar.add_task("Correcting", total=size, lines=0)
-
-            def counted(line: Line) -> Line:
-                bar.update(task, advance=len(line.data), lines=line.number)
-                return line
-
-            # A pipe's next line may be long in coming, so there each is answered alone.
-            lines = correct_lines(self.correct, file, _name(path), self.encoding, not size)
-            with bar if sys.stderr.isatty() and not file.isatty() else nullcontext():
-                yield map(counted, lines), screen
+_CONTEXT_CHARS = 12
+_IN_HEADING = " in a heading, left for you: links to it would break"
 
 
-def read_words(path: Path) -> list[str]:
-    """A UTF-8 file of one word on each line."""
-    words = [line.strip() for line in read_verbatim(path).split("\n")]
-    for number, word in enumerate(words, 1):
-        if "\t" in word:
-            raise ValueError(f"{path}, line {number}: expected one word, but found {word[:40]!r}.")
-    return words
+class Result(NamedTuple):
+    """A document and its typos."""
+
+    document: Document
+    edits: list[Edit]
+    heading_edits: list[Edit]
+    """These are reported, but not made."""
 
 
-def highlighted(line: Line) -> Text:
-    """The corrected text, with the new characters marked.
+def correct_all(
+    corrector: SpellingCorrector, documents: list[Document], keep: Words, words: Words
+) -> list[Result]:
+    """Each document's typos. A spelling that recurs is counted over all of them."""
+    recurring = Recurring(document.text for document in documents)
+    drafts = [
+        Draft(document.text, keep, words, document.is_markdown, recurring) for document in documents
+    ]
+    with _progress_bar() as progress:
+        corrector._correct(drafts, corrector.threshold, progress)
+    results = []
+    for document, draft in zip(documents, drafts, strict=True):
+        result = Result(document, [], [])
+        for edit in filter(document.can_hold, draft.result()["edits"]):
+            is_linked = document.is_markdown and draft.in_heading[edit["start"]]
+            (result.heading_edits if is_linked else result.edits).append(edit)
+        results.append(result)
+    return results
 
-    >>> highlighted(Line(1, b"", "abc", [{"start": 1}])).markup
+
+@contextmanager
+def _progress_bar() -> Iterator[Progress | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    with ProgressBar(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("Correcting", total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def replace(result: Result) -> None:
+    """Make the edits in the file itself."""
+    document = result.document
+    assert document.status
+    if result.edits:
+        replacing.replace(Path(document.path), document.with_edits(result.edits), document.status)
+
+
+def report(result: Result) -> None:
+    """Print where each typo is. A terminal also gets the words around it."""
+    document = result.document
+    reasons = [(edit, "") for edit in result.edits]
+    reasons += [(edit, _IN_HEADING) for edit in result.heading_edits]
+    for edit, reason in sorted(reasons, key=lambda pair: pair[0]["start"]):
+        description = _describe(document, edit) + reason
+        if sys.stdout.isatty():
+            shown = Text.assemble(literal(description), "  ", _in_context(document, edit))
+            Console(soft_wrap=True).print(shown)
+        else:
+            typer.echo(escaped(description).encode(errors="backslashreplace"))
+
+
+def show(result: Result, as_json: bool) -> None:
+    """Print the corrected text. The typos in headings go to standard error."""
+    document = result.document
+    for edit in result.heading_edits:
+        description = escaped(_describe(document, edit) + _IN_HEADING)
+        typer.echo(description.encode(errors="backslashreplace"), err=True)
+    if not (as_json or sys.stdout.isatty()):
+        typer.echo(document.with_edits(result.edits), nl=False)
+        return
+    screen = Console(soft_wrap=True)
+    for text, edits in _corrected_lines(result):
+        dumped = json.dumps({"text": text, "edits": edits}, ensure_ascii=False)
+        if not sys.stdout.isatty():
+            typer.echo(dumped.encode())
+        elif as_json:
+            screen.print(literal(dumped))
+        else:
+            screen.print(_highlighted(text, [edit["start"] for edit in edits], "green"))
+
+
+def _corrected_lines(result: Result) -> Iterator[tuple[str, list[Edit]]]:
+    """Each line with its edits, whose `start` then counts within the line."""
+    document = result.document
+    edits_by_line = defaultdict(list)
+    for edit in result.edits:
+        edits_by_line[document.line_index(edit["start"])].append(edit)
+    for index, (start, end) in enumerate(document.lines):
+        chars = list(document.text[start:end])
+        edits = [edit.copy() for edit in edits_by_line.get(index, [])]
+        for edit in edits:
+            edit["start"] -= start
+            chars[edit["start"]] = edit["new"]
+        yield "".join(chars), edits
+
+
+def _describe(document: Document, edit: Edit) -> str:
+    index = document.line_index(edit["start"])
+    line_start, _ = document.lines[index]
+    place = f"{document.name}:{index + 1}:{edit['start'] - line_start + 1}"
+    return f"{place}: {edit['old']} -> {edit['new']} ({edit['score']:.2f})"
+
+
+def _in_context(document: Document, edit: Edit) -> Text:
+    position = edit["start"]
+    line_start, line_end = document.lines[document.line_index(position)]
+    start = max(line_start, position - _CONTEXT_CHARS)
+    end = min(line_end, position + 1 + _CONTEXT_CHARS)
+    return _highlighted(document.text[start:end], [position - start], "red")
+
+
+def _highlighted(text: str, positions: list[int], colour: str) -> Text:
+    """The text, with the characters at these positions marked.
+
+    >>> _highlighted("abc", [1], "green").markup
     'a[bold reverse green]b[/bold reverse green]c'
     """
     parts = []
-    text = line.text
     done = 0
-    for start in (edit["start"] for edit in line.edits):
-        parts += [literal(text[done:start]), literal(text[start], "bold reverse green")]
-        done = start + 1
+    for position in positions:
+        parts += [literal(text[done:position]), literal(text[position], f"bold reverse {colour}")]
+        done = position + 1
     return Text.assemble(*parts, literal(text[done:]))
-
-
-def _name(path: str) -> str:
-    return "<stdin>" if path == STDIN else path
-
-
-def _print(screen: Console, on_terminal: Text, otherwise: bytes) -> None:
-    if sys.stdout.isatty():
-        screen.print(on_terminal)
-    else:
-        typer.echo(otherwise, nl=False)

@@ -5,7 +5,7 @@ import logging
 import re
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from functools import partial
@@ -18,11 +18,19 @@ from rich.console import Console
 from rich.table import Table
 
 from extra_tokenizers import registry
-from extra_tokenizers.cli.correct import STDIN, Command, read_words
-from extra_tokenizers.cli.lines import check_encoding, check_is_not_output
+from extra_tokenizers.cli.correct import Result, correct_all, replace, report, show as show_text
+from extra_tokenizers.cli.documents import (
+    STDIN,
+    Document,
+    check_encoding,
+    check_is_not_output,
+    find_files,
+)
 from extra_tokenizers.cli.terminal import literal
+from extra_tokenizers.cli.word_file import read_words
 from extra_tokenizers.convert import folder as conversion
 from extra_tokenizers.spelling.corrector import DEFAULT_MODEL, SpellingCorrector
+from extra_tokenizers.spelling.terms import index_of
 from extra_tokenizers.spelling.weights import THRESHOLD
 from extra_tokenizers.version import __version__
 
@@ -87,7 +95,7 @@ def convert(
     """Write a folder that plain AutoTokenizer, AutoModel and pipeline load."""
     console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
     with _cleaning_up(), _one_line_errors(), console.status("Converting"):
-        names = [name.strip() for each in labels or () for name in each.split(",")]
+        names = [name.strip() for listed in labels or () for name in listed.split(",")]
         options = {"task": task, "labels": names, "from_bert": from_bert, "fonts": fonts or ()}
         conversion.convert(source, dest, console.print, base, **options)
     console.print(f"Wrote {dest}")
@@ -103,7 +111,8 @@ def show(
     with _one_line_errors():
         family, _ = registry.recognize(checkpoint)
         tokenizer = family.tokenizer.from_pretrained(checkpoint)
-        ids = (encoded := tokenizer(text))["input_ids"]
+        encoded = tokenizer(text)
+        ids = encoded["input_ids"]
         result = {"text": text, "tokens": tokenizer.convert_ids_to_tokens(ids), "input_ids": ids}
         result |= family.describe(tokenizer, text, encoded)
     if as_json:
@@ -118,7 +127,7 @@ def correct(
         list[str] | None,
         typer.Argument(
             metavar="[FILE]...",
-            help="The default is standard input. Several need --check or --in-place.",
+            help="The default is standard input. Several, or folders, need --check or --in-place.",
         ),
     ] = None,
     check: Annotated[
@@ -139,7 +148,7 @@ def correct(
         Path | None,
         typer.Option(
             metavar="FILE",
-            help="Your terms in UTF-8, one on each line. They stay, and near misses become them.",
+            help="Your terms in UTF-8, one on each line. A line may also be wrong->right.",
         ),
     ] = None,
     threshold: Annotated[
@@ -154,35 +163,74 @@ def correct(
         bool, typer.Option("--json", help="Print each line with its edits, as JSON.")
     ] = False,
 ) -> None:
-    """Print each line of a file, or of standard input, with its typos corrected."""
+    """Print a file, or standard input, with its typos corrected."""
     paths = files or [STDIN]
     _check_usage(paths, check, in_place, as_json)
-    kept = [word.strip() for each in keep or () for word in re.split("[,，、]", each)]
     if not sys.stderr.isatty():
         transformers.logging.disable_progress_bar()
     with _one_line_errors(2 if check or in_place else 1):
+        encoding = check_encoding(encoding)
+        paths = list(dict.fromkeys(file for path in paths for file in find_files(path)))
         for path in paths:
             check_is_not_output(path)
-        encoding = check_encoding(encoding)
-        terms = read_words(words) if words else None
-        options = {"threshold": threshold, "device": device}
-        corrector = SpellingCorrector.from_pretrained(
-            model, **options, **({"dtype": dtype.value} if dtype else {})
-        )
-        command = Command(partial(corrector, keep=kept, words=terms), encoding)
+        kept = [word.strip() for listed in keep or () for word in re.split("[,，、]", listed)]
+        terms = index_of(read_words(words) if words else None, "words")
+        options: dict[str, Any] = {"threshold": threshold, "device": device}
+        if dtype:
+            options["dtype"] = dtype.value
+        corrector = SpellingCorrector.from_pretrained(model, **options)
+        find_typos = partial(correct_all, corrector, keep=index_of(kept, "keep"), words=terms)
         if not (check or in_place):
-            return command.show(paths[0], as_json)
-    status = 0
+            for document in _read_to_show(paths[0], encoding):
+                show_text(find_typos([document])[0], as_json)
+            return
+    raise typer.Exit(_check_files(find_typos, paths, encoding, in_place))
+
+
+def _read_to_show(path: str, encoding: str) -> Iterator[Document]:
+    """A whole file, or each line as soon as it is typed."""
+    if path == STDIN and sys.stdin.isatty():
+        for line in sys.stdin.buffer:
+            yield Document.decode(STDIN, line, encoding)
+    else:
+        yield Document.read(path, encoding)
+
+
+def _check_files(
+    find_typos: Callable[[list[Document]], list[Result]],
+    paths: list[str],
+    encoding: str,
+    in_place: bool,
+) -> int:
+    """List the files' typos, and return the exit status. An error in one stops no other."""
+    failures: list[typer.Exit] = []
+    documents: dict[Path, Document] = {}
     for path in paths:
-        try:
-            with _cleaning_up(), _one_line_errors(2):
-                if in_place:
-                    command.replace(path)
-                elif command.check(path):
-                    status = max(status, 1)
-        except typer.Exit as error:  # The other files are still worth doing.
-            status = error.exit_code
-    raise typer.Exit(status)
+        with _going_on(failures):
+            # A file that is named twice, or through a link, must not count twice.
+            documents.setdefault(Path(path).resolve(), Document.read(path, encoding))
+    with _one_line_errors(2):
+        results = find_typos(list(documents.values()))
+    if in_place:  # Before any report, so that a closed pipe leaves no file uncorrected.
+        for result in results:
+            with _cleaning_up(), _going_on(failures):
+                replace(result)
+    for result in results:
+        report(result)
+    if failures:
+        return 2
+    has_typos = any(result.edits or result.heading_edits for result in results)
+    return int(has_typos and not in_place)
+
+
+@contextmanager
+def _going_on(failures: list[typer.Exit]) -> Iterator[None]:
+    """Print an error, note it, and go on after the block."""
+    try:
+        with _one_line_errors():
+            yield
+    except typer.Exit as failure:
+        failures.append(failure)
 
 
 def _check_usage(paths: list[str], check: bool, in_place: bool, as_json: bool) -> None:
@@ -191,9 +239,9 @@ def _check_usage(paths: list[str], check: bool, in_place: bool, as_json: bool) -
     if in_place and STDIN in paths:
         raise typer.BadParameter("--in-place needs files, not standard input.")
     if not (check or in_place):
-        if len(paths) > 1:
-            raise typer.BadParameter("Several files need --check or --in-place.")
-        if paths != [STDIN] and (Path(paths[0]).is_dir() or not Path(paths[0]).exists()):
+        if len(paths) > 1 or (paths != [STDIN] and Path(paths[0]).is_dir()):
+            raise typer.BadParameter("Several files, or a folder, need --check or --in-place.")
+        if paths != [STDIN] and not Path(paths[0]).exists():
             raise typer.BadParameter(f"There is no file {paths[0]!r}.")
 
 

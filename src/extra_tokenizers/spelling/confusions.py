@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from enum import IntFlag, auto
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -43,7 +43,8 @@ class Confusions:
     def __init__(self, chars: list[str]) -> None:
         numbers: dict[str, int] = {}
         pairs = [
-            [numbers.setdefault(each, len(numbers)) for each in _syllables(char)] for char in chars
+            [numbers.setdefault(sound, len(numbers)) for sound in _syllables(char)]
+            for char in chars
         ]
         self._usual, self._second = np.array(pairs).T
         self._toned = shipped_reader().usual.take([*map(ord, chars)])
@@ -66,7 +67,7 @@ class Confusions:
         """
         usual = self._sounds[self._usual[written]]
         either = usual | self._sounds[self._second[written]]
-        found: Array = either.take(self._usual) | either.take(self._second)
+        likenesses: Array = either.take(self._usual) | either.take(self._second)
         for likeness, holds in (
             (
                 Likeness.NEAR_BY_USUAL_READINGS,
@@ -82,17 +83,24 @@ class Confusions:
                 (self._forms == self._forms[written]) | (self._scripts == -script),
             ),
         ):
-            found |= holds * np.uint16(likeness)
-        return found
+            likenesses |= holds * np.uint16(likeness)
+        return likenesses
 
 
+@cache
+def sounds_of(char: str) -> frozenset[str]:
+    """A character's two commonest syllables, spelled so that near ones are equal."""
+    return frozenset(map(_near, _syllables(char))) - {""}
+
+
+@lru_cache(maxsize=10_000)
 def is_typo_for(written: str, meant: str, script: int) -> bool:
     """Whether two characters have the same or a near syllable, and may be swapped in this script.
 
     >>> [is_typo_for(written, "区", 1) for written in "去區猫a"]
     [True, False, False, False]
     """
-    if not {*map(_near, _syllables(written))} & {*map(_near, _syllables(meant))} - {""}:
+    if sounds_of(written).isdisjoint(sounds_of(meant)):
         return False
     return not Confusions([written, meant]).of(0, script)[1] & Likeness.FORBIDDEN
 
@@ -119,7 +127,7 @@ def _syllables(char: str) -> tuple[str, str]:
     reader = shipped_reader()
     usual = str(reader.lexicon.syllables[reader.usual[ord(char)]]).rstrip("1234")
     used = _in_phrases().get(_simplified().get(char, char), Counter())
-    return usual, next((each for each, _ in used.most_common() if each != usual), usual)
+    return usual, next((other for other, _ in used.most_common() if other != usual), usual)
 
 
 @cache
@@ -162,18 +170,20 @@ def _compare(syllables: list[str]) -> Array:
     """
     near = [*map(_near, syllables)]
     keys: dict[Likeness, list[set[str]]] = {
-        Likeness.SAME_SYLLABLE: [{each} for each in syllables],
-        Likeness.NEAR_SYLLABLE: [{each} for each in near],
-        # Each with a blank for one letter, or between two.
-        Likeness.ONE_LETTER_APART: [
-            {f"{each[:at]}_{each[at + gap :]}" for at in range(len(each) + 1) for gap in (0, 1)}
-            for each in near
-        ],
-        Likeness.SAME_INITIAL: [{each[:1]} for each in near],
-        Likeness.SAME_FINAL: [{re.sub("^[^aeiou]+", "", each)} for each in near],
+        Likeness.SAME_SYLLABLE: [{syllable} for syllable in syllables],
+        Likeness.NEAR_SYLLABLE: [{syllable} for syllable in near],
+        Likeness.ONE_LETTER_APART: [_with_a_blank(syllable) for syllable in near],
+        Likeness.SAME_INITIAL: [{syllable[:1]} for syllable in near],
+        Likeness.SAME_FINAL: [{re.sub("^[^aeiou]+", "", syllable)} for syllable in near],
     }
     table = np.zeros((len(syllables),) * 2, np.uint16)
     for likeness, sets in keys.items():
         table |= np.array([[not a.isdisjoint(b) for b in sets] for a in sets]) * np.uint16(likeness)
     is_read = np.array([*map(bool, syllables)])
     return table * (is_read & is_read[:, None])  # type: ignore[no-any-return]
+
+
+def _with_a_blank(syllable: str) -> set[str]:
+    """The syllable with a blank for one letter, or between two, in every way."""
+    cuts = range(len(syllable) + 1)
+    return {f"{syllable[:cut]}_{syllable[cut + gap :]}" for cut in cuts for gap in (0, 1)}

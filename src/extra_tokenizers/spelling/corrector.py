@@ -1,22 +1,28 @@
 """`SpellingCorrector`: find suspects, mask them, and weigh what the model would write there."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from numbers import Real
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias, overload
 
 import numpy as np
+from transformers import PreTrainedTokenizerBase
 
 from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.spelling import model as models, pieces, weights
 from extra_tokenizers.spelling.confusions import Confusions
-from extra_tokenizers.spelling.draft import Draft
+from extra_tokenizers.spelling.draft import Correction, Draft, Proposal
 from extra_tokenizers.spelling.pieces import Piece
 from extra_tokenizers.spelling.terms import index_of
+from extra_tokenizers.utils.aliases import Texts
 from extra_tokenizers.utils.optional import require
 from extra_tokenizers.utils.ragged import Array
 from extra_tokenizers.validation.options import check_positive
 from extra_tokenizers.validation.texts import check_column
+
+if TYPE_CHECKING:
+    import torch
+    from transformers import PreTrainedModel
 
 DEFAULT_MODEL = "google-bert/bert-base-chinese"
 _PIECE_CHARS = 126
@@ -26,9 +32,14 @@ _ROUNDS = 2
 """So many masked copies are run. Each masks as many suspects as it can, never two side by side."""
 _LOOKS = 3
 """A sentence that has changed is examined again, up to so many times in all."""
+_UNLIKELY = -5
+"""Under a mask, a character with a lower log-probability yields to one of the user's words."""
 
-Proposals: TypeAlias = dict[int, tuple[str, float]]
-"""By position, the best other character and its score."""
+Proposals: TypeAlias = dict[int, Proposal]
+"""By position in a piece, or in a text."""
+Progress: TypeAlias = Callable[[int, int], None]
+"""Takes the number of pieces that have been examined, and the number known so far."""
+Terms: TypeAlias = Iterable[str] | Mapping[str, str]
 
 
 class Place(NamedTuple):
@@ -48,8 +59,8 @@ class SpellingCorrector:
         corrector = SpellingCorrector.from_pretrained("google-bert/bert-base-chinese")
         corrector("我非常高心。")["text"]  # 我非常高兴。
 
-    Only single Han characters change, and none in a URL, an e-mail address, a file path, a link
-    target or Markdown code. It needs the `train` extra.
+    Only single Han characters change, and only in prose: none in Markdown's code, math or link
+    targets, or in a URL, an e-mail address or a file path. It needs the `train` extra.
 
     Args:
         model: A Chinese masked language model, such as BERT or ChineseBERT. It runs in eval mode.
@@ -64,11 +75,11 @@ class SpellingCorrector:
 
     def __init__(
         self,
-        model: Any,
-        tokenizer: Any,
+        model: "PreTrainedModel",
+        tokenizer: PreTrainedTokenizerBase,
         *,
         threshold: float = weights.THRESHOLD,
-        device: Any = None,
+        device: "str | int | torch.device | None" = None,
         batch_size: int = 16,
     ) -> None:
         require("torch", "SpellingCorrector")
@@ -80,7 +91,7 @@ class SpellingCorrector:
         self.tokenizer = tokenizer
         if device is not None:
             try:
-                model.to(device)
+                model.to(device)  # type: ignore[arg-type]
             except (AssertionError, RuntimeError) as error:
                 raise ValueError(f"The device {device!r} cannot be used: {error}") from error
         self._confusions = Confusions(self._model.chars)
@@ -92,61 +103,117 @@ class SpellingCorrector:
         Args:
             **options: Those of the class, and those for loading, such as `revision` or `dtype`.
         """
-        own = {k: options.pop(k) for k in ("threshold", "device", "batch_size") if k in options}
-        _check_threshold(own.get("threshold", 0))
-        return cls(*models.load(name, options), **own)
+        names = options.keys() & {"threshold", "device", "batch_size"}
+        class_options = {name: options.pop(name) for name in names}
+        _check_threshold(class_options.get("threshold", 0))  # Before the slow part.
+        return cls(*models.load(name, options), **class_options)
 
-    def __call__(
+    @overload
+    def __call__(self, texts: str, **options: Any) -> Correction: ...  # type: ignore[overload-overlap]
+    @overload
+    def __call__(self, texts: Texts, **options: Any) -> list[Correction]: ...
+    def __call__(  # type: ignore[misc]
         self,
-        texts: Any,
+        texts: str | Texts,
         *,
         keep: Iterable[str] | None = None,
-        words: Iterable[str] | None = None,
+        words: Terms | None = None,
         threshold: float | None = None,
-    ) -> Any:
-        """`{"text", "edits"}` for one text, or a list of them for a batch.
+    ) -> Correction | list[Correction]:
+        """One text's `Correction`, or a list of them for a batch.
 
-        Each edit is `{"start", "old", "new", "score"}`.
+        A spelling that occurs five times in a text is taken as intended there.
 
         Args:
             keep: Words, such as names, inside which nothing changes.
             words: Your own terms. Nothing changes inside them either. Text that differs from one
                 of three or more characters by a single character of the same or a near syllable
-                is corrected to it, with a score of 1.
+                is corrected to it, if the model agrees. Or a mapping of wrong spellings to right
+                ones of equal length, which are always corrected. Such edits have the score 1.
             threshold: In place of the corrector's own.
         """
         if isinstance(texts, str):
             return self([texts], keep=keep, words=words, threshold=threshold)[0]
-        least = _check_threshold(self.threshold if threshold is None else threshold)
-        indexes = index_of(keep, "keep"), index_of(words, "words")
-        drafts = [Draft(text, *indexes) for text in check_column(texts, sys.maxsize, "texts")]
-        changed = drafts
-        known = dict[Piece, Proposals]()
-        for _ in range(_LOOKS):
-            changed = self._look(changed, known, least)
+        threshold = _check_threshold(self.threshold if threshold is None else threshold)
+        kept = index_of(keep, "keep")
+        terms = index_of(words, "words")
+        drafts = [Draft(text, kept, terms) for text in check_column(texts, sys.maxsize, "texts")]
+        self._correct(drafts, threshold)
         return [draft.result() for draft in drafts]
 
-    def _look(
-        self, drafts: list[Draft], known: dict[Piece, Proposals], least: float
-    ) -> list[Draft]:
-        """Edit the drafts, and return those that changed. `known` collects the examined pieces."""
-        size = min(_PIECE_CHARS, self._model.max_length - 2)
-        cut = [[*pieces.cut(each.text, each.is_fixed, each.script, size)] for each in drafts]
-        new = dict.fromkeys(piece for own in cut for _, piece in own if piece not in known)
-        known |= self._propose(sorted(new, key=lambda piece: len(piece.text)))  # Less padding.
-        changed = []
-        for draft, own in zip(drafts, cut, strict=True):
-            proposed = {start + at: x for start, piece in own for at, x in known[piece].items()}
-            if draft.apply({at: each for at, each in proposed.items() if each[1] > least}):
-                changed.append(draft)
-        return changed
+    def _correct(
+        self, drafts: list[Draft], threshold: float, progress: Progress | None = None
+    ) -> None:
+        """Edit the drafts. The command calls this with its files."""
+        self._restore_words(drafts)
+        examined: dict[Piece, Proposals] = {}
+        for _ in range(_LOOKS):
+            proposals = self._look(drafts, examined, threshold, progress)
+            for draft, proposed in zip(drafts, proposals, strict=True):
+                for position, (new, _score) in proposed.items():
+                    draft.recurring.note(draft.original, position, new)
+            pairs = zip(drafts, proposals, strict=True)
+            drafts = [draft for draft, proposed in pairs if draft.apply(proposed)]
 
-    def _propose(self, new: list[Piece]) -> dict[Piece, Proposals]:
-        found: dict[Piece, Proposals] = {piece: {} for piece in new}
-        for at in range(0, len(new), self.batch_size):
-            for place, best, score in self._examine(new[at : at + self.batch_size]):
-                found[place.piece][place.start] = self._model.chars[best], score
-        return found
+    @property
+    def _piece_size(self) -> int:
+        return min(_PIECE_CHARS, self._model.max_length - 2)
+
+    def _restore_words(self, drafts: list[Draft]) -> None:
+        """Correct the near misses of the user's words that the model agrees with.
+
+        Otherwise 卷积核 among the words would turn 卷积和池化 into 卷积核池化.
+        """
+        misses = [(draft, draft.near_misses()) for draft in drafts]
+        blanks = [
+            pieces.around(draft.text, miss.position, self._piece_size)
+            for draft, draft_misses in misses
+            for miss in draft_misses
+        ]
+        opinions = self._model.fill_in(blanks, self.batch_size)
+        for draft, draft_misses in misses:
+            agreed = []
+            for miss, log_probability in zip(draft_misses, opinions, strict=False):
+                written = log_probability(draft.text[miss.position])
+                if written < _UNLIKELY or log_probability(miss.new) > written:
+                    agreed.append(miss)
+            draft.restore_words(agreed)
+
+    def _look(
+        self,
+        drafts: list[Draft],
+        examined: dict[Piece, Proposals],
+        threshold: float,
+        progress: Progress | None,
+    ) -> list[Proposals]:
+        """Each draft's proposals that pass the threshold. `examined` collects every piece's."""
+        cuts = [
+            list(pieces.cut(draft.text, draft.is_fixed, draft.script, self._piece_size))
+            for draft in drafts
+        ]
+        distinct = dict.fromkeys(piece for cut in cuts for _, piece in cut)
+        new = [piece for piece in distinct if piece not in examined]
+        new.sort(key=lambda piece: len(piece.text))  # Less padding.
+        total = len(examined) + len(new)
+        for start in range(0, len(new), self.batch_size):
+            examined |= self._propose(new[start : start + self.batch_size])
+            if progress:
+                progress(len(examined), total)
+        return [
+            {
+                piece_start + position: proposal
+                for piece_start, piece in cut
+                for position, proposal in examined[piece].items()
+                if proposal.score > threshold
+            }
+            for cut in cuts
+        ]
+
+    def _propose(self, batch: list[Piece]) -> dict[Piece, Proposals]:
+        proposals: dict[Piece, Proposals] = {piece: {} for piece in batch}
+        for place, best, score in self._examine(batch):
+            proposals[place.piece][place.start] = Proposal(self._model.chars[best], score)
+        return proposals
 
     def _examine(self, batch: list[Piece]) -> Iterator[tuple[Place, int, float]]:
         """Each suspect, with its best candidate and that one's score."""
@@ -154,16 +221,9 @@ class SpellingCorrector:
         if not places:
             return
         model = self._model
-        (rows, columns, written) = np.array([x[:3] for x in places]).T
+        rows, columns, written = np.array([place[:3] for place in places]).T
         unmasked = model.log_probabilities(inputs, rows, columns)
-        suspects = {}
-        for at, (place, seen) in enumerate(zip(places, unmasked, strict=True)):
-            suspicion = self._score(
-                self._suspicion, place, weights.unmasked_terms(seen, place.written)
-            ).max()
-            if suspicion > _LEAST_SUSPICION:
-                suspects[at] = suspicion
-        waiting = sorted(suspects, key=suspects.__getitem__, reverse=True)
+        waiting = self._find_suspects(places, unmasked)
         for _ in range(_ROUNDS):
             chosen, waiting = _spread_out(waiting, places)
             if not chosen:
@@ -171,39 +231,36 @@ class SpellingCorrector:
             ids = model.ids[written[chosen]]
             model.put(inputs, rows[chosen], columns[chosen], self.tokenizer.mask_token_id)
             masked = model.log_probabilities(inputs, rows[chosen], columns[chosen])
-            for index, (at, seen) in enumerate(zip(chosen, masked, strict=True)):
-                terms = weights.masked_terms(unmasked[at], seen, written[at])
-                scores = self._score(self._confidence, places[at], terms)
-                best = int(scores.argmax())
-                yield places[at], best, float(np.exp(-np.logaddexp(0, -scores[best])))
-                if scores[best] > 0:  # The next round reads the text with the likely edits made.
-                    ids[index] = model.ids[best]
+            for number, suspect in enumerate(chosen):
+                terms = weights.masked_terms(unmasked[suspect], masked[number], written[suspect])
+                log_odds = self._score(self._confidence, places[suspect], terms)
+                best = int(log_odds.argmax())
+                probability = np.exp(-np.logaddexp(0, -log_odds[best]))
+                yield places[suspect], best, float(probability)
+                if log_odds[best] > 0:  # The next round reads the text with the likely edits made.
+                    ids[number] = model.ids[best]
             model.put(inputs, rows[chosen], columns[chosen], ids)
+
+    def _find_suspects(self, places: list[Place], unmasked: Array) -> list[int]:
+        """The indices of the places that are worth masking, the most suspicious first."""
+        suspicions = {}
+        for index, place in enumerate(places):
+            terms = weights.unmasked_terms(unmasked[index], place.written)
+            suspicion = self._score(self._suspicion, place, terms).max()
+            if suspicion > _LEAST_SUSPICION:
+                suspicions[index] = suspicion
+        return sorted(suspicions, key=suspicions.__getitem__, reverse=True)
 
     def _score(self, weighing: weights.Weights, place: Place, terms: list[Array]) -> Array:
         return weighing.score(self._confusions.of(place.written, place.piece.script), terms)
 
     def _encode(self, batch: list[Piece]) -> tuple[dict[str, Array], list[Place]]:
         """The model's inputs, and the open characters that are a token by themselves."""
-        encoded = self.tokenizer(
-            [piece.text for piece in batch],
-            padding=True,
-            padding_side="right",
-            truncation=True,
-            max_length=self._model.max_length,
-            return_overflowing_tokens=True,  # A character can be several tokens.
-            return_offsets_mapping=True,
-            return_attention_mask=True,
-            split_special_tokens=True,
-            return_tensors="np",
-        )
-        inputs = dict(encoded)
+        inputs, piece_of_row, offsets = self._model.encode([piece.text for piece in batch])
         places = []
-        owners = inputs.pop("overflow_to_sample_mapping")
-        offsets = inputs.pop("offset_mapping")
         written = self._model.index_of[inputs["input_ids"]]
         for row, column in np.argwhere(written >= 0).tolist():
-            piece = batch[owners[row]]
+            piece = batch[piece_of_row[row]]
             start = int(offsets[row, column, 0])
             index = int(written[row, column])
             if start in piece.places and piece.text[start] == self._model.chars[index]:
@@ -211,7 +268,7 @@ class SpellingCorrector:
         return inputs, places
 
 
-def _check_threshold(threshold: Any) -> float:
+def _check_threshold(threshold: object) -> float:
     if not (isinstance(threshold, Real) and 0 <= float(threshold) <= 1):
         raise ValueError(f"threshold must be a number from 0 to 1, not {threshold!r}.")
     return float(threshold)
@@ -222,11 +279,11 @@ def _spread_out(suspects: list[int], places: list[Place]) -> tuple[list[int], li
     chosen: list[int] = []
     rest: list[int] = []
     near = set[tuple[int, int]]()
-    for at in suspects:
-        row, column, *_ = places[at]
+    for suspect in suspects:
+        row, column, *_ = places[suspect]
         if (row, column) in near:
-            rest.append(at)
+            rest.append(suspect)
         else:
-            chosen.append(at)
+            chosen.append(suspect)
             near.update((row, column + step) for step in (-1, 1))
     return chosen, rest

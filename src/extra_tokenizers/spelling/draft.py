@@ -2,65 +2,133 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import NamedTuple, TypedDict
 
-from extra_tokenizers.spelling import protected
+from extra_tokenizers.spelling import markdown, protected
 from extra_tokenizers.spelling.confusions import script_of
+from extra_tokenizers.spelling.recurring import Recurring
 from extra_tokenizers.spelling.terms import NearMiss, Words
 
 
-class Draft:
-    """A text, its edits so far, and which of its characters may still change."""
+class Edit(TypedDict):
+    """One character that was changed. `start` is its index in the text."""
 
-    def __init__(self, text: str, keep: Words, words: Words) -> None:
-        self.original = self.text = text
+    start: int
+    old: str
+    new: str
+    score: float
+
+
+class Correction(TypedDict):
+    """A corrected text, and its edits in order."""
+
+    text: str
+    edits: list[Edit]
+
+
+class Proposal(NamedTuple):
+    """The best other character for a position."""
+
+    new: str
+    score: float
+
+
+class Draft:
+    """A text, its edits so far, and which of its characters may still change.
+
+    Args:
+        recurring: The texts in which a repeated spelling is counted. By default this one alone.
+    """
+
+    def __init__(
+        self,
+        text: str,
+        keep: Words,
+        words: Words,
+        is_markdown: bool = False,
+        recurring: Recurring | None = None,
+    ) -> None:
+        self.original = text
+        self.text = text
         self.script = script_of(text)
-        self.is_fixed = bytearray(len(text))
-        """1 for a character that must stay. One that was edited stays too."""
+        self.recurring = recurring or Recurring([text])
+        self._words = words
         self._scores: dict[int, float] = {}
+        self.is_fixed = bytearray(b"\1") * len(text)
+        """1 for a character that must stay: all but Han prose, and one that was edited."""
+        self.in_heading = bytearray(len(text))
+        for start, end, in_heading in markdown.find_prose(text, is_markdown):
+            self.is_fixed[start:end] = bytes(end - start)
+            self.in_heading[start:end] = bytes([in_heading]) * (end - start)
         for spans in (protected.find(text), keep.find(text), words.find(text)):
             for start, end in spans:
                 self._fix(start, end)
-        self._restore_words(words.near_misses(text, self.script))
+        self._replace_wrong_spellings()
 
-    def apply(self, proposed: Mapping[int, tuple[str, float]]) -> bool:
-        """Make edits, given with their scores by position, and return whether there were any.
-
-        Of two side by side only the better is made, since that may make the other one needless.
-        """
-        taken: dict[int, tuple[str, float]] = {}
-        for at in sorted(proposed, key=lambda at: -proposed[at][1]):
-            if at - 1 not in taken and at + 1 not in taken:
-                taken[at] = proposed[at]
-        self._edit(taken)
-        return bool(taken)
-
-    def result(self) -> dict[str, Any]:
-        edits = [
-            {"start": at, "old": self.original[at], "new": self.text[at], "score": score}
-            for at, score in sorted(self._scores.items())
+    def near_misses(self) -> list[NearMiss]:
+        """Those of the user's words, the longest first. Two as long that disagree are left out."""
+        misses = [
+            miss
+            for miss in self._words.near_misses(self.text, self.script)
+            if not self.is_fixed[miss.position]
         ]
-        return {"text": self.text, "edits": edits}
-
-    def _restore_words(self, misses: Iterable[NearMiss]) -> None:
-        """Longer words go first. Where two that are as long want other characters, neither wins."""
         wanted = defaultdict(set)
-        for miss in (misses := sorted(misses, key=lambda miss: (miss.start - miss.end, miss))):
-            wanted[miss.at, miss.end - miss.start].add(miss.new)
-        edits: dict[int, tuple[str, float]] = {}
-        for start, end, at, new in misses:
-            is_clear = len(wanted[at, end - start]) == 1
-            if is_clear and not self.is_fixed[at] and edits.keys().isdisjoint(range(start, end)):
-                edits[at] = new, 1.0
+        for start, end, position, new in misses:
+            wanted[position, end - start].add(new)
+        clear = [miss for miss in misses if len(wanted[miss.position, miss.end - miss.start]) == 1]
+        return sorted(clear, key=lambda miss: (miss.start - miss.end, miss))
+
+    def restore_words(self, misses: Iterable[NearMiss]) -> None:
+        """Correct these near misses in order, but for those that overlap an earlier one."""
+        edits: dict[int, Proposal] = {}
+        for start, end, position, new in misses:
+            if not self.is_fixed[position] and edits.keys().isdisjoint(range(start, end)):
+                edits[position] = Proposal(new, 1.0)
                 self._fix(start, end)
         self._edit(edits)
 
-    def _edit(self, edits: Mapping[int, tuple[str, float]]) -> None:
-        chars = [*self.text]
-        for at, (new, score) in edits.items():
-            chars[at] = new
-            self._scores[at] = score
-            self.is_fixed[at] = 1
+    def apply(self, proposed: Mapping[int, Proposal]) -> bool:
+        """Make the model's edits, given by position, and return whether there were any.
+
+        Of two side by side only the better is made, since that may make the other one needless.
+        """
+        taken: dict[int, Proposal] = {}
+        for position in sorted(proposed, key=lambda position: -proposed[position].score):
+            has_neighbour = position - 1 in taken or position + 1 in taken
+            new = proposed[position].new
+            if not has_neighbour and not self.recurring.is_intended(self.original, position, new):
+                taken[position] = proposed[position]
+        self._edit(taken)
+        return bool(taken)
+
+    def result(self) -> Correction:
+        edits = [
+            Edit(start=position, old=self.original[position], new=self.text[position], score=score)
+            for position, score in sorted(self._scores.items())
+        ]
+        return Correction(text=self.text, edits=edits)
+
+    def _replace_wrong_spellings(self) -> None:
+        edits: dict[int, Proposal] = {}
+        for start, right in self._words.find_wrong(self.text):
+            changes = {
+                position: Proposal(new, 1.0)
+                for position, new in enumerate(right, start)
+                if new != self.text[position]
+            }
+            if not any(self.is_fixed[position] for position in changes):
+                edits |= changes
+                self._fix(start, start + len(right))
+        self._edit(edits)
+
+    def _edit(self, edits: Mapping[int, Proposal]) -> None:
+        if not edits:
+            return
+        chars = list(self.text)
+        for position, (new, score) in edits.items():
+            chars[position] = new
+            self._scores[position] = score
+            self.is_fixed[position] = 1
         self.text = "".join(chars)
 
     def _fix(self, start: int, end: int) -> None:

@@ -1,11 +1,15 @@
 """A masked language model's probabilities for Han characters."""
 
+import math
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import transformers
+from transformers import PreTrainedTokenizerBase
 
 from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.checkpoint.source import download_errors
@@ -61,7 +65,7 @@ def _is_causal(model: Any) -> bool:
 class HanModel:
     """A model and its tokenizer. A character is known by its index in `chars`."""
 
-    def __init__(self, model: Any, tokenizer: Any) -> None:
+    def __init__(self, model: Any, tokenizer: PreTrainedTokenizerBase) -> None:
         if getattr(model, "get_output_embeddings", lambda: None)() is None:
             raise ValueError(f"A {type(model).__name__} has no masked language model's head.")
         if _is_causal(model):
@@ -91,11 +95,53 @@ class HanModel:
         self.index_of[self.ids] = np.arange(len(self.ids))
         self.max_length = max_tokens(model, tokenizer)
 
+    def encode(self, texts: list[str]) -> tuple[dict[str, Array], Array, Array]:
+        """The model's inputs, the text that each row comes from, and the tokens' offsets."""
+        encoded = self.tokenizer(
+            texts,
+            padding=True,
+            padding_side="right",
+            truncation=True,
+            max_length=self.max_length,
+            return_overflowing_tokens=True,  # A character can be several tokens.
+            return_offsets_mapping=True,
+            return_attention_mask=True,
+            split_special_tokens=True,
+            return_tensors="np",
+        )
+        inputs = dict(encoded)
+        text_of_row = inputs.pop("overflow_to_sample_mapping")
+        offsets = inputs.pop("offset_mapping")
+        return inputs, text_of_row, offsets
+
+    def fill_in(
+        self, blanks: list[tuple[str, int]], batch_size: int
+    ) -> Iterator[Callable[[str], float]]:
+        """For each text and position, the log-probability of any character under a mask there."""
+        for start in range(0, len(blanks), batch_size):
+            texts, positions = zip(*blanks[start : start + batch_size], strict=True)
+            inputs, text_of_row, offsets = self.encode(list(texts))
+            position_of_row = np.array(positions)[text_of_row, None]
+            covers = (offsets[..., 0] <= position_of_row) & (position_of_row < offsets[..., 1])
+            rows, columns = covers.nonzero()
+            self.put(inputs, rows, columns, self.tokenizer.mask_token_id)
+            by_token = self.log_probabilities(inputs, rows, columns)
+            by_text = dict(zip(text_of_row[rows].tolist(), by_token, strict=True))
+            for number in range(len(texts)):
+                yield partial(self._log_probability_of, by_text.get(number))
+
+    def _log_probability_of(self, log_probabilities: Array | None, char: str) -> float:
+        """A character that the tokenizer lacks, or drops, has no probability."""
+        index = bisect_left(self.chars, char)
+        if log_probabilities is None or self.chars[index : index + 1] != [char]:
+            return -math.inf
+        return float(log_probabilities[index])
+
     def log_probabilities(self, inputs: dict[str, Array], rows: Array, columns: Array) -> Array:
         """Each character's log-probability at each of these places. Other rows are not run."""
         used, rows = np.unique(rows, return_inverse=True)
         width = inputs["attention_mask"][used].sum(axis=1).max()
-        batch = self._tensors({name: each[used, :width] for name, each in inputs.items()})
+        batch = self._tensors({name: values[used, :width] for name, values in inputs.items()})
         with evaluating(self.model):
             if self._head is None:
                 logits = self.model(**batch)[0][rows, columns]
@@ -112,24 +158,26 @@ class HanModel:
         """
         torch = require("torch", "SpellingCorrector")
         model = self.model
-        head = torch.nn.Sequential(*(x for x in model.children() if x is not model.base_model))
+        head = torch.nn.Sequential(
+            *(child for child in model.children() if child is not model.base_model)
+        )
         batch = self._tensors(self.tokenizer(["".join(self.chars[:4])], return_tensors="np"))
         with suppress(AttributeError, IndexError, RuntimeError, TypeError, ValueError):
             whole = model(**batch)[0][0, 1:]
             alone = head(model.base_model(**batch)[0][0, 1:])
-            # Products of other shapes may be rounded otherwise.
+            # Matmul rounding varies with the shape.
             rounding = 1e-4 + 4 * torch.finfo(whole.dtype).eps
             if len(head) and (alone - whole).abs().max() <= rounding * whole.abs().max():
                 return head
         return None
 
-    def _tensors(self, arrays: Any) -> dict[str, Any]:
+    def _tensors(self, arrays: Mapping[str, Array]) -> dict[str, Any]:
         from_numpy = require("torch", "SpellingCorrector").from_numpy
         return {
-            name: from_numpy(each).to(input_device(self.model)) for name, each in arrays.items()
+            name: from_numpy(values).to(input_device(self.model)) for name, values in arrays.items()
         }
 
-    def put(self, inputs: dict[str, Array], rows: Array, columns: Array, ids: Any) -> None:
+    def put(self, inputs: dict[str, Array], rows: Array, columns: Array, ids: int | Array) -> None:
         """Write token ids at these places, with their own pinyin. A mask has none."""
         inputs["input_ids"][rows, columns] = ids
         if PINYIN in inputs:
