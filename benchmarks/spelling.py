@@ -1,15 +1,18 @@
 """The spelling corrector on SIGHAN 2015, CSCD-NS and edited prose. It downloads its model.
 
 python benchmarks/spelling.py scores [--dtype bfloat16] [--thresholds 0.2 0.4] [--without-sound]
-python benchmarks/spelling.py speed
+python benchmarks/spelling.py technical
+python benchmarks/spelling.py speed [--dtype bfloat16]
 python benchmarks/spelling.py words
 
 `words` reads the dictionary of jieba, which you install yourself.
 """
 
 import argparse
+import json
 import random
 import re
+from collections import Counter
 from functools import partial
 from importlib import metadata
 
@@ -17,6 +20,8 @@ import common
 import torch
 
 from extra_tokenizers import SpellingCorrector
+from extra_tokenizers.cli.correct import correct_all
+from extra_tokenizers.cli.documents import Document
 from extra_tokenizers.pinyin.han import is_han
 from extra_tokenizers.spelling.corrector import DEFAULT_MODEL
 from extra_tokenizers.spelling.draft import Draft
@@ -27,10 +32,18 @@ from extra_tokenizers.spelling.weights import THRESHOLD, Weights
 class Remembering(SpellingCorrector):
     """Examines a piece once, whatever the threshold."""
 
-    def _propose(self, new):
+    def _propose(self, batch):
         known = vars(self).setdefault("known", {})
-        known |= super()._propose([piece for piece in new if piece not in known])
-        return {piece: known[piece] for piece in new}
+        if new := [piece for piece in batch if piece not in known]:
+            known |= super()._propose(new)
+        return {piece: known[piece] for piece in batch}
+
+
+class WordsOnly(SpellingCorrector):
+    """Makes only the edits that the user's words call for."""
+
+    def _propose(self, batch):
+        return {piece: {} for piece in batch}
 
 
 class WithoutSound(Remembering):
@@ -90,46 +103,85 @@ def report_scores(arguments):
 def report_speed(arguments):
     texts = [source for source, _ in test_sets()["prose"][::12]]
     exact = SpellingCorrector.from_pretrained(arguments.model)
-    rounded = SpellingCorrector.from_pretrained(arguments.model, dtype="bfloat16")
-    jobs = {"pass": partial(forward, exact), "float32": exact, "bfloat16": rounded}
+    jobs = {"pass": partial(forward, exact), "float32": exact}
+    if arguments.dtype != "float32":
+        jobs["other"] = SpellingCorrector.from_pretrained(arguments.model, dtype=arguments.dtype)
     times = common.race({name: partial(job, texts) for name, job in jobs.items()}, rounds=2)
     common.report("Correct prose", len(texts) / times["float32"], "sentences/s")
     common.report("Time over one forward pass", times["float32"] / times["pass"], at_most=2.6)
-    common.report("bfloat16 over float32", times["float32"] / times["bfloat16"])
+    if "other" in times:
+        common.report(f"{arguments.dtype} over float32", times["float32"] / times["other"])
+
+
+def report_technical(arguments):
+    """Edited documentation. Each project's pages are one run of the command."""
+    corrector = Remembering.from_pretrained(arguments.model, dtype=arguments.dtype)
+    pages = [json.loads(line) for line in common.lines("technical-pages.jsonl")]
+    labelled, flagged = Counter(), Counter()
+    for project in dict.fromkeys(page["project"] for page in pages):
+        own = [page for page in pages if page["project"] == project]
+        documents = [Document.decode(p["page"], p["text"].encode(), "utf-8") for p in own]
+        results = correct_all(corrector, documents, Words([]), Words([]))
+        for page, (document, edits, in_headings) in zip(own, results, strict=True):
+            verdicts = {(f["line"], f["column"], f["new"]): f["verdict"] for f in page["flags"]}
+            labelled.update(verdicts.values())
+            for edit in edits + in_headings:
+                at, line = edit["start"], document.line_index(edit["start"])
+                verdict = verdicts.get((line + 1, at - document.lines[line][0] + 1, edit["new"]))
+                flagged[verdict or "unlabelled"] += 1
+                context = document.text[max(at - 8, 0) : at + 9]
+                print(f"  {verdict}: {edit['old']} -> {edit['new']} in {context!r}", flush=True)
+    for verdict, limit in (("false alarm", {"at_most": 10}), ("typo", {"at_least": 8})):
+        common.report(f"Flagged, of {labelled[verdict]}: {verdict}", flagged[verdict], "", **limit)
+    print(f"  All flags: {dict(flagged)}")
+    common.report("Precision", 100 * flagged["typo"] / flagged.total(), "%")
+
+    # The fixes of the same projects' histories, each line alone.
+    pairs = [line.split("\t") for line in common.lines("technical-typos.tsv")[1:]]
+    results, fixed, total = corrector([source for source, _ in pairs]), Counter(), Counter()
+    for (source, target), result in zip(pairs, results, strict=True):
+        wrong = [at for at, (a, b) in enumerate(zip(source, target, strict=True)) if a != b]
+        is_double = any(at + 1 in wrong for at in wrong)
+        kind = "two characters side by side" if is_double else "single characters"
+        total[kind] += 1
+        fixed[kind] += all(result["text"][at] == target[at] for at in wrong)
+    for kind, count in total.items():
+        common.report(f"Fixed, of {count} lines with typos of {kind}", fixed[kind], "")
 
 
 def report_words(arguments):
-    """How often a list changes correct text, and what the longest list costs."""
+    """How often a list changes correct text, and what the longest lists cost."""
     file = metadata.distribution("jieba").locate_file("jieba/dict.txt")
     entries = [line.split() for line in file.read_text(encoding="utf-8").splitlines()]
     entries = [each for each in entries if len(each[0]) >= 3 and is_han(each[0])]
     entries.sort(key=lambda each: -int(each[1]))
     names = [word for word, _, kind in entries if kind in ("nr", "nrt", "ns", "nt", "nz")]
-    lists = {
-        "1,000 names and terms": random.Random(0).sample(names[:20_000], 1000),
-        "The 20,000 commonest names and terms": names[:20_000],
-        "The 100,000 commonest words": (common_words := [word for word, *_ in entries[:100_000]]),
-    }
+    common_words = [word for word, *_ in entries[:100_000]]
     texts = [target for pairs in test_sets().values() for _, target in pairs]
-    for title, words in lists.items():
-        index = Words(words)
-        changed = sum(Draft(text, Words([]), index).text != text for text in texts)
-        common.report(f"{title}: of {len(texts):,} changed", 100 * changed / len(texts), "%")
-    corrector = SpellingCorrector.from_pretrained(arguments.model)
-    common.report(
-        "The first call adds", common.measure(partial(corrector, "abc", words=common_words))[0], "s"
-    )
-    for title, some in (("One sentence", texts[-1]), ("64 sentences", texts[-64:])):
-        jobs = {
-            "with": partial(corrector, some, words=common_words),
-            "without": partial(corrector, some),
-        }
-        times = common.race(jobs, rounds=2)
-        common.report(f"{title}: time with 100,000 words", times["with"] / times["without"])
+    corrector = WordsOnly.from_pretrained(arguments.model, dtype=arguments.dtype)
+    for title, words, limit in (
+        ("1,000 names and terms", random.Random(0).sample(names[:20_000], 1000), None),
+        ("The 20,000 commonest names and terms", names[:20_000], 1.5),
+    ):
+        changed = sum(bool(result["edits"]) for result in corrector(texts, words=words))
+        share = 100 * changed / len(texts)
+        common.report(f"{title}: of {len(texts):,} changed", share, "%", at_most=limit)
+
+    companies = [f"北京市{word}有限公司" for word in common_words]
+    sentences = [f"北京市的{text}" for text in texts[:100]]
+    for title, words in (("common words", common_words), ("that start alike", companies)):
+
+        def search(words=words):
+            index = Words(words)
+            return [Draft(text, Words([]), index).near_misses() for text in sentences]
+
+        seconds, _ = common.measure(search)
+        common.report(f"Indexing 100,000 {title}, and searching 100 sentences", seconds, "s")
 
 
 def main():
     parts = {"scores": report_scores, "speed": report_speed, "words": report_words}
+    parts["technical"] = report_technical
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("part", choices=parts)
     parser.add_argument("--model", default=DEFAULT_MODEL)
