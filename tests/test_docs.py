@@ -2,7 +2,7 @@
 
 A block after `<!-- needs: torch -->` runs where that library is installed.
 One that builds on torch follows the page's torch blocks. One that needs `download` runs alone,
-against the real Hub.
+against the real Hub. A comment `<!-- setup: library` holds code that readers need not see.
 """
 
 import doctest
@@ -20,6 +20,7 @@ from tests.support.process import ROOT
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md"]
 PAGES += sorted((ROOT / "docs").glob("*.md"))
 BLOCK = re.compile(r"(?:<!-- needs: ([\w.]+) -->\n)?```py\w*\n(.*?)```", re.DOTALL)
+SETUP = re.compile(r"<!-- setup: (\w+)\n(.*?)-->", re.DOTALL)
 
 ON_TORCH = ("peft", "sentence_transformers", "onnxscript")
 
@@ -28,9 +29,14 @@ def read(page):
     return page.read_text(encoding="utf-8")
 
 
+def blocks_of(page):
+    """Each block's library, if any, and its code."""
+    return BLOCK.findall(SETUP.sub(r"<!-- needs: \1 -->\n```python\n\2```", read(page)))
+
+
 def cases():
     for page in PAGES:
-        for library in sorted({library for library, _ in BLOCK.findall(read(page))}):
+        for library in sorted({library for library, _ in blocks_of(page)}):
             marks = [pytest.mark.tensorflow] * (library == "tensorflow")
             marks += [pytest.mark.g2pm] * (library == "g2pM")
             marks += [pytest.mark.downloads] * (library == "download")
@@ -61,7 +67,7 @@ def test_the_python_blocks(page, library, request, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"__name__": __name__}
     runner = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS)
-    for needs, code in BLOCK.findall(read(page)):
+    for needs, code in blocks_of(page):
         if needs not in present:
             continue
         if not code.startswith(">>>"):

@@ -26,6 +26,7 @@ SECTIONS = {
 }
 # These only steer transformers, and are not for users to call.
 HIDDEN = ("convert_to_native_format", "get_config_dict", "register_for_auto_class")
+NAMED_DEFAULT = re.compile(r"(?<==)(?:\w+\.)?([A-Z_]{2,})\b")
 
 
 def parse(module):
@@ -47,12 +48,21 @@ def public_definitions():
             yield from filter(None, (definition(node.module, alias.name) for alias in node.names))
 
 
+def value_of(constant):
+    """The source of a module-level constant's value."""
+    files = (ROOT / "src").rglob("*.py")
+    pattern = re.compile(rf"(?m)^{constant} = (.+)")
+    (value,) = {value for file in files for value in pattern.findall(file.read_text("utf-8"))}
+    return repr(ast.literal_eval(value))
+
+
 def signature(name, function):
-    """The call, without annotations or `self`."""
+    """The call, without annotations or `self`, and with the values of named defaults."""
     for argument in ast.walk(function.args):
         if isinstance(argument, ast.arg):
             argument.annotation = None
-    return f"{name}({re.sub('^(self|cls)(, |$)', '', ast.unparse(function.args))})"
+    arguments = re.sub("^(self|cls)(, |$)", "", ast.unparse(function.args))
+    return f"{name}({NAMED_DEFAULT.sub(lambda match: value_of(match[1]), arguments)})"
 
 
 def markdown(node):
@@ -66,7 +76,8 @@ def markdown(node):
 def methods(node):
     for method in node.body:
         name = getattr(method, "name", "_")
-        if not name.startswith("_") and name not in HIDDEN and ast.get_docstring(method):
+        is_public = name == "__call__" or not name.startswith("_")
+        if is_public and name not in HIDDEN and ast.get_docstring(method):
             is_property = "property" in map(ast.unparse, method.decorator_list)
             yield f"**`{name if is_property else signature(name, method)}`**\n\n{markdown(method)}"
 
