@@ -10,8 +10,12 @@ from typing import Any, TypeAlias
 import torch
 from torch import Tensor, nn
 from transformers import Cache
+from transformers.modeling_outputs import (
+    BaseModelOutputWithPoolingAndCrossAttentions,
+    MaskedLMOutput,
+    QuestionAnsweringModelOutput,
+)
 from transformers.models.bert import modeling_bert as bert
-from transformers.utils.generic import ModelOutput
 
 from extra_tokenizers.chinesebert.config import ChineseBertConfig
 from extra_tokenizers.chinesebert.model.batches import check_ids, hide_answers, leaks
@@ -20,7 +24,10 @@ from extra_tokenizers.chinesebert.pretrained import (
     ChineseBertPreTrainedModel as ChineseBertPreTrainedModel,
 )
 
-Output: TypeAlias = ModelOutput | tuple[Tensor, ...]
+# sentence-transformers reads a model's outputs off these annotations, so they name BERT's classes.
+EncoderOutput: TypeAlias = BaseModelOutputWithPoolingAndCrossAttentions | tuple[Tensor, ...]
+MaskedOutput: TypeAlias = MaskedLMOutput | tuple[Tensor, ...]
+AnswerOutput: TypeAlias = QuestionAnsweringModelOutput | tuple[Tensor, ...]
 
 
 class ChineseBertModel(ChineseBertPreTrainedModel, bert.BertModel):
@@ -47,12 +54,14 @@ class ChineseBertModel(ChineseBertPreTrainedModel, bert.BertModel):
         cache: Cache | None = None,
         past_key_values: Cache | None = None,
         **kwargs: Any,
-    ) -> Output:
+    ) -> EncoderOutput:
         caches = {"cache": cache, "past_key_values": past_key_values}
         kwargs |= {name: value for name, value in caches.items() if value is not None}
         input_ids, pinyin_ids = check_ids(input_ids, pinyin_ids)
         extras: Any = Extras(pinyin_ids, token_type_ids, inputs_embeds)
-        output: Output = super().forward(input_ids, attention_mask, extras, position_ids, **kwargs)
+        output: EncoderOutput = super().forward(
+            input_ids, attention_mask, extras, position_ids, **kwargs
+        )
         return output
 
 
@@ -81,12 +90,12 @@ class _TaskModel(ChineseBertPreTrainedModel):
         cache: Cache | None = None,
         past_key_values: Cache | None = None,
         **kwargs: Any,
-    ) -> Output:
+    ) -> MaskedOutput:
         input_ids, pinyin_ids = self._prepare(input_ids, pinyin_ids, labels)
         shared = attention_mask, token_type_ids, position_ids, inputs_embeds
         total = kwargs.pop("num_items_in_batch", None)
         kwargs |= {"pinyin_ids": pinyin_ids, "cache": cache, "past_key_values": past_key_values}
-        output: Output = super().forward(input_ids, *shared, labels=labels, **kwargs)
+        output: MaskedOutput = super().forward(input_ids, *shared, labels=labels, **kwargs)
         if total is None or labels is None:
             return output
         return _share_loss(output, labels, total)
@@ -194,9 +203,9 @@ class ChineseBertForQuestionAnswering(_TaskModel, bert.BertForQuestionAnswering)
         cache: Cache | None = None,
         past_key_values: Cache | None = None,
         **kwargs: Any,
-    ) -> Output:
+    ) -> AnswerOutput:
         shared = attention_mask, token_type_ids, position_ids, inputs_embeds
-        output: Output = bert.BertForQuestionAnswering.forward(
+        output: AnswerOutput = bert.BertForQuestionAnswering.forward(
             self,
             input_ids,
             *shared,
@@ -210,7 +219,7 @@ class ChineseBertForQuestionAnswering(_TaskModel, bert.BertForQuestionAnswering)
         return output
 
 
-def _share_loss(output: Output, labels: Tensor, total: Tensor | int) -> Output:
+def _share_loss(output: MaskedOutput, labels: Tensor, total: Tensor | int) -> MaskedOutput:
     """Weigh a batch's mean loss by its share of the labels over which gradients accumulate."""
     count = labels.ne(-100).sum().to(output[0].device)
     loss = torch.where(count > 0, output[0] * count / torch.as_tensor(total).to(count), 0)

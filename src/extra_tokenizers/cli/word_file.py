@@ -18,7 +18,7 @@ _NOT_IN_A_WORD = re.compile(rf"[\t:：|=\"(){{}}（）]|[{HAN}]\s+[{HAN}]|[{HAN}
 
 def read_words(path: Path) -> dict[str, str]:
     """Each wrong spelling with its right one, and each term with itself."""
-    spellings = {}
+    spellings: dict[str, str] = {}
     for number, line in enumerate(read_verbatim(path).split("\n"), 1):
         place = f"{path}, line {number}"
         content = _BULLET.sub("", _COMMENT.sub("", line).strip())

@@ -167,6 +167,7 @@ def _follow_quotes(
     quotes = [(span.start, span.end, quoted) for span, quoted in annotations if quoted]
     counting = locator.counting_that_fits(quotes)
     spans = []
+    offsets: tuple[int, int] | None
     for span, quoted in annotations:
         if counting:  # A span without a text comes from the same tool.
             offsets = counting.convert(span.start, span.end) or (span.start, span.end)
@@ -270,7 +271,7 @@ def read_first_answer(entry: object) -> tuple[str, int] | None:
     # One such value makes floats of a whole column, so the others must still be read.
     if not math.isfinite(start) or start != math.floor(start):
         raise ValueError(f"answer_start must be a whole number, not {start}.")
-    return text, math.floor(start)
+    return text, round(float(start))
 
 
 def _wrong_answers(entry: object) -> ValueError:

@@ -170,6 +170,7 @@ class _Job:
         # Under prompt tuning, the logits of the prompt stand in front.
         widths = (width, width + inference.virtual_token_count(self._unwrapped))
         shapes = [getattr(output, "shape", None) for output in outputs]
+        fitting: list[list[tuple[int, ...]]]
         if label_count:
             fitting = [[(len(numbers), size, label_count)] for size in widths]
         else:

@@ -91,7 +91,7 @@ class SpellingCorrector:
         self.tokenizer = tokenizer
         if device is not None:
             try:
-                model.to(device)  # type: ignore[arg-type]
+                model.to(device)
             except (AssertionError, RuntimeError) as error:
                 raise ValueError(f"The device {device!r} cannot be used: {error}") from error
         self._confusions = Confusions(self._model.chars)
@@ -109,7 +109,7 @@ class SpellingCorrector:
         return cls(*models.load(name, options), **class_options)
 
     @overload
-    def __call__(self, texts: str, **options: Any) -> Correction: ...  # type: ignore[overload-overlap]
+    def __call__(self, texts: str, **options: Any) -> Correction: ...
     @overload
     def __call__(self, texts: Texts, **options: Any) -> list[Correction]: ...
     def __call__(  # type: ignore[misc]

@@ -66,7 +66,7 @@ def max_tokens(model: Any, tokenizer: PreTrainedTokenizerBase) -> int:
     )
     if not positions or positions < 0:  # XLNet's is -1, as it has no limit.
         return limit
-    return min(limit, positions - _first_position(model) - virtual_token_count(model))  # type: ignore[no-any-return]
+    return min(limit, positions - _first_position(model) - virtual_token_count(model))
 
 
 def _first_position(model: Any) -> int:

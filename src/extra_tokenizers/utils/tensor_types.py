@@ -32,7 +32,7 @@ def map_rows(function: Callable[[Array], Array], values: Any, name: str) -> Numb
     [[-1, -2], [-3]]
     """
     if is_torch_tensor(values):
-        result = map_rows(function, np.asarray(from_tensor(values)), name)
+        result = np.asarray(map_rows(function, np.asarray(from_tensor(values)), name))
         return to_tensors({name: result}, "pt")[name].to(values.device)  # type: ignore[no-any-return]
     if isinstance(values, np.ndarray) and values.dtype != object:
         return function(_integers(values, name))
