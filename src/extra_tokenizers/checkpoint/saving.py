@@ -87,7 +87,8 @@ def os_errors(folder: Path) -> Iterator[None]:
     except OSError:
         raise
     except Exception as error:
-        match = re.search(r"\(os error (\d+)\)", str(error))
+        # Rust writes an I/O error as "(os error 28)", or as "Os { code: 28, ...".
+        match = re.search(r"\((?:os error|Os \{ code:) (\d+)", str(error))
         if not match:
             raise
         raise OSError(int(match[1]), os.strerror(int(match[1])), str(folder)) from error
