@@ -12,7 +12,7 @@ from extra_tokenizers.fields import Field
 
 def for_batch(column: Column, field: Field, table: Table) -> type | None:
     """The type that is meant, where the batch's values would suggest another. Otherwise None."""
-    if not column.has_sequences or column.kinds == {"i"}:
+    if not column.has_sequences or column.integers is not None:
         return None
     has_whole_fill = arrays.are_whole(np.asarray(field.fill))
     if has_whole_fill and _hides_none(column, field):
@@ -20,7 +20,7 @@ def for_batch(column: Column, field: Field, table: Table) -> type | None:
     # Lists of boolean labels are integers in a padded batch, since the fill is -100. So they are
     # in any other batch too, unless they are declared to be stacked.
     may_be_padded = field.axes or column.name not in table.declared.fields
-    are_boolean_labels = names.is_label(column.name) and column.kinds == {"b"}
+    are_boolean_labels = names.is_label(column.name) and _are_booleans(column)
     if are_boolean_labels and may_be_padded and not _fits_bool(field):
         return int if has_whole_fill else float
     return None
@@ -38,6 +38,11 @@ def for_dataset(column: Column, field: Field) -> type | None:
         return bool
     is_mixed = len(kinds) > 1 or "b" in kinds
     return int if is_mixed and arrays.are_whole(np.asarray(field.fill)) else None
+
+
+def _are_booleans(column: Column) -> bool:
+    """The first row mostly settles it, which saves a pass over a large grid's every number."""
+    return arrays.kinds(column.values[:1]) <= {"b"} and column.kinds == {"b"}
 
 
 def _fits_bool(field: Field) -> bool:
