@@ -54,7 +54,7 @@ def beside_the_pipeline():
     tiny = AutoModelForTokenClassification.from_config(config).eval()
     tiny.classifier.bias.data[config.label2id["O"]] = 9  # Or every word would be an entity.
     sentence = "Angela Merkel met Wolfgang Schäuble of the CDU in Berlin on Friday."
-    texts = [text[:300] for text in common.captions()[::9][:1000]]
+    texts = [text[:300] for text in common.captions()[::45][:200]]
     for name, model in (("bert-base-NER", real.model), ("a tiny model", tiny)):
         stock = pipeline(real.task, model, tokenizer=tokenizer, aggregation_strategy="first")
         ours = partial(predict_entities, model=model, tokenizer=tokenizer)
@@ -62,8 +62,8 @@ def beside_the_pipeline():
         jobs = {key: common.Job([partial(each, sentence)] * 20) for key, each in jobs.items()}
         common.compare(f"One sentence, {name}", jobs, 20, "text", 1)
         jobs = {"stock": stock, "stock, batches of 16": partial(stock, batch_size=16), "ours": ours}
-        jobs = {key: common.in_batches(each, texts, 500) for key, each in jobs.items()}
-        common.compare(f"1,000 texts of mixed length, {name}", jobs, len(texts), "text", rounds=1)
+        jobs = {key: common.in_batches(each, texts, 200) for key, each in jobs.items()}
+        common.compare(f"200 texts of mixed length, {name}", jobs, len(texts), "text", rounds=1)
 
 
 def main():
