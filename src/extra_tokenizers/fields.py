@@ -3,28 +3,17 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike, DTypeLike
 
+from extra_tokenizers.utils import packing
 from extra_tokenizers.utils.ragged import Array
 
 if TYPE_CHECKING:
     import torch
-
-# NumPy and Arrow end a byte string at a zero, so a packed row holds each value plus one. Its last
-# byte shows that it is whole. 0.2.0 wrote the values as they are, and another last byte.
-_END = 0xFE
-_END_OF_0_2 = 0xFF
-
-IF_PACKED = (
-    "A row that was encoded with packed=True cannot be sliced or joined: truncate when encoding, "
-    "or leave packed off."
-)
-"""Advice for an extra output of the wrong shape. Chaining packed rows gives single numbers."""
 
 DECLARED: dict[str, "TokenField"] = {}
 """The extra outputs of this package's tokenizers, by name."""
@@ -130,50 +119,11 @@ class TokenField:
         self.size = size
 
     def to_arrow(self, entries: Array, bounds: Array, packed: bool = False) -> pa.Array:
-        """A column from all the rows' entries and the rows' boundaries.
-
-        >>> TokenField(2).to_arrow(np.int8([[1, 2], [3, 0]]), np.array([0, 1, 2]), True).to_pylist()
-        [b'\\x02\\x03\\xfe', b'\\x04\\x01\\xfe']
-        """
-        if not packed:
-            values = pa.FixedSizeListArray.from_arrays(pa.array(entries.ravel()), self.size)
-            return pa.ListArray.from_arrays(pa.array(bounds, pa.int32()), values)
-        bounds = bounds * self.size
-        data = np.insert(entries.view(np.uint8).ravel() + 1, bounds[1:], _END)
-        offsets = pa.array(bounds + np.arange(len(bounds)), pa.int32())
-        buffers = [None, offsets.buffers()[1], pa.py_buffer(data)]
-        return pa.Array.from_buffers(pa.binary(), len(bounds) - 1, buffers)
-
-    def unpack(self, name: str, row: Any) -> Any:
-        """A packed row as an `[L, size]` array. Any other row as it is.
-
-        >>> TokenField(2).unpack("pairs", b"\\x02\\x03\\x04\\x01\\xfe").tolist()
-        [[1, 2], [3, 0]]
-        """
-        if isinstance(row, np.ndarray):
-            row = row if row.ndim else row.item()
-        elif type(row) is not bytes and isinstance(row, pa.Scalar):
-            row = row.as_py()
-        if not isinstance(row, bytes):
-            return row
-        if len(row) % self.size != 1 or row[-1] not in (_END, _END_OF_0_2):
-            raise ValueError(
-                f"{name!r} holds {len(row)} bytes that are not a whole packed row. {IF_PACKED}"
-            )
-        values = np.ndarray((len(row) // self.size, self.size), np.uint8, row)
-        return (values - (row[-1] == _END)).view(self.dtype)
-
-    def unpack_all(self, name: str, rows: list[Any]) -> list[Any]:
-        """`unpack` for each row, and at once where all are packed."""
-        types = set(map(type, rows))
-        if types <= {list, int}:
-            return rows
-        if types == {bytes} and all(len(row) % self.size == 1 and row[-1] == _END for row in rows):
-            as_one_row = b"".join([row[:-1] for row in rows]) + bytes([_END])
-            entries = self.unpack(name, as_one_row)
-            bounds = accumulate([len(row) // self.size for row in rows], initial=0)
-            return [entries[start:end] for start, end in pairwise(bounds)]
-        return [self.unpack(name, row) for row in rows]
+        """A column from all the rows' entries and the rows' boundaries."""
+        if packed:
+            return packing.pack(entries, bounds)
+        values = pa.FixedSizeListArray.from_arrays(pa.array(entries.ravel()), self.size)
+        return pa.ListArray.from_arrays(pa.array(bounds, pa.int32()), values)
 
     def fold(self, row: Sequence[Any], length: int) -> Any:
         """A flat row for `length` tokens as `[length, size]`. Any other, or packed bytes, as it is.
@@ -182,6 +132,6 @@ class TokenField:
         [[1, 2], [3, 4]]
         """
         is_flat = length and len(row) == length * self.size and np.ndim(row[0]) == 0
-        if is_flat and _END not in row and _END_OF_0_2 not in row:
+        if is_flat and not any(end in row for end in packing.ENDS):
             return np.reshape(row, (length, self.size))
         return row

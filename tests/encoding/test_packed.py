@@ -96,3 +96,18 @@ def test_rows_that_were_joined_and_cut_into_blocks_are_refused(bert, packed, byt
     for collate in (bert.pad, DataCollatorWithExtraFields(bert, return_tensors="np")):
         with pytest.raises(ValueError, match="packed=True cannot be sliced or joined"):
             collate([row])
+
+
+def test_it_survives_json(bert, packed, tmp_path):
+    packed.to_json(tmp_path / "saved.jsonl")
+    rows = list(Dataset.from_json(str(tmp_path / "saved.jsonl")))
+    expected = bert(TEXTS, padding=True)
+    assert DataCollatorWithExtraFields(bert, return_tensors=None)(rows) == expected
+    assert bert.pad(rows) == expected
+    assert bert.decode_pinyin(rows[0]["pinyin_ids"]) == [None, "wo3", "xi3", "huan1", "mao1", None]
+
+
+def test_a_row_that_a_text_format_has_changed_is_refused_by_its_cause(bert):
+    rows = [{**bert("猫"), "pinyin_ids": "AQEBAQEBAQE="}]
+    with pytest.raises(ValueError, match="A text format may have changed the packed bytes"):
+        DataCollatorWithExtraFields(bert, return_tensors=None)(rows)

@@ -11,6 +11,7 @@ from extra_tokenizers.pinyin.syllables import WIDTH, parts
 from extra_tokenizers.pinyin.transcriber import Transcriber
 from extra_tokenizers.utils.aliases import Numbers
 from extra_tokenizers.utils.containers import as_list
+from extra_tokenizers.utils.packing import unpack
 from extra_tokenizers.utils.ragged import Array
 from extra_tokenizers.utils.tensor_types import map_rows
 
@@ -19,11 +20,11 @@ FIELDS = {PINYIN: TokenField(WIDTH)}
 
 
 def decode_pinyin(transcriber: Transcriber, pinyin_ids: Any) -> Any:
-    ids = FIELDS[PINYIN].unpack(PINYIN, pinyin_ids)
+    ids = unpack(PINYIN, pinyin_ids)
     ids = as_list(ids)
     if ids is None:
         raise TypeError(f"pinyin_ids must be a list, an array or a tensor, not {pinyin_ids!r}.")
-    if len(ids) == 0 or isinstance(ids[0], bytes | list | tuple) or np.ndim(ids[0]):
+    if len(ids) == 0 or isinstance(ids[0], bytes | str | list | tuple) or np.ndim(ids[0]):
         return [decode_pinyin(transcriber, item) for item in ids]
     _check_width(len(ids))
     ids = to_py_obj(ids)
@@ -47,10 +48,10 @@ def encode_pinyin(transcriber: Transcriber, syllables: Any) -> list[Any] | Array
 
 
 def split_pinyin(transcriber: Transcriber, pinyin_ids: Any) -> Numbers:
-    if isinstance(pinyin_ids, bytes):
-        unpacked = FIELDS[PINYIN].unpack(PINYIN, pinyin_ids)
+    if isinstance(pinyin_ids, bytes | str):
+        unpacked = unpack(PINYIN, pinyin_ids)
         return np.asarray(split_pinyin(transcriber, unpacked)).tolist()  # type: ignore[no-any-return]
-    if np.iterable(pinyin_ids) and isinstance(next(iter(pinyin_ids), None), bytes):
+    if np.iterable(pinyin_ids) and isinstance(next(iter(pinyin_ids), None), bytes | str):
         return [split_pinyin(transcriber, row) for row in pinyin_ids]
     return map_rows(partial(_split, transcriber), pinyin_ids, PINYIN)
 

@@ -219,3 +219,18 @@ def _numbers(values: Array, parts: Sequence[Any]) -> Array:
         if is_huge and "f" not in kinds(parts):
             raise OverflowError
     return values
+
+
+def all_numbers(value: Any) -> Array:
+    """Every number in a value, at any depth and however ragged, as floats. None becomes NaN.
+
+    >>> all_numbers([[1, None], [np.array([[2]]), "text"]]).tolist()
+    [1.0, nan, 2.0]
+    """
+    value = from_tensor(value)
+    if isinstance(value, str | bytes):
+        return np.zeros(0)
+    with suppress(ValueError, TypeError, OverflowError, RuntimeError):  # Ragged, or tensors.
+        return np.asarray(value, np.float64).ravel()
+    parts = map(all_numbers, value) if is_sequence(value) else ()
+    return np.concatenate([np.zeros(0), *parts])

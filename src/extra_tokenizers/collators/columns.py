@@ -10,7 +10,8 @@ from transformers import PreTrainedTokenizerBase
 
 from extra_tokenizers.collators import arrays, names
 from extra_tokenizers.collators.declarations import Declarations
-from extra_tokenizers.fields import DECLARED
+from extra_tokenizers.fields import DECLARED, Field
+from extra_tokenizers.utils import packing
 from extra_tokenizers.utils.containers import as_columns, from_tensor
 from extra_tokenizers.utils.ragged import Array, lengths_of
 
@@ -27,11 +28,10 @@ class Column:
         self.name = name
         self.outer = outer
         self.depth: int = outer.depth + 1 if outer else 0
-        is_plain = {list, int, bytes}.issuperset(map(type, values))
+        is_plain = {list, int, bytes, str}.issuperset(map(type, values))
         self.values = values if is_plain else [*map(from_tensor, values)]
-        field = DECLARED.get(names.kind(name) or "")
-        if field:
-            self.values = field.unpack_all(name, self.values)
+        if names.kind(name) in DECLARED:
+            self.values = packing.unpack_all(name, self.values)
         self.has_sequences = arrays.are_sequences(self.values)
 
     @cached_property
@@ -75,6 +75,23 @@ class Column:
             return {"i"}
         return arrays.kinds(self.values)
 
+    @cached_property
+    def numbers(self) -> Array:
+        """Every number in the values, at any depth."""
+        if self.integers is not None:
+            return self.integers.ravel()
+        return np.concatenate([np.zeros(0), *map(arrays.all_numbers, self.values)])
+
+    @property
+    def ndim(self) -> int:
+        """How many axes a value has, by the first of them that is not empty."""
+        count = 0
+        items = self.values
+        while items and arrays.is_sequence(from_tensor(items[0])):
+            count += 1
+            items = [*next(filter(len, items), ())[:1]]
+        return count
+
     @property
     def is_nested(self) -> bool:
         """Whether the values are sequences, and the first of their items is one too."""
@@ -104,6 +121,17 @@ class Column:
         if beside is None or not beside.is_nested:
             return False
         return np.array_equal(beside.inner.lengths, ids.lengths.repeat(beside.lengths))
+
+    def has_grids_of(self, ids: "Column") -> bool:
+        """Whether each value is several L×L grids, where L is the number of ids.
+
+        >>> Column("labels", [[[[0, 1], [0, 0]]] * 3]).has_grids_of(Column("input_ids", [[5, 6]]))
+        True
+        """
+        if ids.outer or not (self.has_sequences and self.ndim == 3 and self.follows_inside(ids)):
+            return False
+        grid_rows = self.inner.inner
+        return np.array_equal(grid_rows.lengths, grid_rows.lengths_in(ids))
 
     def _beside(self, ids: "Column") -> "Column | None":
         """This field at the depth of the ids. None if it has other choices than they have."""
@@ -180,7 +208,22 @@ class Table:
                 )
                 if is_ids and column.is_numeric:
                     id_columns.append(column)
-        return {column.name: self._sequences_of(column) for column in id_columns}
+        return {
+            column.name: self._sequences_of(column)
+            for column in id_columns
+            if not self._has_ids_for_each_token(column)
+        }
+
+    def _has_ids_for_each_token(self, ids: Column) -> bool:
+        """Whether these are, say, the ids of each token's characters, and not of several texts."""
+        main = self.columns.get(self.main_name)
+        if main is None or ids is main or main.is_nested or not ids.is_nested:
+            return False
+        declared = self.declared.fields.get(ids.name)
+        if isinstance(declared, Field):
+            return declared.axes[:1] == (self.main_name,)
+        # Texts may be as many as the tokens by chance, but then hardly have one length as well.
+        return ids.follows(main) and (main.varies or not ids.inner.varies)
 
     def _sequences_of(self, ids: Column) -> Column:
         if not ids.has_sequences:
@@ -196,7 +239,7 @@ class Table:
         return ids.inner
 
     def _is_encoding(self, name: str) -> bool:
-        """Whether a field is an encoding of its beside. Beside plain ids, it must be declared."""
+        """Whether a field is a nested encoding. In rows with plain ids, that must be declared."""
         if name in self.declared.fields:
             return isinstance(self.declared.fields[name], Mapping)
         return self.main is None and all(

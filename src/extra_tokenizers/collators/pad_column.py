@@ -7,8 +7,9 @@ import numpy as np
 from extra_tokenizers.collators import arrays, names
 from extra_tokenizers.collators.columns import Column
 from extra_tokenizers.collators.widths import Widths
-from extra_tokenizers.fields import DECLARED, IF_PACKED, Field
+from extra_tokenizers.fields import DECLARED, Field
 from extra_tokenizers.utils import ragged
+from extra_tokenizers.utils.packing import IF_PACKED
 from extra_tokenizers.utils.ragged import Array
 
 

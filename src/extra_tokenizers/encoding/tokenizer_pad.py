@@ -7,9 +7,10 @@ import numpy as np
 from transformers import BatchEncoding
 from transformers.utils.generic import is_torch_tensor, to_py_obj
 
-from extra_tokenizers.fields import IF_PACKED, TokenField
+from extra_tokenizers.fields import TokenField
 from extra_tokenizers.utils import ragged
 from extra_tokenizers.utils.containers import as_columns
+from extra_tokenizers.utils.packing import IF_PACKED, unpack
 from extra_tokenizers.utils.ragged import Array
 from extra_tokenizers.utils.tensor_types import to_tensors
 
@@ -57,7 +58,7 @@ def _entries(name: str, field: TokenField, rows: Sequence[Any], lengths: Array) 
         raise ValueError(f"{name} has {len(rows)} rows, but input_ids has {len(lengths)}.")
     entries = []
     for row, length in zip(rows, lengths.tolist(), strict=True):
-        row = field.unpack(name, row)
+        row = unpack(name, row)
         if not isinstance(row, np.ndarray) or row.dtype == object:
             row = np.asarray(to_py_obj(row.tolist() if hasattr(row, "tolist") else row))
         is_empty = row.size == 0 and length == 0
