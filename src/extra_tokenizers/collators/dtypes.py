@@ -15,7 +15,7 @@ def for_batch(column: Column, field: Field, table: Table) -> type | None:
     if not column.has_sequences or column.integers is not None:
         return None
     has_whole_fill = arrays.are_whole(np.asarray(field.fill))
-    if has_whole_fill and _hides_none(column, field):
+    if has_whole_fill and _is_meant_for_integers(column, field) and _hides_none(column, field):
         return int
     # Lists of boolean labels are integers in a padded batch, since the fill is -100. So they are
     # in any other batch too, unless they are declared to be stacked.
@@ -38,6 +38,12 @@ def for_dataset(column: Column, field: Field) -> type | None:
         return bool
     is_mixed = len(kinds) > 1 or "b" in kinds
     return int if is_mixed and arrays.are_whole(np.asarray(field.fill)) else None
+
+
+def _is_meant_for_integers(column: Column, field: Field) -> bool:
+    """Ids and labels are. In any other field, NaN beside whole numbers is taken at its word."""
+    is_ignored_by_loss = type(field.fill) is int and field.fill == names.IGNORE
+    return is_ignored_by_loss or column.name.endswith("_ids")
 
 
 def _are_booleans(column: Column) -> bool:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from extra_tokenizers.collators import arrays, dtypes, infer, names
+from extra_tokenizers.collators import arrays, dtypes, fills, infer, names
 from extra_tokenizers.collators.columns import Column, Table
 from extra_tokenizers.collators.sampling import Sample
 from extra_tokenizers.collators.widths import Options
@@ -71,7 +71,10 @@ def _declare_column(
     dtype = in_batch.field.dtype or dtypes.for_dataset(column, in_batch.field)
     if is_declared:
         as_declared = table.declared.fields.get(name) or changed(in_batch.field, fill=None)
-        return changed(as_declared, dtype=dtype) if dtype else None
+        settled = {"dtype": dtype} if dtype else {}
+        if _has_fill_by_values(name, in_batch.field, table):
+            settled["fill"] = in_batch.field.fill
+        return changed(as_declared, **settled) if settled else None
     if column.has_sequences:
         field = _declare_sequences(column, options, leaders, sample, in_batch)
     else:
@@ -81,10 +84,16 @@ def _declare_column(
 
     if kinds == {"b"} and not field.axes and names.is_label(name):
         dtype = int  # Declared as stacked, these would stay booleans, unlike in a batch.
-    default_fill = names.default_fill(name, table.tokenizer, follows=any(field.axes))
+    options.reporter.check_multi_hot(column, table, field)
+    default_fill = fills.by_name(name, field, table)
     is_plain_zero = type(field.fill) is int and field.fill == 0 and default_fill == 0
     shown_fill = field.fill if field.axes and not is_plain_zero else None
     return changed(field, fill=shown_fill, dtype=dtype)
+
+
+def _has_fill_by_values(name: str, field: Field, table: Table) -> bool:
+    """Whether a batch without the values that show the fill would get another one."""
+    return name not in table.declared.fills and field.fill != fills.by_name(name, field, table)
 
 
 def _declare_sequences(
@@ -138,10 +147,9 @@ def _by_axes(
     followed = [padded.get(depth) for depth in range(padded_count)]
     field = Field(
         *followed,
-        fill=guess.fill if is_named and any(guess.axes) else None,
         points_into=None if any(followed) else guess.points_into,
     )
-    field = infer.with_fill(name, field, table)
+    field = fills.with_fill(column, field, table)
     entry_shape = [axis.longest for axis in axes[padded_count:]]
     if entry_shape and any(axis.shortest == 0 for axis in axes[:padded_count]):
         # A whole entry as the fill gives the shape of a batch of nothing but empty lists.

@@ -7,6 +7,7 @@ import numpy as np
 
 from extra_tokenizers.collators import arrays, dtypes, names
 from extra_tokenizers.collators.columns import Column, Table
+from extra_tokenizers.collators.fills import with_fill
 from extra_tokenizers.fields import Field, changed
 
 
@@ -51,18 +52,8 @@ def infer_axes(column: Column, table: Table, static: bool = False) -> InferredFi
     if field and not is_known and "O" in column.kinds:  # Such as `[(1, 2, "LOC")]`.
         return InferredField(None, "values")
     return InferredField(
-        field and with_fill(name, field, table), source, other and with_fill(name, other, table)
+        field and with_fill(column, field, table), source, other and with_fill(column, other, table)
     )
-
-
-def with_fill(name: str, field: Field, table: Table) -> Field:
-    """The field with the fill that is declared, or else its own, or else its name's."""
-    fill = table.declared.fills.get(name)
-    if fill is None:
-        fill = field.fill
-    if fill is None:
-        fill = names.default_fill(name, table.tokenizer, follows=any(field.axes))
-    return changed(field, fill=fill)
 
 
 def _declared(column: Column, table: Table, static: bool) -> InferredField | None:
@@ -107,7 +98,7 @@ def _labels_of_ids(column: Column, table: Table, static: bool) -> InferredField 
     ids = _ids_named_by(column, table, "labels")
     if not (ids and column.follows(ids)):
         return None
-    return InferredField(Field(ids.name, fill=names.IGNORE))
+    return InferredField(Field(ids.name))
 
 
 def _attention_pattern(column: Column, table: Table, static: bool) -> InferredField | None:
@@ -115,10 +106,22 @@ def _attention_pattern(column: Column, table: Table, static: bool) -> InferredFi
     ids = _ids_named_by(column, table, "attention_mask")
     if ids is None:
         return None
+    if column.has_grids_of(ids):
+        return InferredField(Field(None, ids.name, ids.name))
     if column.follows_inside(ids) and column.follows(ids):
         return InferredField(Field(ids.name, ids.name))
     has_more_axes = getattr(column.values[0], "ndim", 1) > 1 + ids.depth
     return InferredField(Field(None)) if column.name == "attention_mask" and has_more_axes else None
+
+
+def _label_grids(column: Column, table: Table, static: bool) -> InferredField | None:
+    """Labels of `[types, L, L]` follow the ids on their last two axes."""
+    main = table.main
+    if not (main and names.is_label(column.name) and column.is_nested):
+        return None
+    if column.follows(main) or not column.has_grids_of(main):  # `[L, L, classes]` fits the first.
+        return None
+    return InferredField(Field(None, main.name, main.name))
 
 
 def _stacked_positions(column: Column, table: Table, static: bool) -> InferredField | None:
@@ -146,6 +149,7 @@ RULES: tuple[Rule, ...] = (
     _decoder_labels,
     _labels_of_ids,
     _attention_pattern,
+    _label_grids,
     _stacked_positions,
     _tokenizer_output,
 )

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
+from extra_tokenizers.collators.arrays import are_equal
 from extra_tokenizers.collators.columns import Table
 from extra_tokenizers.collators.names import IGNORE
 from extra_tokenizers.collators.padding import Collated, DataCollatorWithExtraFields
@@ -100,6 +101,8 @@ class DataCollatorForPinyinMaskedLM(DataCollatorWithExtraFields):
                 "The rows have no 'pinyin_ids'. Tokenize with ChineseBertTokenizer. Under Trainer, "
                 "the model's forward must also name pinyin_ids, or the column is dropped."
             )
+        if not table.path:
+            _check_no_labels_are_lost(table)
         return super()._pad(table)
 
     def _finish(self, batch: dict[str, Any], table: Table) -> dict[str, Any]:
@@ -157,3 +160,16 @@ class DataCollatorForPinyinMaskedLM(DataCollatorWithExtraFields):
         if isinstance(state["_streams"], dict):
             self._streams = Streams(None)
             vars(self._streams).update(state["_streams"])
+
+
+def _check_no_labels_are_lost(table: Table) -> None:
+    """A copy of the ids, which many scripts add as `labels`, holds nothing that masking loses."""
+    labels = table.columns.get("labels")
+    ids = table.columns.get("input_ids")
+    if labels is None or ids is None or not labels.has_sequences:
+        return
+    if not all(map(are_equal, labels.values, ids.values)):
+        raise ValueError(
+            "The rows already have a 'labels' column, which masking would overwrite. Remove or "
+            "rename it. If the rows are masked already, use DataCollatorWithExtraFields."
+        )

@@ -89,15 +89,18 @@ def is_target_text(name: str) -> bool:
 
 
 def default_fill(name: str, tokenizer: Any, *, follows: bool) -> int:
-    """What a field is padded with. `follows` says that its length is another field's."""
+    """What a field is padded with, by its name. `follows`: its length is another field's."""
     known = kind(name)
-    if is_label(name) or known == "word_ids":
+    if is_label(name) or known in ("word_ids", "sequence_ids"):
         return IGNORE
     if known == "special_tokens_mask":
         return 1
     if known == "token_type_ids":
         return getattr(tokenizer, "pad_token_type_id", 0)
-    is_other_ids = name.endswith("_ids") and not is_output(name) and not follows
-    if known == "input_ids" or name == tokenizer.model_input_names[0] or is_other_ids:
-        return getattr(tokenizer, "pad_token_id", None) or 0
-    return 0
+    are_token_ids = known == "input_ids" or (name.endswith("_ids") and not is_output(name))
+    return pad_id(tokenizer) if are_token_ids and not follows else 0
+
+
+def pad_id(tokenizer: Any) -> int:
+    """The padding token's id. A feature extractor has none, and pads with 0."""
+    return getattr(tokenizer, "pad_token_id", None) or 0

@@ -4,10 +4,10 @@ import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from extra_tokenizers.collators import names
+from extra_tokenizers.collators import fills, names
 from extra_tokenizers.collators.columns import Column, Table
 from extra_tokenizers.collators.infer import InferredField
-from extra_tokenizers.fields import Field
+from extra_tokenizers.fields import Field, changed
 
 _OR_FROM_DATASET = "or build the collator with from_dataset."
 # A field that has the ids' length in this many rows, and this share of them, is meant to have it.
@@ -30,6 +30,9 @@ class Reporter(NamedTuple):
         path = (*table.path, column.name)
         topic = ".".join(path)
         self.check_patches(column, table)
+        if field and not other:
+            self.check_multi_hot(column, table, field)
+            self._check_fill(path, field)
         if source != "lengths" or field is None or (other and not other_differs):
             return
         earlier = self.earlier.get(path)
@@ -44,6 +47,32 @@ class Reporter(NamedTuple):
             self.earlier[path] = field
         elif earlier is None:
             self.ambiguous(path, field, other, f", {_OR_FROM_DATASET}")
+
+    def _check_fill(self, path: tuple[str, ...], field: Field) -> None:
+        """Warn of tags that are labels in some batches only, since the others hold no -100."""
+        if not (any(field.axes) and type(field.fill) is int):
+            return
+        earlier = self.earlier.setdefault((*path, "its fill"), field)
+        if {earlier.fill, field.fill} == {0, names.IGNORE}:
+            self._warn(
+                f"fill {path}",
+                f"{'.'.join(path)!r} is padded with {field.fill} in this batch, but with "
+                f"{earlier.fill} in an earlier one, since only some rows hold -100. Declare it "
+                f"with {_declaration(path, changed(field, fill=names.IGNORE))}, {_OR_FROM_DATASET}",
+            )
+
+    def check_multi_hot(self, column: Column, table: Table, field: Field) -> None:
+        """Warn of labels that are switches, and get -100 only because of their name."""
+        path = (*table.path, column.name)
+        topic = f"multi-hot {path}"
+        if topic not in self.warned and fills.is_multi_hot(column, field, table):
+            self._warn(
+                topic,
+                f"{'.'.join(path)!r} holds a 0 or 1 for each class, and is padded with -100. A "
+                "multi-label loss, such as GlobalPointer's, would take that for a target. Declare "
+                f"the fill: {_declaration(path, changed(field, fill=0))}, or fill=-100 if the loss "
+                "leaves that out.",
+            )
 
     def ambiguous(self, path: tuple[str, ...], field: Field, other: Field, end: str = ".") -> None:
         """Warn of a field whose lengths fit two `Field`s."""

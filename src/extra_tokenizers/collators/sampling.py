@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from extra_tokenizers import compat
 from extra_tokenizers.collators import names
-from extra_tokenizers.collators.arrays import is_sequence, kinds
+from extra_tokenizers.collators.arrays import all_numbers, is_sequence, kinds
 from extra_tokenizers.utils.ragged import Array
 
 if TYPE_CHECKING:
@@ -102,7 +102,7 @@ def _spread(count: int, most: int) -> list[int]:
 
 
 def _lengths(rows: Sequence[Any]) -> Iterator[Array]:
-    """The lengths of each column of rows, nested ones included, and the ranks of their types."""
+    """The lengths of each column of rows, nested ones included. Also types, and who has -100."""
     if not all(isinstance(row, Mapping) for row in rows[:1]):
         raise TypeError(f"Each row must be a mapping of fields, not a {type(rows[0]).__name__}.")
     for name, first in rows[0].items() if rows else ():
@@ -114,6 +114,8 @@ def _lengths(rows: Sequence[Any]) -> Iterator[Array]:
             yield np.array([len(x) if type(x) is list else _length(x) for x in values])
         if not names.is_output(name):
             yield np.array([max(map(_RANKS.__getitem__, kinds(x)), default=1) for x in values])
+        if not (names.is_output(name) or names.is_label(name)) and _length(first) >= 0:
+            yield np.array([names.IGNORE in all_numbers(value) for value in values])
 
 
 def _length(value: Any) -> int:
@@ -123,7 +125,7 @@ def _length(value: Any) -> int:
 
 
 def _arrow_lengths(column: pa.ChunkedArray) -> Iterator[Array]:
-    """The lengths, without reading a value, and a mark on a row that has a null inside."""
+    """The lengths, and marks on the first rows that have a null or -100 inside."""
     if isinstance(column.type, pa.BaseExtensionType):
         column = pa.chunked_array(
             [chunk.storage for chunk in column.chunks], column.type.storage_type
@@ -133,16 +135,29 @@ def _arrow_lengths(column: pa.ChunkedArray) -> Iterator[Array]:
             yield from _arrow_lengths(inner)
     elif pa.types.is_nested(column.type):
         yield pc.list_value_length(column).fill_null(_NONE).to_numpy()
-        yield from _mark_null(column)
+        yield from _mark_telling_values(column)
 
 
-def _mark_null(column: pa.ChunkedArray) -> Iterator[Array]:
+def _mark_telling_values(column: pa.ChunkedArray) -> Iterator[Array]:
     levels = [column]
     while hasattr(levels[-1].type, "value_type"):
         levels.append(pc.list_flatten(levels[-1]))
-    if len(levels) > 1 and levels[-1].null_count:
-        index = pc.index(levels.pop().is_null(), True).as_py()
-        for level in reversed(levels):
-            ends = pc.list_value_length(level).fill_null(0).to_numpy().cumsum()
-            index = ends.searchsorted(index, "right")
-        yield np.arange(len(column)) == index
+    values = levels.pop()
+    if not levels:
+        return
+    indices = []
+    if values.null_count:
+        indices.append(pc.index(values.is_null(), True).as_py())
+    if pa.types.is_signed_integer(values.type):
+        indices.append(pc.index(values, names.IGNORE).as_py())
+    for index in indices:
+        if index >= 0:
+            yield np.arange(len(column)) == _row_of(index, levels)
+
+
+def _row_of(index: int, levels: list[pa.ChunkedArray]) -> int:
+    """The row that holds a value, given its index among all the values of nested lists."""
+    for level in reversed(levels):
+        ends = pc.list_value_length(level).fill_null(0).to_numpy().cumsum()
+        index = ends.searchsorted(index, "right")
+    return index
