@@ -12,7 +12,7 @@ from tokenizers import Tokenizer
 from transformers.tokenization_utils_tokenizers import PreTrainedTokenizerFast
 
 from extra_tokenizers.encoding import placing, truncation
-from extra_tokenizers.encoding.plan import UNDERSTOOD, Plan, Request, settings_of
+from extra_tokenizers.encoding.plan import Plan, Request, settings_of
 from extra_tokenizers.encoding.rows import OFFSETS, Rows
 from extra_tokenizers.encoding.snapshot import Snapshot
 from extra_tokenizers.encoding.tokens import Annotator, Splitter
@@ -62,16 +62,17 @@ class Engine:
         options, more_outputs, _, _ = request
         settings = settings_of(tokenizer, options)
         for known_request, known_settings, plan in self._plans:
-            if known_request == request and known_settings == settings:
+            if known_settings == settings and known_request == request:
                 return plan
 
         plan = Plan.resolve(tokenizer, options, (*more_outputs, *self.annotators))
+        if not plan.is_valid():  # Its options may be arrays, or may change, so it is not kept.
+            return plan
         if self.splitter:
             plan.choose_path(self.snapshot, self.splitter, request)
-        if UNDERSTOOD.issuperset(options):  # Any other may be an array, or may change.
-            input_names, *others = settings
-            # The names are copied, since callers change that list in place.
-            self._plans.appendleft((request, (input_names[:], *others), plan))
+        input_names, *others = settings
+        # The names are copied, since callers change that list in place.
+        self._plans.appendleft((request, (input_names[:], *others), plan))
         return plan
 
     def encode(self, batch: Batch, plan: Plan, dtypes: Mapping[str, DTypeLike]) -> Rows:

@@ -77,10 +77,18 @@ def is_one_short_example(batch: Batch) -> bool:
 
 
 def settings_of(tokenizer: PreTrainedTokenizerFast, options: dict[str, Any]) -> tuple[Any, ...]:
-    """All that a plan reads from the tokenizer. The first is the list of its input names."""
+    """All that a plan reads from the tokenizer. The first is the list of its input names.
+
+    The types of the options are among them, since 4.0 equals 4 but only one of them is a length.
+    """
+    settings: tuple[Any, ...] = _get_settings(tokenizer)
+    settings += (type(tokenizer.split_special_tokens),)
+    if not options:
+        return settings
+    settings += (tuple(options), tuple(map(type, options.values())))
     if options.get("padding_strategy", _NO_PADDING) is _NO_PADDING:
-        return _get_settings(tokenizer)
-    return *_get_settings(tokenizer), compat.pad_token(tokenizer), tokenizer.pad_token_type_id
+        return settings
+    return *settings, compat.pad_token(tokenizer), tokenizer.pad_token_type_id
 
 
 @dataclass(slots=True)
@@ -125,9 +133,9 @@ class Plan:
         )
 
     def choose_path(self, snapshot: Snapshot, splitter: Splitter, request: Request) -> None:
-        """Leave the stock path if a faster one gives exactly what the backend would."""
+        """Take a valid plan off the stock path, if a faster one gives what the backend would."""
         _, _, text_count, is_short = request
-        if text_count is None or not self._is_valid():
+        if text_count is None:
             return
         template = self._learn_template(snapshot, text_count)
         text_slots = [slot for slot in template.slots if slot.side is not None]
@@ -173,7 +181,7 @@ class Plan:
             example = backend.encode(*texts, add_special_tokens=self.add_special_tokens)
         return Template.learn(example, self.outputs, self.padding)
 
-    def _is_valid(self) -> bool:
+    def is_valid(self) -> bool:
         """If not, the stock tokenizer gets the call, and raises its usual error."""
         switches = [self.add_special_tokens, self.split_special_tokens, self.pre_split]
         sizes: list[int | None] = []
