@@ -10,6 +10,7 @@ import pytest
 from transformers import AutoTokenizer
 
 from extra_tokenizers import ChineseBertTokenizer, DalleBartTokenizer
+from extra_tokenizers.checkpoint import saving
 from tests.support import samples
 from tests.support.process import full_disk
 from tests.support.samples import WORD_LIST, read_json, write_json
@@ -147,3 +148,17 @@ def test_a_prefix_leaves_the_other_save_alone(tokenizer, changed, tmp_path):
     tokenizer.save_pretrained(tmp_path)
     assert all(Path(name).is_file() for name in changed.save_pretrained(tmp_path, None, "other"))
     assert AutoTokenizer.from_pretrained(tmp_path).get_vocab() == tokenizer.get_vocab()
+
+
+def test_files_are_staged_in_a_folder_with_the_usual_permissions(tmp_path):
+    """On Windows a file keeps the permissions of the folder in which it was written."""
+    (tmp_path / "usual").mkdir()
+    with saving.staging(tmp_path) as staged:
+        assert staged.stat().st_mode == (tmp_path / "usual").stat().st_mode
+
+
+def test_on_windows_rusts_number_is_no_errno(tmp_path, monkeypatch):
+    monkeypatch.setattr(saving.sys, "platform", "win32")
+    with pytest.raises(OSError, match="not enough space") as caught, saving.os_errors(tmp_path):
+        raise RuntimeError("There is not enough space on the disk. (os error 112)")
+    assert caught.value.errno != 112

@@ -2,13 +2,14 @@
 
 import os
 import re
+import secrets
 import shutil
+import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from transformers.tokenization_utils_tokenizers import PreTrainedTokenizerFast
@@ -30,6 +31,11 @@ def hub_folder(model_type: str) -> Path:
 def hub_settings(model_type: str, filename: str) -> dict[str, Any]:
     """The keys that make the Auto classes load this package."""
     return read_json(hub_folder(model_type) / filename)
+
+
+def is_ours(cls: type) -> bool:
+    """Whether the loader gives this class. A user's subclass is saved with the user's own code."""
+    return cls.__module__.startswith("extra_tokenizers.")
 
 
 def write_loader(model_type: str, folder: Path) -> Path:
@@ -75,8 +81,22 @@ def save(
 def staging(folder: Path) -> Iterator[Path]:
     """An empty folder inside `folder`, from which files can be renamed into place."""
     folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".saving-", dir=folder) as scratch, os_errors(folder):
-        yield Path(scratch)
+    with scratch_folder(folder, ".saving-") as scratch, os_errors(folder):
+        yield scratch
+
+
+@contextmanager
+def scratch_folder(parent: Path, prefix: str) -> Iterator[Path]:
+    """A temporary folder with the usual permissions.
+
+    On Windows, `tempfile`'s are for their owner alone, and a file keeps that when it is moved out.
+    """
+    scratch = parent / f"{prefix}{secrets.token_hex(8)}"
+    scratch.mkdir()
+    try:
+        yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 @contextmanager
@@ -91,7 +111,10 @@ def os_errors(folder: Path) -> Iterator[None]:
         match = re.search(r"\((?:os error|Os \{ code:) (\d+)", str(error))
         if not match:
             raise
-        raise OSError(int(match[1]), os.strerror(int(match[1])), str(folder)) from error
+        code = int(match[1])
+        if sys.platform == "win32":  # It is a Win32 code there, from which Python finds the errno.
+            raise OSError(None, str(error), str(folder), code) from error
+        raise OSError(code, os.strerror(code), str(folder)) from error
 
 
 def seal(

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from extra_tokenizers import registry
 from extra_tokenizers.checkpoint.files import write_json
-from extra_tokenizers.checkpoint.saving import install, os_errors
+from extra_tokenizers.checkpoint.saving import install, os_errors, scratch_folder
 from extra_tokenizers.convert import chinesebert, dallebart
 from extra_tokenizers.convert.job import Job
 
@@ -59,10 +58,8 @@ def _appearing_whole(dest: Path) -> Iterator[Path]:
     """
     is_new = not dest.exists()
     dest.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(
-        prefix=f".{dest.name}-", dir=dest.parent if is_new else dest
-    ) as scratch:
-        folder = Path(scratch, "converted")
+    with scratch_folder(dest.parent if is_new else dest, f".{dest.name}-") as scratch:
+        folder = scratch / "converted"
         folder.mkdir()
         yield folder
         if is_new:
