@@ -50,7 +50,9 @@ def test_a_released_call_still_fits(name):
     required_before = [each for each in released if len(each) == 2]
     now = [each[:2] if each[:2] in required_before else each for each in now]  # May be optional.
     assert now[: len(positional)] == positional
-    assert [each for each in released if each not in now] == []
+    kinds = [each[1] for each in now]  # No call can use the name of `*args` or `**kwargs`.
+    named = [each for each in released if not (each[1].startswith("VAR") and each[1] in kinds)]
+    assert [each for each in named if each not in now] == []
     required = [each for each in now if len(each) == 2 and not each[1].startswith("VAR")]
     assert [each for each in required if each not in released] == []
 

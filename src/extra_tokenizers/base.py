@@ -51,8 +51,8 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
     """The outputs beyond transformers'. The call, `pad`, Arrow and the collators all read this."""
     _annotators: Mapping[str, Annotator] = {}
     """What computes each of them."""
-    _normalize: Callable[[str], str] | None = None
-    """What changes a text before the backend sees it."""
+    _call_options: ClassVar[tuple[str, ...]] = ()
+    """Those of its options that a single call may override."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -66,7 +66,8 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         for name in _NOT_SAVED:
             kwargs.pop(name, None)
         hub_settings = saving.hub_settings(self._model_type, "tokenizer_config.json")
-        kwargs["auto_map"] = hub_settings["auto_map"]
+        if saving.is_ours(type(self)) or not kwargs.get("auto_map"):
+            kwargs["auto_map"] = hub_settings["auto_map"]
         # transformers saves the current value of an attribute only if it was an argument.
         for name in ("padding_side", "truncation_side"):
             kwargs.setdefault(name, getattr(self, name))
@@ -92,9 +93,12 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         self, batch: Batch, options: dict[str, Any], more_outputs: tuple[str, ...], as_arrays: bool
     ) -> Call:
         """A call on checked input. Hold the lock while making and using it."""
-        if self._normalize:
-            batch = batch.map(self._normalize)
+        normalize = self._normalizer_for(options)
+        if normalize:
+            batch = batch.map(normalize)
         if not UNDERSTOOD.issuperset(options):
+            for name in self._call_options:
+                options.pop(name, None)
             overrides.pop_into_batch(options, batch, self._annotators)
             option_checks.check_not_in_call(options.keys() - UNDERSTOOD, self._options)
         texts_per_example = None if batch.is_mixed else batch.side_count
@@ -102,6 +106,10 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         engine = self._engine()
         plan = engine.plan(self, (options, more_outputs, texts_per_example, is_short))
         return Call(engine, plan, batch, self._lock)
+
+    def _normalizer_for(self, options: Mapping[str, Any]) -> Callable[[str], str] | None:
+        """What changes a text before the backend sees it, in a call with these options."""
+        return None
 
     def _engine(self) -> Engine:
         """The engine for the backend as it is now. Hold the lock."""
@@ -132,7 +140,7 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         return_word_ids: bool = False,
         return_sequence_ids: bool = False,
         packed: bool = False,
-        **readings: Any,
+        **own_options: Any,
     ) -> pa.Table:
         """What the ordinary call gives for a batch, as compact Arrow columns. Nothing is padded.
 
@@ -141,7 +149,8 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
             return_word_ids: Add the column `word_ids`, with nulls at special tokens.
             return_sequence_ids: Likewise, `sequence_ids`.
             packed: Store an extra output as one `bytes` value a row, which is quick to fetch.
-            **readings: ChineseBERT's `pinyin` and `pinyin_pair`.
+            **own_options: ChineseBERT's `pinyin` and `pinyin_pair`, DalleBart's
+                `normalize_text`.
         """
         options = {
             "truncation": truncation,
@@ -158,14 +167,17 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
             "return_sequence_ids": return_sequence_ids,
             "packed": packed,
         }
-        option_checks.check_no_padding(readings)
-        unknown = readings.keys() - overrides.option_names(self._annotators)
+        option_checks.check_no_padding(own_options)
+        unknown = own_options.keys() - {
+            *overrides.option_names(self._annotators),
+            *self._call_options,
+        }
         if unknown:
             raise TypeError(f"encode_columns() got an unexpected keyword argument {min(unknown)!r}")
         columns: list[NamedColumn] = [("texts", texts)]
         if text_pairs is not None:
             columns.append(("text_pairs", text_pairs))
-        return self._encode_table(columns, options | readings)
+        return self._encode_table(columns, options | own_options)
 
     def _encode_table(
         self, columns: list[NamedColumn], options: dict[str, Any], first_row: int = 0
@@ -181,7 +193,7 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
     ) -> Rows:
         """The same as flat arrays, for spans. Offsets must refer to the texts as they are given."""
         _, texts = columns[0]
-        if self._normalize and len(texts) and not options.get("is_split_into_words"):
+        if self._normalizer_for(options) and len(texts) and not options.get("is_split_into_words"):
             raise ValueError(
                 "This tokenizer's offsets count in the normalized text, so they cannot place "
                 "spans. Give the texts as lists of words."
@@ -299,7 +311,9 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
 
     @classmethod
     def register_for_auto_class(cls, auto_class: str | type = "AutoTokenizer") -> None:
-        """Disabled, or later saves would copy this package's source in place of the loader."""
+        """As in transformers, for a subclass of your own. This package's keep their loader."""
+        if not saving.is_ours(cls):
+            super().register_for_auto_class(auto_class)  # type: ignore[no-untyped-call]
 
     # Saving
 

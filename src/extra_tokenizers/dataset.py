@@ -71,6 +71,7 @@ def encode_dataset(
         )
     texts = [text] if text_pair is None else [text, text_pair]
     encoding = pop_encoding_options(options)
+    encoding |= {name: options.pop(name) for name in tokenizer._call_options if name in options}
     readings = pop_reading_columns(tokenizer, options)
     encode = partial(_encode_texts, tokenizer, texts, readings, encoding)
     needed = [*texts, *readings.values()]

@@ -109,7 +109,7 @@ def test_slips_in_options(kind, tokenizer, tokenizer_class, folder):
         with pytest.raises(TypeError, match=f"no option {slip!r}. Did you mean {meant!r}"):
             make(**{slip: {}})
     for call in (tokenizer, tokenizer.encode, tokenizer.tokenize):
-        for name in (slip, meant):
+        for name in {slip, meant} - {"normalize_text"}:  # A call takes that too.
             with pytest.raises(TypeError, match=f"{meant!r} is an option of the tokenizer"):
                 call("a", **{name: {}})
     update_json(folder / "tokenizer_config.json", **{slip: {}})  # As 0.1.0 would have saved it.
@@ -169,3 +169,14 @@ def test_tokenize_gives_an_added_token_as_it_was_added(bert):
     tokens = tokenizer.tokenize("我银行卡 IPHONE")
     assert tokens == ["我", "银行卡", "iPhone"]
     assert tokenizer.convert_tokens_to_ids(tokens) == tokenizer.encode("我银行卡 IPHONE")[1:-1]
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("size", [256, 512])
+def test_a_vocab_size_that_is_rounded_up(tmp_path, size):
+    folder = samples.write_chinesebert(tmp_path)
+    samples.write_lines(
+        folder / "vocab.txt", [*samples.wordpieces(), *map("x{}".format, range(size))]
+    )
+    update_json(folder / "config.json", vocab_size=(len(samples.wordpieces()) // size + 2) * size)
+    assert len(ChineseBertTokenizer.from_pretrained(folder)) == len(samples.wordpieces()) + size

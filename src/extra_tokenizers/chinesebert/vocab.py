@@ -50,7 +50,7 @@ def check_against_neighbours(
     if size in (count, total):
         return
     # A model's table may have been rounded up for speed.
-    is_short = size and total < size and size not in [round_up(total, 2**n) for n in range(3, 8)]
+    is_short = size and total < size and size not in [round_up(total, 2**n) for n in range(3, 11)]
     if is_short or total < known:
         witness = f"config.json says {size:,}" if is_short else f"id2pinyin has {known:,}"
         raise ValueError(

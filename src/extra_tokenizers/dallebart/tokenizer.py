@@ -2,7 +2,8 @@
 
 import codecs
 import shutil
-from collections.abc import Callable, Iterable
+import warnings
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -41,6 +42,7 @@ class DalleBartTokenizer(ExtraTokenizer, RobertaTokenizer):
             checkpoint or the Hub when the first hashtag does.
         normalize_text: Turn this off only for text that is normalized already: the vocabulary
             drops capitals and most other characters that the normalizer would have replaced.
+            A call takes it too, and then the tokenizer stays as it is.
         errors: The `bytes.decode` policy for decoding.
         max_len: Another name for `model_max_length`, which is 64 by default.
         max_text_chars: A longer text is refused.
@@ -48,6 +50,7 @@ class DalleBartTokenizer(ExtraTokenizer, RobertaTokenizer):
 
     _model_type: ClassVar[str] = "dallebart"
     _options = ("normalize_text", "wiki_word_frequency_file", "errors", "max_text_chars")
+    _call_options = ("normalize_text",)
     _side_files = (FILENAME,)
     _is_loading = False
 
@@ -120,7 +123,7 @@ class DalleBartTokenizer(ExtraTokenizer, RobertaTokenizer):
         """The text that BPE gets, and that offsets refer to: `"A Fox!"` gives `" a fox"`."""
         check_text(text, self.max_text_chars)
         with self._lock:
-            return self._normalize(text) if self._normalize else text
+            return self._normalizer.normalize(text) if self.normalize_text else text
 
     def encode_prompts(
         self, prompts: str | Texts, *, return_tensors: str = "np"
@@ -171,9 +174,10 @@ class DalleBartTokenizer(ExtraTokenizer, RobertaTokenizer):
         """A 0 for each token of the built input."""
         return [0] * len(self.build_inputs_with_special_tokens(token_ids_0, token_ids_1))
 
-    @property
-    def _normalize(self) -> Callable[[str], str] | None:  # type: ignore[override]
-        return self._normalizer.normalize if self.normalize_text else None
+    def _normalizer_for(self, options: Mapping[str, Any]) -> Callable[[str], str] | None:
+        wanted = options.get("normalize_text")
+        wanted = self.normalize_text if wanted is None else check_switch("normalize_text", wanted)
+        return self._normalizer.normalize if wanted else None
 
     def _build_splitter(self, snapshot: Snapshot) -> CaptionSplitter | None:
         return CaptionSplitter.build(snapshot)
@@ -240,6 +244,8 @@ class DalleBartTokenizer(ExtraTokenizer, RobertaTokenizer):
             length = files.settings.get("max_len") or _MAX_TEXT_LENGTH
             files.settings["model_max_length"] = files.config.get("max_text_length", length)
             files.settings.setdefault("normalize_text", files.config.get("normalize_text", True))
+        if "normalize_text" not in arguments:
+            _warn_if_model_disagrees(files)
         word_list = WordList(arguments.pop("wiki_word_frequency_file", None), files)
         return {"vocab": vocab, "merges": merges, "_word_list": word_list} | arguments
 
@@ -255,6 +261,18 @@ def full_name(name: FilePath) -> FilePath:
     """The repository that a short name stands for, unless a folder has that name."""
     is_short = name in ("dalle-mini", "dalle-mega") and not Path(name).is_dir()
     return f"dalle-mini/{name}" if is_short else name
+
+
+def _warn_if_model_disagrees(files: TokenizerFiles) -> None:
+    of_tokenizer = files.settings.get("normalize_text", True)
+    of_model = files.config.get("normalize_text", of_tokenizer)
+    if of_tokenizer != of_model:
+        warnings.warn(
+            f"{files.checkpoint.name} has normalize_text={of_model} in config.json, but "
+            f"{of_tokenizer} in tokenizer_config.json, which is followed. To encode as the model "
+            f"was trained, pass normalize_text={of_model} to from_pretrained, and save again.",
+            stacklevel=5,
+        )
 
 
 def _as_batch(item: object) -> list[Any]:
