@@ -130,6 +130,7 @@ import extra_tokenizers, transformers as t
 for load, folder in (
     (t.AutoModelForMaskedLM, "model"),
     (extra_tokenizers.ChineseBertModel, "model"),
+    (t.AutoModel, "other_task"),
     (t.AutoModel, "model"),
     (t.AutoTokenizer, "model"),
     (t.AutoModelForPreTraining, "other_task"),
@@ -137,7 +138,7 @@ for load, folder in (
 ):
     print(type(load.from_pretrained(folder, trust_remote_code=True)).__module__.split(".")[-1])
 """
-    assert python("-c", code, cwd=tmp_path).stdout.split() == ["modeling"] * 2 + ["theirs"] * 4
+    assert python("-c", code, cwd=tmp_path).stdout.split() == ["modeling"] * 3 + ["theirs"] * 4
 
 
 # Both programs record whether each batch that reaches the model has pinyin.

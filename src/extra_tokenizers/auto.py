@@ -1,8 +1,8 @@
 """The one change to transformers: its Auto classes recognize a published ChineseBERT.
 
 Those checkpoints say `model_type: bert`, and transformers has no public way to choose a class by
-anything else. A class registered under `bert` would take over every BERT repository. So two methods
-are wrapped. Each runs the original first, and returns its result for any other checkpoint.
+anything else. A class registered under `bert` would take over every BERT repository. So
+`from_pretrained` is wrapped. For any other checkpoint, each wrapper gives the original's result.
 """
 
 from collections.abc import Callable
@@ -10,13 +10,20 @@ from contextvars import ContextVar
 from functools import partial, wraps
 from typing import Any
 
-from transformers import AutoConfig, AutoTokenizer, BertConfig
+import transformers
+from transformers import AutoConfig, AutoTokenizer
 
 from extra_tokenizers.checkpoint.files import FilePath
-from extra_tokenizers.chinesebert.config import MODELS, ChineseBertConfig
+from extra_tokenizers.chinesebert import own_code
+from extra_tokenizers.chinesebert.config import (
+    FROM_BERT,
+    MODELS,
+    ChineseBertConfig,
+    as_chinesebert_config,
+    describes_chinesebert,
+)
 from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
 
-_ARCHITECTURES = ("GlyceBert", "ChineseBert")
 _ORIGINAL = "_before_extra_tokenizers"
 
 # `AutoTokenizer` loads the configuration but does not return it. This tells its wrapper what that
@@ -25,9 +32,12 @@ _config_is_ours: ContextVar[bool] = ContextVar("config_is_ours", default=False)
 
 
 def install() -> None:
-    """Wrap both methods. Doing so again replaces the wrappers, and does not stack them."""
+    """Wrap the methods. Doing so again replaces the wrappers, and does not stack them."""
     _wrap(AutoConfig, _load_config)
     _wrap(AutoTokenizer, _load_tokenizer)
+    if transformers.is_torch_available():
+        for model_name, auto_name in MODELS.items():
+            _wrap(getattr(transformers, auto_name), partial(_load_model, model_name))
 
 
 def _wrap(auto_class: Any, load: Callable[..., Any]) -> None:
@@ -44,25 +54,41 @@ def _wrap(auto_class: Any, load: Callable[..., Any]) -> None:
     auto_class.from_pretrained = classmethod(from_pretrained)
 
 
-def _load_config(original: Callable[..., Any], name: FilePath, **options: Any) -> Any:
+def _load_config(original: Callable[..., Any], name: FilePath, /, **options: Any) -> Any:
     """`AutoModel*`, `AutoTokenizer`, `pipeline` and PEFT all choose their class by this result."""
-    result = original(name, **options)
-    config = result[0] if isinstance(result, tuple) else result  # With `return_unused_kwargs`.
-    trusted = options.pop("trust_remote_code", None)
-    if _is_published_chinesebert(config) and not (trusted and _has_other_task(config)):
-        options.pop("code_revision", None)
-        _config_is_ours.set(True)
-        options["name_or_path"] = name
-        return ChineseBertConfig.from_pretrained(name, **options)
+    if _starts_from_bert(name):
+        name = str(name).removeprefix(FROM_BERT)
+    else:
+        result = original(name, **options)
+        if not describes_chinesebert(_config_in(result)):
+            return _noted(result, options)
+    ours = {key: options[key] for key in options.keys() - {"trust_remote_code", "code_revision"}}
+    ours["name_or_path"] = name
+    return _noted(ChineseBertConfig.from_pretrained(name, **ours), options)
+
+
+def _config_in(result: Any) -> Any:
+    return result[0] if isinstance(result, tuple) else result  # With `return_unused_kwargs`.
+
+
+def _noted(result: Any, options: dict[str, Any]) -> Any:
+    """Prepare the Auto class that comes next for this configuration."""
+    config = _config_in(result)
     _config_is_ours.set(isinstance(config, ChineseBertConfig))
+    if isinstance(config, ChineseBertConfig) and options.get("trust_remote_code"):
+        own_code.register_other_tasks(config)
     return result
 
 
 def _load_tokenizer(
-    original: Callable[..., Any], name: FilePath, *inputs: Any, **options: Any
+    original: Callable[..., Any], name: FilePath, /, *inputs: Any, **options: Any
 ) -> Any:
     """A class that `tokenizer_config.json` names wins over the model. junnyu's names BERT's."""
-    _config_is_ours.set(isinstance(options.get("config"), ChineseBertConfig))
+    if _starts_from_bert(name):
+        name = str(name).removeprefix(FROM_BERT)
+        return ChineseBertTokenizer.from_pretrained(name, *inputs, **options)
+    config = options.get("config")
+    _config_is_ours.set(isinstance(config, ChineseBertConfig) or describes_chinesebert(config))
     tokenizer = original(name, *inputs, **options)
     is_stock = type(tokenizer).__module__.startswith("transformers.")
     if is_stock and _config_is_ours.get():
@@ -70,16 +96,18 @@ def _load_tokenizer(
     return tokenizer
 
 
-def _is_published_chinesebert(config: Any) -> bool:
-    if type(config) is not BertConfig:  # A subclass is the repository's own code.
-        return False
-    return any(str(name).startswith(_ARCHITECTURES) for name in config.architectures or ())
+def _load_model(
+    model_name: str, original: Callable[..., Any], name: FilePath, /, *inputs: Any, **options: Any
+) -> Any:
+    """The two cases in which a model's class is chosen before, or without, `AutoConfig`."""
+    if _starts_from_bert(name):
+        from extra_tokenizers.chinesebert import modeling
+
+        return getattr(modeling, model_name).from_pretrained(name, *inputs, **options)
+    if describes_chinesebert(options.get("config")):
+        options["config"] = as_chinesebert_config(options["config"])
+    return original(name, *inputs, **options)
 
 
-def _has_other_task(config: BertConfig) -> bool:
-    """Whether the repository has code for an Auto class for which we have no model.
-
-    That code needs BERT's configuration. For the other classes, our model hands over to it.
-    """
-    auto_map = getattr(config, "auto_map", None) or {}
-    return any(name.startswith("AutoModel") and name not in MODELS.values() for name in auto_map)
+def _starts_from_bert(name: object) -> bool:
+    return isinstance(name, str) and name.startswith(FROM_BERT)

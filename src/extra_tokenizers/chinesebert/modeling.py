@@ -17,7 +17,7 @@ from transformers.modeling_outputs import (
 )
 from transformers.models.bert import modeling_bert as bert
 
-from extra_tokenizers.chinesebert.config import ChineseBertConfig
+from extra_tokenizers.chinesebert.config import ChineseBertConfig, as_chinesebert_config
 from extra_tokenizers.chinesebert.model.batches import check_ids, hide_answers, leaks
 from extra_tokenizers.chinesebert.model.embeddings import ChineseBertEmbeddings, Extras
 from extra_tokenizers.chinesebert.pretrained import (
@@ -39,6 +39,7 @@ class ChineseBertModel(ChineseBertPreTrainedModel, bert.BertModel):
     _no_split_modules = ["ChineseBertEmbeddings", "BertLayer"]  # noqa: RUF012
 
     def __init__(self, config: ChineseBertConfig, add_pooling_layer: bool = True) -> None:
+        config = as_chinesebert_config(config)
         super().__init__(config, add_pooling_layer)
         self.embeddings: ChineseBertEmbeddings = ChineseBertEmbeddings(config)
         self.post_init()  # type: ignore[no-untyped-call]
@@ -69,6 +70,7 @@ class _TaskModel(ChineseBertPreTrainedModel):
     """A mixin for one of BERT's task models, which passes `pinyin_ids` on to the encoder."""
 
     def __init__(self, config: ChineseBertConfig) -> None:
+        config = as_chinesebert_config(config)
         # The first model to be built takes this key out of the configuration, and that is BERT's.
         checkpointing = getattr(config, "gradient_checkpointing", False)
         super().__init__(config)
@@ -92,6 +94,7 @@ class _TaskModel(ChineseBertPreTrainedModel):
         **kwargs: Any,
     ) -> MaskedOutput:
         input_ids, pinyin_ids = self._prepare(input_ids, pinyin_ids, labels)
+        labels = None if labels is None else self._prepare_labels(labels)
         shared = attention_mask, token_type_ids, position_ids, inputs_embeds
         total = kwargs.pop("num_items_in_batch", None)
         kwargs |= {"pinyin_ids": pinyin_ids, "cache": cache, "past_key_values": past_key_values}
@@ -104,6 +107,9 @@ class _TaskModel(ChineseBertPreTrainedModel):
         self, input_ids: Tensor | None, pinyin_ids: Tensor | None, labels: Tensor | None
     ) -> tuple[Tensor, Tensor]:
         return check_ids(input_ids, pinyin_ids)
+
+    def _prepare_labels(self, labels: Tensor) -> Tensor:
+        return labels
 
 
 class _TokenTaskModel(_TaskModel):
@@ -129,13 +135,19 @@ class TwoLayerHead(nn.Module):
 
 
 class ChineseBertForSequenceClassification(_TaskModel, bert.BertForSequenceClassification):
-    """Classifies, or scores, a text or a pair."""
+    """Classifies, or scores, a text or a pair. Labels with a 0 or 1 a class are multi-label."""
+
+    def _prepare_labels(self, labels: Tensor) -> Tensor:
+        """BERT's losses for several targets need floats, by which it also tells the problem."""
+        has_several_targets = labels.shape[1:] == (self.num_labels,) and self.num_labels != 1
+        return labels.float() if has_several_targets and not labels.is_floating_point() else labels
 
 
 class ChineseBertForTokenClassification(_TokenTaskModel, bert.BertForTokenClassification):
     """Labels each token. `mlp=True` gives the authors' two-layer head, and is saved."""
 
     def __init__(self, config: ChineseBertConfig, mlp: bool | None = None) -> None:
+        config = as_chinesebert_config(config)
         if mlp is not None:
             config.mlp = mlp
         super().__init__(config)

@@ -22,7 +22,6 @@ TASKS = {
     "question-answering": "ChineseBertForQuestionAnswering",
     "fill-mask": "ChineseBertForMaskedLM",
 }
-_TOKEN_TABLE = "embeddings.word_embeddings.weight"
 _MLM_HEAD = "cls.predictions.transform"
 _OLD_NAMES = {"LayerNorm.gamma": "LayerNorm.weight", "LayerNorm.beta": "LayerNorm.bias"}
 
@@ -71,11 +70,9 @@ def convert(job: Job, tokenizer: ChineseBertTokenizer, folder: Path) -> dict[str
     job.report(
         f"Writing the weights from {', '.join(p.name for p in paths)} ({size / 1e6:,.0f} MB)"
     )
-    weights = {
-        _our_name(name): weight
-        for path in paths
-        for name, weight in tensors.read_weights(path).items()
-    }
+    weights = _with_our_names(
+        {name: weight for path in paths for name, weight in tensors.read_weights(path).items()}
+    )
     config = _our_config(config, _architecture(config, job, weights))
     config |= _head_settings(config, job, weights)
     if job.from_bert:
@@ -91,10 +88,15 @@ def convert(job: Job, tokenizer: ChineseBertTokenizer, folder: Path) -> dict[str
     return config
 
 
-def _our_name(name: str) -> str:
-    for old, new in _OLD_NAMES.items():
-        name = name.replace(old, new)
-    return name.removeprefix(names.PREFIX)
+def _with_our_names(weights: dict[str, Any]) -> dict[str, Any]:
+    usual_names = names.without_prefix(weights)
+    renamed = {}
+    for name, weight in weights.items():
+        name = usual_names.get(name, name)
+        for old, new in _OLD_NAMES.items():
+            name = name.replace(old, new)
+        renamed[name] = weight
+    return renamed
 
 
 def _architecture(config: dict[str, Any], job: Job, weights: dict[str, Any]) -> str:
@@ -136,22 +138,20 @@ def _new_fusion(
     weights: dict[str, Any], config: dict[str, Any], job: Job, tokenizer: ChineseBertTokenizer
 ) -> dict[str, Any]:
     """The weights that make this BERT a ChineseBERT that computes the same."""
-    torch = require("torch", "--from-bert")
+    require("torch", "--from-bert")
     from extra_tokenizers.chinesebert.model.embeddings import ChineseBertEmbeddings
 
     if any(map(names.is_fusion, weights)):
         raise ValueError(f"{job.checkpoint.name} is a ChineseBERT already. Leave out --from-bert.")
-    prefix = "" if _TOKEN_TABLE in weights else "bert."
-    table_name = prefix + _TOKEN_TABLE
+    prefix = "" if names.TOKEN_TABLE in weights else "bert."
+    table_name = prefix + names.TOKEN_TABLE
     if table_name not in weights:
         names.Comparison(
             job.checkpoint.name, weights, [table_name], [], []
         ).check_encoder_is_whole()
     table = weights[table_name]
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(0)  # The same source always gives the same folder.
-        embeddings = ChineseBertEmbeddings(ChineseBertConfig.from_dict(dict(config)))
-        embeddings.start_as_bert()
+    embeddings = ChineseBertEmbeddings(ChineseBertConfig.from_dict(dict(config)))
+    embeddings.start_as_bert()
     job.report("Starting from plain BERT: the model computes what it does until it is trained")
     if job.fonts:
         count = embeddings.glyph_embeddings.draw(tokenizer.get_vocab(), job.fonts)

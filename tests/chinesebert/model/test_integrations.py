@@ -5,7 +5,7 @@ import transformers
 from datasets import Dataset
 
 import extra_tokenizers as ours
-from tests.support.samples import SENTENCES, write_chinesebert, write_weights
+from tests.support.samples import SENTENCES, bert_config, write_chinesebert, write_weights
 
 pytestmark = pytest.mark.integrations
 
@@ -57,6 +57,30 @@ def test_an_adapter_trains_and_reloads(peft, torch, model, bert, batches, tmp_pa
     again = peft.AutoPeftModelForSequenceClassification.from_pretrained(tmp_path / "adapter")
     assert type(again.get_base_model()) is ours.ChineseBertForSequenceClassification
     torch.testing.assert_close(again(**batch).logits, logits)
+
+
+@pytest.mark.filterwarnings("ignore:.*is plain BERT")
+@pytest.mark.parametrize("targets", ["all-linear", ["query", "value", "map_fc"]])
+def test_an_adapter_on_plain_bert_reloads(peft, torch, batches, tmp_path, targets):
+    config = transformers.BertConfig(**bert_config() | {"architectures": None})
+    transformers.BertModel(config).save_pretrained(tmp_path / "bert")
+    model = ours.ChineseBertForSequenceClassification.from_pretrained(tmp_path / "bert")
+    lora = peft.LoraConfig(task_type="SEQ_CLS", target_modules=targets, init_lora_weights=False)
+    model = peft.get_peft_model(model, lora).eval()
+    model.save_pretrained(tmp_path / "adapter")
+    batch = batches[0]
+    logits = model(**batch).logits
+    assert not logits.equal(model(**batch | {"pinyin_ids": batch["pinyin_ids"] * 0}).logits)
+    for seed, loader in enumerate(
+        (
+            peft.AutoPeftModelForSequenceClassification,
+            transformers.AutoModelForSequenceClassification,
+            ours.ChineseBertForSequenceClassification,
+        )
+    ):
+        transformers.set_seed(seed)
+        again = loader.from_pretrained(tmp_path / "adapter")
+        torch.testing.assert_close(again(**batch).logits, logits)
 
 
 def test_prompt_tuning_is_refused(peft, model, batches):

@@ -98,7 +98,7 @@ def test_a_prefix_and_the_two_layer_head(weights, write, tmp_path, prefix, optio
 @pytest.mark.parametrize(
     ("change", "config", "message"),
     [
-        (lambda w: prefixed(w, "net."), {}, r"wanted 'bert\.emb.*', found 'net\.bert\.emb"),
+        (lambda w: prefixed(w, "a.") | prefixed(w, "b."), {}, r"wanted 'bert\.emb.*', found '.\.b"),
         (lambda w: {k: v for k, v in w.items() if "map_fc" not in k}, {}, "wanted '.*map_fc"),
         (lambda w: w, {"num_hidden_layers": 2}, r"wanted '.*layer\.1.*', found '.*layer\.0"),
         (lambda w: w, {"intermediate_size": 8}, r"of the shape \[8\], found \[32\]"),
@@ -108,7 +108,33 @@ def test_an_encoder_is_never_random_by_accident(weights, write, tmp_path, change
     folder = write(change(weights), **config)
     with pytest.raises(ValueError, match=message):
         ours.ChineseBertForMaskedLM.from_pretrained(folder, ignore_mismatched_sizes=True)
-    assert "left random" in refusal(run("convert", folder, tmp_path / "out"))
+    refused = refusal(run("convert", folder, tmp_path / "out"))
+    assert "left random" in refused
+    assert "key_mapping" not in refused
+
+
+@pytest.mark.parametrize(
+    ("encoder", "head"),
+    [("bert.bert.", "bert."), ("bert.bert.", ""), ("a.b.bert.", "a.b."), ("encoder.", "")],
+)
+def test_any_prefix_is_found(weights, write, tmp_path, encoder, head):
+    weights = with_head(weights, classifier=(2, 16))
+    folder = write(
+        {
+            encoder + name[5:] if name.startswith("bert.") else head + name: weight
+            for name, weight in weights.items()
+        }
+    )
+    assert run("convert", folder, tmp_path / "out", "--task", "text-classification").exit_code == 0
+    for source in (folder, tmp_path / "out"):
+        assert holds(ours.ChineseBertForSequenceClassification.from_pretrained(source), weights)
+
+
+def test_guards_that_transformers_no_longer_calls_are_an_error(model_folder, monkeypatch):
+    hook = "_adjust_missing_and_unexpected_keys"
+    monkeypatch.setattr(ours.ChineseBertPreTrainedModel, hook, lambda self, info: None)
+    with pytest.raises(RuntimeError, match=f"without calling {hook}"):
+        ours.ChineseBertModel.from_pretrained(model_folder)
 
 
 def test_fusion_weights_under_other_names_are_not_plain_bert(weights, write):

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from transformers.models.bert.modeling_bert import BertEmbeddings
@@ -130,12 +131,19 @@ class ChineseBertEmbeddings(BertEmbeddings):
 
         The other two branches are shut out by zeros in `map_fc`, but must not be zero themselves,
         or no gradient would reach them. They start at about the size of BERT's embeddings.
+
+        The values are the same every time, since an adapter is saved without them. NumPy promises
+        never to change what `RandomState` draws.
         """
         self.map_fc.weight.copy_(torch.eye(*self.map_fc.weight.shape))
         nn.init.zeros_(self.map_fc.bias)
-        nn.init.normal_(self.pinyin_embeddings.embedding.weight)
-        nn.init.normal_(self.pinyin_embeddings.conv.weight, std=0.005)
         nn.init.zeros_(self.pinyin_embeddings.conv.bias)  # type: ignore[arg-type]
         nn.init.zeros_(self.glyph_embeddings.embedding.weight)
-        nn.init.normal_(self.glyph_map.weight, std=0.003)
-        nn.init.normal_(self.glyph_map.bias, std=0.003)
+        random = np.random.RandomState(0)
+        for weight, deviation in (
+            (self.pinyin_embeddings.embedding.weight, 1),
+            (self.pinyin_embeddings.conv.weight, 0.005),
+            (self.glyph_map.weight, 0.003),
+            (self.glyph_map.bias, 0.003),
+        ):
+            weight.copy_(torch.from_numpy(random.normal(0, deviation, weight.shape)))

@@ -5,8 +5,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-PREFIX = "model."
-"""The authors' trainers and iioSnail's corrector keep the model under this attribute."""
+TOKEN_TABLE = "embeddings.word_embeddings.weight"
 TWO_LAYER_HEAD = "classifier.dense_to_labels_layer.weight"
 
 _FUSION = re.compile(r"embeddings\.(pinyin_embeddings|glyph_embeddings|glyph_map|map_fc)\.")
@@ -24,6 +23,33 @@ def is_fusion(name: str) -> bool:
 def is_encoder(name: str) -> bool:
     """Whether this weight belongs to the embeddings or the Transformer layers."""
     return _ENCODER.search(name) is not None
+
+
+def without_prefix(names: Collection[str]) -> dict[str, str]:
+    """The usual name of each weight, where a trainer has kept the model under some attribute.
+
+    It is empty if the encoder has its usual prefix, or if there is not exactly one encoder.
+
+    >>> without_prefix(["bert.bert." + TOKEN_TABLE, "bert.classifier.bias", "crf.start"]).values()
+    dict_values(['bert.embeddings.word_embeddings.weight', 'classifier.bias'])
+    """
+    prefixes = [name.removesuffix(TOKEN_TABLE) for name in names if name.endswith(TOKEN_TABLE)]
+    if len(prefixes) != 1 or prefixes[0] in ("", "bert."):
+        return {}
+    (prefix,) = prefixes
+    renamed = {}
+    for name in names:
+        inner = name.removeprefix(prefix)
+        if name.startswith(prefix) and inner.startswith(("embeddings.", "encoder.", "pooler.")):
+            renamed[name] = f"bert.{inner}"
+            continue
+        head = name
+        for attribute in prefix.split(".")[:-1]:  # A head lies beside the encoder, or above it.
+            if not head.startswith(f"{attribute}."):
+                break
+            head = head.removeprefix(f"{attribute}.")
+            renamed[name] = head
+    return renamed
 
 
 def task_heads(names: Iterable[str]) -> list[str]:
@@ -57,7 +83,7 @@ class Comparison:
                     f"random: wanted {name!r} of the shape {list(wanted)}, found {list(found)}."
                 )
 
-    def check_encoder_is_whole(self) -> None:
+    def check_encoder_is_whole(self, advice: str = "") -> None:
         """Refuse an encoder that would be left random. The error shows the nearest name found."""
         lacking = [name for name in self.missing if is_encoder(name)]
         if not lacking:
@@ -70,8 +96,7 @@ class Comparison:
         raise ValueError(
             f"{self.source} lacks {len(lacking)} of the encoder's weights, which would be left "
             f"random: wanted {wanted!r}, {seen}. Check that the configuration belongs to these "
-            "weights. If only their names differ, pass key_mapping={pattern: replacement} to "
-            "from_pretrained."
+            f"weights.{advice}"
         )
 
     def is_plain_bert(self) -> bool:
