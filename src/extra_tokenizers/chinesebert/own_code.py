@@ -60,6 +60,7 @@ class _OtherTask:
     """Stands in for a model that this package lacks."""
 
     auto_name: str
+    config_class = ChineseBertConfig
 
     @classmethod
     def from_pretrained(cls, name: FilePath, /, *inputs: Any, **options: Any) -> Any:

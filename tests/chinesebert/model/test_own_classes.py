@@ -49,7 +49,7 @@ print(type(t.AutoModel.from_pretrained("registered", trust_remote_code=True)).__
 @pytest.mark.repeated
 def test_a_subclass_comes_back_through_the_auto_classes(model_folder, tmp_path):
     (tmp_path / "mine.py").write_text(MODULE)
-    logits = python("-c", SAVE, model_folder, cwd=tmp_path).stdout.strip()
+    logits = python("-c", SAVE, model_folder, cwd=tmp_path).stdout.split()[-1]
     (tmp_path / "mine.py").unlink()
     loaded = python("-c", LOAD, cwd=tmp_path).stdout.splitlines()
     assert (loaded[0], loaded[3]) == ("MyTokenizer", "ChineseBertModel")
