@@ -2,6 +2,8 @@
 
 python benchmarks/spelling.py scores [--dtype bfloat16] [--thresholds 0.2 0.4] [--without-sound]
 python benchmarks/spelling.py technical
+python benchmarks/spelling.py recurring
+python benchmarks/spelling.py coverage
 python benchmarks/spelling.py speed [--dtype bfloat16]
 python benchmarks/spelling.py words
 
@@ -20,11 +22,12 @@ import common
 import torch
 
 from extra_tokenizers import SpellingCorrector
-from extra_tokenizers.cli.correct import correct_all
+from extra_tokenizers.cli.correct import correct_all, draft_of
 from extra_tokenizers.cli.documents import Document
-from extra_tokenizers.pinyin.han import is_han
+from extra_tokenizers.pinyin.han import count_han, is_han
 from extra_tokenizers.spelling.corrector import DEFAULT_MODEL
 from extra_tokenizers.spelling.draft import Draft
+from extra_tokenizers.spelling.markdown import Hold, find_prose
 from extra_tokenizers.spelling.terms import Words
 from extra_tokenizers.spelling.weights import THRESHOLD, Weights
 
@@ -113,6 +116,48 @@ def report_speed(arguments):
         common.report(f"{arguments.dtype} over float32", times["float32"] / times["other"])
 
 
+def as_one_run(corrector, documents):
+    drafts = [(each, draft_of(each, Words([]), Words([]))) for each in documents]
+    return correct_all(corrector, drafts)
+
+
+def report_coverage(arguments):
+    """How much prose may be written, and how much of a plain text is examined. Needs no model."""
+    holds = Counter()
+    for line in common.lines("technical-pages.jsonl"):
+        for start, end, hold in find_prose(json.loads(line)["text"], is_markdown=True):
+            holds[hold] += end - start
+    writable = 100 * (1 - holds[Hold.DOUBT] / holds.total())
+    common.report("The pages' prose that is not in doubt", writable, "%", at_least=98)
+    reviews = "\n".join(line.split("\t")[1] for line in common.lines("chnsenticorp-train.tsv")[1:])
+    examined = Draft(reviews, Words([]), Words([])).is_fixed.count(0) / count_han(reviews)
+    common.report("Reviews in one file: not examined", 100 * (1 - examined), "%", at_most=0.5)
+
+
+def report_recurring(arguments):
+    """SIGHAN's right edits that are dropped when it is one run with a long correct text."""
+    corrector = Remembering.from_pretrained(arguments.model, dtype=arguments.dtype)
+    pairs = test_sets()["SIGHAN"]
+    names = ("cscd-ns-dev.tsv", "sighan-train.tsv")
+    correct = [line.split("\t")[1] for name in names for line in common.lines(name)[1:]]
+    texts = [source for source, _ in pairs]
+    documents = [Document.decode("-", text.encode(), "utf-8") for text in texts + correct]
+
+    def right_edits(edits_by_text):
+        return {
+            (number, edit["start"])
+            for number, ((_, target), edits) in enumerate(zip(pairs, edits_by_text, strict=False))
+            for edit in edits
+            if target[edit["start"]] == edit["new"]
+        }
+
+    alone = right_edits(result["edits"] for result in corrector(texts))
+    together = right_edits(result.edits for result in as_one_run(corrector, documents))
+    gold = sum(a != b for source, target in pairs for a, b in zip(source, target, strict=True))
+    title = f"Of {gold} gold edits, lost beside {sum(map(len, correct)):,} correct characters"
+    common.report(title, len(alone - together), "", at_most=0.02 * gold)
+
+
 def report_technical(arguments):
     """Edited documentation. Each project's pages are one run of the command."""
     corrector = Remembering.from_pretrained(arguments.model, dtype=arguments.dtype)
@@ -121,17 +166,17 @@ def report_technical(arguments):
     for project in dict.fromkeys(page["project"] for page in pages):
         own = [page for page in pages if page["project"] == project]
         documents = [Document.decode(p["page"], p["text"].encode(), "utf-8") for p in own]
-        results = correct_all(corrector, documents, Words([]), Words([]))
-        for page, (document, edits, in_headings) in zip(own, results, strict=True):
+        results = as_one_run(corrector, documents)
+        for page, (document, edits, left) in zip(own, results, strict=True):
             verdicts = {(f["line"], f["column"], f["new"]): f["verdict"] for f in page["flags"]}
             labelled.update(verdicts.values())
-            for edit in edits + in_headings:
+            for edit in edits + [edit for edit, _ in left]:
                 at, line = edit["start"], document.line_index(edit["start"])
                 verdict = verdicts.get((line + 1, at - document.lines[line][0] + 1, edit["new"]))
                 flagged[verdict or "unlabelled"] += 1
                 context = document.text[max(at - 8, 0) : at + 9]
                 print(f"  {verdict}: {edit['old']} -> {edit['new']} in {context!r}", flush=True)
-    for verdict, limit in (("false alarm", {"at_most": 10}), ("typo", {"at_least": 8})):
+    for verdict, limit in (("false alarm", {"at_most": 6}), ("typo", {"at_least": 9})):
         common.report(f"Flagged, of {labelled[verdict]}: {verdict}", flagged[verdict], "", **limit)
     print(f"  All flags: {dict(flagged)}")
     common.report("Precision", 100 * flagged["typo"] / flagged.total(), "%")
@@ -181,7 +226,8 @@ def report_words(arguments):
 
 def main():
     parts = {"scores": report_scores, "speed": report_speed, "words": report_words}
-    parts["technical"] = report_technical
+    parts |= {"technical": report_technical, "recurring": report_recurring}
+    parts |= {"coverage": report_coverage}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("part", choices=parts)
     parser.add_argument("--model", default=DEFAULT_MODEL)

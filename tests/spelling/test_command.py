@@ -124,15 +124,6 @@ def test_an_error_is_status_2_and_the_other_files_are_done(correct, file):
         assert run(*correct, *options).exit_code == 2
 
 
-def test_a_folder_is_searched_for_markdown_and_text_outside_hidden_folders(correct, tmp_path):
-    names = ["a.md", "b/c.TXT", "b/d.py", ".git/e.md", "b/.cache/f.txt"]
-    for name in names:
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_bytes("我很高心".encode())
-    assert run(*correct, "--in-place", tmp_path).exit_code == 0
-    assert [name for name in names if "兴".encode() in (tmp_path / name).read_bytes()] == names[:2]
-
-
 @pytest.mark.parametrize(("name", "status"), [("a.md", 0), ("a.MARKDOWN", 0), ("a.rst", 1)])
 def test_the_suffix_says_whether_an_indented_line_is_code(correct, tmp_path, name, status):
     (tmp_path / name).write_bytes("    我很高心".encode())

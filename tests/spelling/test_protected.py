@@ -1,9 +1,12 @@
 """In each text, 错 is in something that must stay, and 文 is prose."""
 
+import re
+
 import pytest
 
 from extra_tokenizers.spelling.draft import Draft
 from extra_tokenizers.spelling.terms import Words
+from tests.support.process import ROOT
 
 INSIDE_PROSE = [
     "文 https://example.com/错错.html，文",
@@ -23,21 +26,21 @@ INSIDE_PROSE = [
 LINKS = [
     "[文](错) 文 ![文](错/错 '错')文[文](#错)文 [文](<错 错>) [文](错(错)错)文",
     "[文](file:错) [文](javascript:错) <ab:错>文",
-    "[文][错]文\n\n[错]: 错 '错'\n\n[^错]: 文",
+    "[文][错]文\n\n[错]: /错 '错'\n\n[^错]: 文",
     "[错]文[错][]文![错]文[*错错*]\n\n[错]: /a\n[*错错*]: /b",
     "[文] is defined nowhere, and nor is [文][文]",
     "文[^错]文",
 ]
 CODE = [
     "文`错`文``错`错``文 ` 文",
-    "文`错\n错`文",
     "`文\n\n文`",
     "文\n```python 错\n错\n\n错\n```\n文",
     "文\r\n\r\n~~~\r\n错\r\n```\r\n错\r\n~~~ 错\r\n错\r\n~~~~\r\n文",
     "````md\n```\n错\n```\n错\n````\n文",
     "- 文\n  ```\n  错\n  ```\n> ```\n> 错\n> ```\n1. ```\n   错\n   ```\n文",
     "\ufeff```\r错\r```\r文",
-    "```错``` 文\n文\n```\n错",
+    "```错``` 文\n文\n```\n错\n```",
+    "\n---\ntags:\n  - 错\n---\n文",
     "```md\n> ```\n> 错\n```\n文",
     "- > ```\n  > 错\n  > ```\n\n文",
     "> ```\n> ls\n\n文",
@@ -78,15 +81,36 @@ def test_only_prose_may_change(text, is_markdown):
         ("- 一\n\n      二", "一", "一二"),
         ("一\n~~~~\n\n二", "一", "一二"),  # An underline, as in reStructuredText.
         ("一\n\n\u3000\u3000二", "一二", "一二"),
+        ("一`二\n三\n四`五", "一五", "一二三四五"),
+        ("一$二\n三$四", "一四", "一二三四"),
+        ("一{{二\n三}}四", "一四", "一二三四"),
+        ("一\n\n```\n二", "一", "一二"),
+        ("一\n\n~~~~~~~~\n\n二\n\n~~~~~~~~\n\n三", "一三", "一二三"),
+        ("[一]: 二。", "", "一二"),
+        ("<!-- 一\n二", "一二", "一二"),
+        ("<pre>一\n二", "", "二"),
     ],
 )
-def test_indentation_and_tildes_are_code_only_in_markdown(text, in_markdown, elsewhere):
+def test_what_is_code_only_in_markdown(text, in_markdown, elsewhere):
     assert open_characters(text, is_markdown=True) == in_markdown
     assert open_characters(text, is_markdown=False) == elsewhere
 
 
 def test_the_call_leaves_it_and_corrects_the_prose(corrector):
-    for text in ("`我很高心`", "我很高心.md", "[](我很高心)", "~~~\n我很高心"):
+    for text in ("`我很高心`", "我很高心.md", "[](我很高心)", "~~~\n我很高心\n~~~", "我很高心`"):
         assert corrector(text, threshold=0)["edits"] == []
     assert corrector("a://b，我很高心")["text"] == "a://b，我很高兴"
     assert corrector(["```", "我很高心"])[1]["text"] == "我很高兴"
+
+
+@pytest.mark.parametrize(
+    "text", ["a < b，我很高心", "a = b，我很高心", "[张三]: 我很高心", "`\n我很高心\n`"]
+)
+def test_the_call_corrects_plain_text(corrector, text):
+    assert corrector(text, words={"高心": "高兴"})["text"] == text.replace("高心", "高兴")
+
+
+def test_no_pattern_has_a_possessive_group():
+    """Python 3.11.2, which Debian 12 ships, matches those wrongly. Atomic groups are right."""
+    for path in (ROOT / "src").rglob("*.py"):
+        assert not re.search(r"(?<!\\)\)[*+?]\+", path.read_text(encoding="utf-8")), path

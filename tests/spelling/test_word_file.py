@@ -17,6 +17,9 @@ def read(tmp_path, text):
         "高新区\r开发区",
         "高新区 3 n\n开发区\t9",
         "高新区，开发区",
+        "1.高新区\n(2)开发区",
+        "【高新区】\n**开发区**",
+        "高新区 n\n* **开发区**",
         "高新区、开发区。",
         "- 高新区\n* 开发区",
         "1. 高新区\n2、开发区",
@@ -28,7 +31,10 @@ def test_lists_as_people_write_them(tmp_path, text):
     assert read(tmp_path, text) == {"高新区": "高新区", "开发区": "开发区"}
 
 
-@pytest.mark.parametrize("text", ["己经->已经", "己经 -> 已经", "己经->已经,", "- 己经→已经"])
+@pytest.mark.parametrize(
+    "text",
+    ["己经->已经", "己经 -> 已经", "己经->已经,", "- 己经→已经", "己经－>已经", "己经 --> 已经"],
+)
 def test_a_wrong_and_a_right_spelling(tmp_path, text):
     assert read(tmp_path, text) == {"己经": "已经"}
 
@@ -38,6 +44,12 @@ def test_a_wrong_and_a_right_spelling(tmp_path, text):
     [
         "高新区 开发区",
         "己经: 已经",
+        "己经,已经",
+        "必竞，毕竟",
+        "己经 - 已经",
+        "己经<-已经",
+        "高新区 x",
+        "★高新区",
         "己经->已",
         "己经->已经, 几经",
         "己经->已经->几经",

@@ -18,11 +18,15 @@ from extra_tokenizers.cli.documents import Document
 from extra_tokenizers.cli.terminal import escaped, literal
 from extra_tokenizers.spelling.corrector import Progress, SpellingCorrector
 from extra_tokenizers.spelling.draft import Draft, Edit
-from extra_tokenizers.spelling.recurring import Recurring
+from extra_tokenizers.spelling.markdown import Hold
 from extra_tokenizers.spelling.terms import Words
 
 _CONTEXT_CHARS = 12
-_IN_HEADING = " in a heading, left for you: links to it would break"
+_LEFT_BECAUSE = {
+    Hold.HEADING: " in a heading, left for you: links to it would break",
+    Hold.DOUBT: " left for you: the marks around it may make it code",
+}
+_NOT_NAMED = " left for you: a .txt file may be data, so name it to have it corrected"
 
 
 class Result(NamedTuple):
@@ -30,26 +34,36 @@ class Result(NamedTuple):
 
     document: Document
     edits: list[Edit]
-    heading_edits: list[Edit]
-    """These are reported, but not made."""
+    left: list[tuple[Edit, str]]
+    """These are reported, with the reason why they are not made."""
+
+    def as_not_named(self) -> "Result":
+        """The result for a `.txt` file that a search has found, which is never written."""
+        return Result(self.document, [], [*self.left, *((edit, _NOT_NAMED) for edit in self.edits)])
 
 
-def correct_all(
-    corrector: SpellingCorrector, documents: list[Document], keep: Words, words: Words
-) -> list[Result]:
+def draft_of(document: Document, keep: Words, words: Words) -> Draft:
+    """The document, parsed."""
+    try:
+        return Draft(document.text, keep, words, document.is_markdown)
+    except Exception as error:  # Whatever a parser fails on, the other files must go on.
+        raise ValueError(f"{document.name} could not be parsed, and is left: {error!r}") from error
+
+
+def correct_all(corrector: SpellingCorrector, drafts: list[tuple[Document, Draft]]) -> list[Result]:
     """Each document's typos. A spelling that recurs is counted over all of them."""
-    recurring = Recurring(document.text for document in documents)
-    drafts = [
-        Draft(document.text, keep, words, document.is_markdown, recurring) for document in documents
-    ]
     with _progress_bar() as progress:
-        corrector._correct(drafts, corrector.threshold, progress)
+        corrector._correct([[draft for _, draft in drafts]], corrector.threshold, progress)
     results = []
-    for document, draft in zip(documents, drafts, strict=True):
+    for document, draft in drafts:
         result = Result(document, [], [])
-        for edit in filter(document.can_hold, draft.result()["edits"]):
-            is_linked = document.is_markdown and draft.in_heading[edit["start"]]
-            (result.heading_edits if is_linked else result.edits).append(edit)
+        for edit, hold in draft.edits():
+            if not document.can_hold(edit):
+                continue
+            if hold:
+                result.left.append((edit, _LEFT_BECAUSE[hold]))
+            else:
+                result.edits.append(edit)
         results.append(result)
     return results
 
@@ -75,8 +89,7 @@ def replace(result: Result) -> None:
 def report(result: Result) -> None:
     """Print where each typo is. A terminal also gets the words around it."""
     document = result.document
-    reasons = [(edit, "") for edit in result.edits]
-    reasons += [(edit, _IN_HEADING) for edit in result.heading_edits]
+    reasons = [(edit, "") for edit in result.edits] + result.left
     for edit, reason in sorted(reasons, key=lambda pair: pair[0]["start"]):
         description = _describe(document, edit) + reason
         if sys.stdout.isatty():
@@ -87,10 +100,10 @@ def report(result: Result) -> None:
 
 
 def show(result: Result, as_json: bool) -> None:
-    """Print the corrected text. The typos in headings go to standard error."""
+    """Print the corrected text. The typos that are left go to standard error."""
     document = result.document
-    for edit in result.heading_edits:
-        description = escaped(_describe(document, edit) + _IN_HEADING)
+    for edit, reason in result.left:
+        description = escaped(_describe(document, edit) + reason)
         typer.echo(description.encode(errors="backslashreplace"), err=True)
     if not (as_json or sys.stdout.isatty()):
         typer.echo(document.with_edits(result.edits), nl=False)

@@ -6,7 +6,6 @@ import re
 import stat
 import sys
 from bisect import bisect_right
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -100,22 +99,6 @@ class Document:
 
 def _name(path: str) -> str:
     return "<stdin>" if path == STDIN else path
-
-
-def find_files(path: str) -> Iterator[str]:
-    """The path itself, or a folder's Markdown and `.txt` files outside its hidden folders."""
-    if path == STDIN or not Path(path).is_dir():
-        yield path
-        return
-    for folder, subfolders, filenames in os.walk(path, onerror=_raise):
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-        for filename in sorted(filenames):
-            if filename.lower().endswith((*MARKDOWN_SUFFIXES, ".txt")):
-                yield str(Path(folder, filename))
-
-
-def _raise(error: OSError) -> None:
-    raise error
 
 
 def check_encoding(name: str) -> str:

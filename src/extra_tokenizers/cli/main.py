@@ -18,18 +18,19 @@ from rich.console import Console
 from rich.table import Table
 
 from extra_tokenizers import registry
-from extra_tokenizers.cli.correct import Result, correct_all, replace, report, show as show_text
+from extra_tokenizers.cli.correct import correct_all, draft_of, replace, report, show as show_text
 from extra_tokenizers.cli.documents import (
     STDIN,
     Document,
     check_encoding,
     check_is_not_output,
-    find_files,
 )
+from extra_tokenizers.cli.search import find_files
 from extra_tokenizers.cli.terminal import literal
 from extra_tokenizers.cli.word_file import read_words
 from extra_tokenizers.convert import folder as conversion
 from extra_tokenizers.spelling.corrector import DEFAULT_MODEL, SpellingCorrector
+from extra_tokenizers.spelling.draft import Draft
 from extra_tokenizers.spelling.terms import index_of
 from extra_tokenizers.spelling.weights import THRESHOLD
 from extra_tokenizers.version import __version__
@@ -170,7 +171,6 @@ def correct(
         transformers.logging.disable_progress_bar()
     with _one_line_errors(2 if check or in_place else 1):
         encoding = check_encoding(encoding)
-        paths = list(dict.fromkeys(file for path in paths for file in find_files(path)))
         for path in paths:
             check_is_not_output(path)
         kept = [word.strip() for listed in keep or () for word in re.split("[,，、]", listed)]
@@ -179,12 +179,13 @@ def correct(
         if dtype:
             options["dtype"] = dtype.value
         corrector = SpellingCorrector.from_pretrained(model, **options)
-        find_typos = partial(correct_all, corrector, keep=index_of(kept, "keep"), words=terms)
+        parse = partial(draft_of, keep=index_of(kept, "keep"), words=terms)
         if not (check or in_place):
             for document in _read_to_show(paths[0], encoding):
-                show_text(find_typos([document])[0], as_json)
+                (result,) = correct_all(corrector, [(document, parse(document))])
+                show_text(result, as_json)
             return
-    raise typer.Exit(_check_files(find_typos, paths, encoding, in_place))
+    raise typer.Exit(_check_files(corrector, parse, paths, words, encoding, in_place))
 
 
 def _read_to_show(path: str, encoding: str) -> Iterator[Document]:
@@ -197,30 +198,48 @@ def _read_to_show(path: str, encoding: str) -> Iterator[Document]:
 
 
 def _check_files(
-    find_typos: Callable[[list[Document]], list[Result]],
-    paths: list[str],
+    corrector: SpellingCorrector,
+    parse: Callable[[Document], Draft],
+    named: list[str],
+    words_file: Path | None,
     encoding: str,
     in_place: bool,
 ) -> int:
     """List the files' typos, and return the exit status. An error in one stops no other."""
     failures: list[typer.Exit] = []
-    documents: dict[Path, Document] = {}
+    paths: list[str] = []
+    for path in named:
+        with _going_on(failures):
+            is_folder = path != STDIN and Path(path).is_dir()
+            paths += map(str, find_files(Path(path))) if is_folder else [path]
+    drafts: dict[Path, tuple[Document, Draft]] = {}
     for path in paths:
         with _going_on(failures):
             # A file that is named twice, or through a link, must not count twice.
-            documents.setdefault(Path(path).resolve(), Document.read(path, encoding))
+            if Path(path).resolve() not in drafts and not _is_same_file(path, words_file):
+                check_is_not_output(path)
+                document = Document.read(path, encoding)
+                drafts[Path(path).resolve()] = document, parse(document)
     with _one_line_errors(2):
-        results = find_typos(list(documents.values()))
+        results = correct_all(corrector, list(drafts.values()))
+
     if in_place:  # Before any report, so that a closed pipe leaves no file uncorrected.
-        for result in results:
+        named_files = {Path(path).resolve() for path in named}
+        for index, (file, result) in enumerate(zip(drafts, results, strict=True)):
+            if not (result.document.is_markdown or file in named_files):
+                results[index] = result.as_not_named()
             with _cleaning_up(), _going_on(failures):
-                replace(result)
+                replace(results[index])
     for result in results:
         report(result)
     if failures:
         return 2
-    has_typos = any(result.edits or result.heading_edits for result in results)
+    has_typos = any(result.edits or result.left for result in results)
     return int(has_typos and not in_place)
+
+
+def _is_same_file(path: str, other: Path | None) -> bool:
+    return other is not None and path != STDIN and other.samefile(path)
 
 
 @contextmanager

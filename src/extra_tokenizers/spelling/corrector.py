@@ -13,6 +13,7 @@ from extra_tokenizers.spelling import model as models, pieces, weights
 from extra_tokenizers.spelling.confusions import Confusions
 from extra_tokenizers.spelling.draft import Correction, Draft, Proposal
 from extra_tokenizers.spelling.pieces import Piece
+from extra_tokenizers.spelling.recurring import Recurring
 from extra_tokenizers.spelling.terms import index_of
 from extra_tokenizers.utils.aliases import Texts
 from extra_tokenizers.utils.optional import require
@@ -138,22 +139,35 @@ class SpellingCorrector:
         kept = index_of(keep, "keep")
         terms = index_of(words, "words")
         drafts = [Draft(text, kept, terms) for text in check_column(texts, sys.maxsize, "texts")]
-        self._correct(drafts, threshold)
+        self._correct([[draft] for draft in drafts], threshold)
         return [draft.result() for draft in drafts]
 
     def _correct(
-        self, drafts: list[Draft], threshold: float, progress: Progress | None = None
+        self, groups: list[list[Draft]], threshold: float, progress: Progress | None = None
     ) -> None:
-        """Edit the drafts. The command calls this with its files."""
+        """Edit the drafts. Recurring spellings are counted in each group, such as a run's files."""
+        recurring: dict[Draft, Recurring] = {}
+        for group in groups:
+            recurring |= dict.fromkeys(group, Recurring(draft.original for draft in group))
+        drafts = list(recurring)
         self._restore_words(drafts)
         examined: dict[Piece, Proposals] = {}
         for _ in range(_LOOKS):
-            proposals = self._look(drafts, examined, threshold, progress)
-            for draft, proposed in zip(drafts, proposals, strict=True):
+            proposals = dict(
+                zip(drafts, self._look(drafts, examined, threshold, progress), strict=True)
+            )
+            for draft, proposed in proposals.items():
                 for position, (new, _score) in proposed.items():
-                    draft.recurring.note(draft.original, position, new)
-            pairs = zip(drafts, proposals, strict=True)
-            drafts = [draft for draft, proposed in pairs if draft.apply(proposed)]
+                    recurring[draft].note(draft, position, new)
+            drafts = []
+            for draft, proposed in proposals.items():
+                typos = {
+                    position: proposal
+                    for position, proposal in proposed.items()
+                    if not recurring[draft].is_intended(draft.original, position, proposal.new)
+                }
+                if draft.apply(typos):
+                    drafts.append(draft)
 
     @property
     def _piece_size(self) -> int:

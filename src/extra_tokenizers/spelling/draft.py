@@ -6,7 +6,6 @@ from typing import NamedTuple, TypedDict
 
 from extra_tokenizers.spelling import markdown, protected
 from extra_tokenizers.spelling.confusions import script_of
-from extra_tokenizers.spelling.recurring import Recurring
 from extra_tokenizers.spelling.terms import NearMiss, Words
 
 
@@ -34,33 +33,21 @@ class Proposal(NamedTuple):
 
 
 class Draft:
-    """A text, its edits so far, and which of its characters may still change.
+    """A text, its edits so far, and which of its characters may still change."""
 
-    Args:
-        recurring: The texts in which a repeated spelling is counted. By default this one alone.
-    """
-
-    def __init__(
-        self,
-        text: str,
-        keep: Words,
-        words: Words,
-        is_markdown: bool = False,
-        recurring: Recurring | None = None,
-    ) -> None:
+    def __init__(self, text: str, keep: Words, words: Words, is_markdown: bool = False) -> None:
         self.original = text
         self.text = text
         self.script = script_of(text)
-        self.recurring = recurring or Recurring([text])
         self._words = words
         self._scores: dict[int, float] = {}
         self.is_fixed = bytearray(b"\1") * len(text)
         """1 for a character that must stay: all but Han prose, and one that was edited."""
-        self.in_heading = bytearray(len(text))
-        for start, end, in_heading in markdown.find_prose(text, is_markdown):
+        self._holds = bytearray(len(text))
+        for start, end, hold in markdown.find_prose(text, is_markdown):
             self.is_fixed[start:end] = bytes(end - start)
-            self.in_heading[start:end] = bytes([in_heading]) * (end - start)
-        for spans in (protected.find(text), keep.find(text), words.find(text)):
+            self._holds[start:end] = bytes([hold]) * (end - start)
+        for spans in (protected.find(text, is_markdown), keep.find(text), words.find(text)):
             for start, end in spans:
                 self._fix(start, end)
         self._replace_wrong_spellings()
@@ -94,19 +81,27 @@ class Draft:
         """
         taken: dict[int, Proposal] = {}
         for position in sorted(proposed, key=lambda position: -proposed[position].score):
-            has_neighbour = position - 1 in taken or position + 1 in taken
-            new = proposed[position].new
-            if not has_neighbour and not self.recurring.is_intended(self.original, position, new):
+            if position - 1 not in taken and position + 1 not in taken:
                 taken[position] = proposed[position]
         self._edit(taken)
         return bool(taken)
 
+    def edits(self) -> list[tuple[Edit, markdown.Hold]]:
+        """Every typo in order, with any reason not to write its correction."""
+        edits = []
+        for position, score in sorted(self._scores.items()):
+            old = self.original[position]
+            edit = Edit(start=position, old=old, new=self.text[position], score=score)
+            edits.append((edit, markdown.Hold(self._holds[position])))
+        return edits
+
     def result(self) -> Correction:
-        edits = [
-            Edit(start=position, old=self.original[position], new=self.text[position], score=score)
-            for position, score in sorted(self._scores.items())
-        ]
-        return Correction(text=self.text, edits=edits)
+        """The text with the edits that may be written."""
+        edits = [edit for edit, hold in self.edits() if not hold]
+        chars = list(self.original)
+        for edit in edits:
+            chars[edit["start"]] = edit["new"]
+        return Correction(text="".join(chars), edits=edits)
 
     def _replace_wrong_spellings(self) -> None:
         edits: dict[int, Proposal] = {}

@@ -7,43 +7,62 @@ come out as text are the prose:
     source   见`代码`和[链接](地址)
     parsed   字0字`字1字`字2字[字3字](字4字)
     prose    0, 2 and 3
+
+Markdown has more dialects than any parser knows, and what this one does not know comes out as text.
+So prose is in doubt unless the parser has accounted for all of its block.
 """
 
 import re
 from collections import UserDict
-from collections.abc import Callable, Sequence
-from functools import cache
-from html.parser import HTMLParser
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import Any, NamedTuple
 
-from markdown_it import MarkdownIt
-from markdown_it.rules_block import StateBlock, fence
 from markdown_it.token import Token
-from mdit_py_plugins.dollarmath.index import dollarmath_plugin
-from mdit_py_plugins.footnote.index import footnote_plugin
-from mdit_py_plugins.front_matter.index import front_matter_plugin
 
 from extra_tokenizers.pinyin.han import HAN
+from extra_tokenizers.spelling import enclosed
+from extra_tokenizers.spelling.parsers import is_closed, parser_for
 
 _HAN_RUN = re.compile(f"[{HAN}]+")
 _MARKER = re.compile("字([0-9]+)字")
-_CODE_ELEMENTS = {"code", "kbd", "pre", "samp", "script", "style", "textarea", "tt", "var"}
+_LINE_END = re.compile(r"\r\n?|\n")
+
+_SYNTAX = re.compile(r"""[`$<>{}\\=]|\][(:]|\(["']|~~~""")
+"""Marks that prose hardly needs. Left over in a block's text, they are some dialect's syntax."""
+_SYNTAX_IN_MATH = re.compile(r"`|~~~|\]\(|</?[a-z]+>")
+"""These show that a stray dollar sign has paired up with one in code."""
+_LATEX_ESCAPES = (r"\(", r"\)", r"\[", r"\]")
+_JAVASCRIPT = re.compile(r"^(?:import|export)\s", re.MULTILINE)
+_FENCE_LINE = re.compile(r"^[ \t>]*+(?:`{3,}+[^`\n]*+$|~~~)", re.MULTILINE)
+_FENCE_IN_LINE = re.compile("```|~~~[A-Za-z]")
+_HTML_TAG = re.compile("<(/?)([A-Za-z]+)(?![A-Za-z0-9-])")
+_HIDDEN_HTML = re.compile(r"\s*<(?:!--|pre\b|script\b|style\b|textarea\b)", re.IGNORECASE)
+
+
+class Hold(IntEnum):
+    """Why a typo is only reported, and not corrected."""
+
+    NONE = 0
+    HEADING = 1
+    DOUBT = 2
 
 
 class ProseRun(NamedTuple):
-    """A run of Han characters that is prose."""
+    """A run of Han characters that is prose, or may be."""
 
     start: int
     end: int
-    in_heading: bool
+    hold: Hold
 
 
 def find_prose(text: str, is_markdown: bool) -> list[ProseRun]:
-    """The runs of Han characters that are prose. Only in Markdown is an indented block code.
+    """The runs of Han characters that may be prose.
 
-    >>> text = "见`代码`和[链接](地址)"
-    >>> [text[start:end] for start, end, _ in find_prose(text, True)]
-    ['见', '和', '链接']
+    >>> text = "见`代码`和[链接](地址)\\n\\n设 x = 一"
+    >>> [(text[start:end], hold.name) for start, end, hold in find_prose(text, True)]
+    [('见', 'NONE'), ('和', 'NONE'), ('链接', 'NONE'), ('设', 'DOUBT'), ('一', 'DOUBT')]
     """
     runs: list[re.Match[str]] = []
 
@@ -57,31 +76,38 @@ def find_prose(text: str, is_markdown: bool) -> list[ProseRun]:
     marked = _HAN_RUN.sub(mark, text).removeprefix("\ufeff")
     if not runs:
         return []
-    walk = _Walk(_parser(is_markdown), unmark)
-    walk.read_document(marked)
-    return [ProseRun(*runs[number].span(), walk.prose[number]) for number in sorted(walk.prose)]
+    walk = _Walk(marked, is_markdown, unmark)
+    outside_code = enclosed.without_code_spans(_without_lines(text, walk.fences))
+    is_code = _covered(len(text), enclosed.html_code(outside_code))
+    other_spans = enclosed.other_languages(outside_code) if is_markdown else iter(())
+    may_be_code = _covered(len(text), other_spans)
+
+    prose = []
+    for number, hold in sorted(walk.holds.items()):
+        start, end = runs[number].span()
+        if not is_code[start]:
+            prose.append(ProseRun(start, end, Hold.DOUBT if may_be_code[start] else hold))
+    return prose
 
 
-@cache
-def _parser(is_markdown: bool) -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"store_labels": True, "maxNesting": 100})
-    parser.use(front_matter_plugin)
-    parser.use(dollarmath_plugin, allow_digits=False, double_inline=True)  # $5 or $10 is no math.
-    parser.use(footnote_plugin, inline=False, move_to_end=False, always_match_refs=True)
-    parser.disable("entity")  # One could spell a marker.
-    # By default a link to `file:` or `javascript:` would be read as text.
-    parser.validateLink = lambda url: True  # type: ignore[method-assign]
-    if not is_markdown:
-        parser.disable("code")  # Chinese paragraphs are often indented.
-        interrupts = ["paragraph", "reference", "blockquote", "list"]
-        parser.block.ruler.at("fence", _fence_but_no_underline, {"alt": interrupts})
-    return parser
+def _without_lines(text: str, line_ranges: Sequence[Sequence[int]]) -> str:
+    """The text with spaces in place of these lines."""
+    line_starts = [0, *(match.end() for match in _LINE_END.finditer(text)), len(text)]
+    parts = []
+    done = 0
+    for first_line, end_line in line_ranges:
+        start = line_starts[first_line]
+        end = line_starts[end_line]
+        parts += [text[done:start], " " * (end - start)]
+        done = end
+    return "".join([*parts, text[done:]])
 
 
-def _fence_but_no_underline(state: StateBlock, line: int, end: int, interrupts: bool) -> bool:
-    """Tildes directly under a line of text underline it, as in reStructuredText."""
-    is_tildes = not state.src[state.bMarks[line] : state.eMarks[line]].strip(" \t~")
-    return not (interrupts and is_tildes) and fence(state, line, end, interrupts)
+def _covered(length: int, spans: Iterator[tuple[int, int]]) -> bytearray:
+    covered = bytearray(length)
+    for start, end in spans:
+        covered[start:end] = b"\1" * (end - start)
+    return covered
 
 
 class _References(UserDict[str, Any]):
@@ -101,30 +127,18 @@ class _References(UserDict[str, Any]):
         return self._unmark(str(label)) in self.data
 
 
-class _Walk(HTMLParser):
-    """Goes through the parser's tokens, and through the HTML among them."""
+@dataclass
+class _Inline:
+    """What the parser makes of a paragraph, a table's cell, a block of HTML or a line."""
 
-    def __init__(self, parser: MarkdownIt, unmark: Callable[[str], str]) -> None:
-        super().__init__(convert_charrefs=False)
-        self.prose: dict[int, bool] = {}
-        """By the number of a marker, whether it is in a heading."""
-        self._parser = parser
-        self._environment = {"references": _References(unmark)}
-        self._in_heading = False
-        self._open_code: list[str] = []
+    prose: set[int] = field(default_factory=set)
+    """The numbers of the markers that come out as text."""
+    leftover: list[str] = field(default_factory=list)
+    """That text, and the escapes that are LaTeX's syntax too."""
+    has_false_math: bool = False
+    _open_code: list[str] = field(default_factory=list)
 
-    def read_document(self, marked: str) -> None:
-        for token in self._parser.parse(marked, self._environment):
-            if token.type in ("heading_open", "heading_close"):
-                self._in_heading = token.type == "heading_open"
-            elif token.type == "html_block":
-                self._read_html(token.content)
-            elif token.type == "inline":
-                open_before = len(self._open_code)
-                self._read_inline(token.children or [])
-                del self._open_code[open_before:]  # An unclosed <code> ends with its paragraph.
-
-    def _read_inline(self, tokens: Sequence[Token], hidden: frozenset[str] = frozenset()) -> None:
+    def read(self, tokens: Sequence[Token], hidden: frozenset[str] = frozenset()) -> None:
         """`hidden` has the markers of the link label that these tokens are in."""
         in_label = hidden
         in_autolink = False
@@ -135,26 +149,113 @@ class _Walk(HTMLParser):
                 in_autolink = token.type == "link_open" and token.markup == "autolink"
                 in_label = hidden | label
             elif token.type == "image":
-                self._read_inline(token.children or [], in_label | label)
+                self.read(token.children or [], in_label | label)
             elif token.type == "html_inline":
-                self._read_html(token.content)
-            elif token.type == "text" and not (in_autolink or self._open_code):
-                for number in set(_MARKER.findall(token.content)) - in_label:
-                    self.prose[int(number)] = self._in_heading
+                self._read_tag(token.content)
+            elif in_autolink or self._open_code:
+                continue
+            elif token.type == "text":
+                self.prose.update(map(int, set(_MARKER.findall(token.content)) - in_label))
+                self.leftover.append(token.content)
+            elif token.type == "text_special" and token.markup.startswith(_LATEX_ESCAPES):
+                self.leftover.append(token.markup)
+            elif token.type == "text_special" and token.content.startswith("\\"):
+                self.leftover.append(token.content)  # A backslash that escapes nothing.
+            elif token.type.startswith("math") and _SYNTAX_IN_MATH.search(token.content):
+                self.has_false_math = True
 
-    def _read_html(self, html: str) -> None:
-        self.feed(html)
-        self.reset()  # This drops an unfinished tag or comment, which is no prose.
+    def _read_tag(self, html: str) -> None:
+        tag = _HTML_TAG.match(html)
+        if tag is None or tag[2].lower() not in enclosed.CODE_ELEMENTS:
+            return
+        name = tag[2].lower()
+        if not tag[1]:
+            self._open_code.append(name)
+        elif name in self._open_code:
+            self._open_code.remove(name)
 
-    def handle_starttag(self, tag: str, attrs: object) -> None:
-        if tag in _CODE_ELEMENTS:
-            self._open_code.append(tag)
+    def has_left(self, marks: re.Pattern[str]) -> bool:
+        return any(map(marks.search, self.leftover))
 
-    def handle_endtag(self, tag: str) -> None:
-        if tag in self._open_code:
-            self._open_code.remove(tag)
 
-    def handle_data(self, data: str) -> None:
-        """People write code spans and links inside HTML too."""
-        (inline,) = self._parser.parseInline(data, self._environment)
-        self._read_inline([token for token in inline.children or [] if token.type != "html_inline"])
+class _Walk:
+    """Goes through a document's blocks."""
+
+    def __init__(self, marked: str, is_markdown: bool, unmark: Callable[[str], str]) -> None:
+        self.holds: dict[int, Hold] = {}
+        """By the number of each marker that may be prose."""
+        self._parser = parser_for(is_markdown)
+        self._environment: dict[str, Any] = {"references": _References(unmark)}
+        self._lost_track = False
+        """After a fence mark that the parser has missed, code and prose may have changed places."""
+        tokens = self._parser.parse(marked, self._environment)
+        self.fences = [token.map for token in tokens if token.type == "fence" and token.map]
+        """The first line of each, and the line after it."""
+        if is_markdown:
+            self._read_markdown(tokens, _LINE_END.split(marked))
+        else:
+            self._read_plain_text(tokens)
+
+    def _read_plain_text(self, tokens: list[Token]) -> None:
+        """Each line is read alone, and only a stray backtick puts it in doubt."""
+        for token in tokens:
+            for line in token.content.split("\n") if token.type == "inline" else ():
+                inline = self._parse_inline(line)
+                is_doubtful = any("`" in text for text in inline.leftover)
+                self.holds |= dict.fromkeys(inline.prose, Hold.DOUBT if is_doubtful else Hold.NONE)
+
+    def _read_markdown(self, tokens: list[Token], lines: list[str]) -> None:
+        in_heading = False
+        row_prose = None
+        for token in tokens:
+            if token.type in ("heading_open", "heading_close"):
+                in_heading = token.type == "heading_open"
+            elif token.type == "tr_open" and token.map:
+                # Other dialects let a code span hold a `|`, so it must be prose to them as well.
+                row_prose = self._parse_inline(lines[token.map[0]]).prose
+            elif token.type == "tr_close":
+                row_prose = None
+            elif token.type in ("inline", "html_block"):
+                inline = self._parse_inline(token.content)
+                self._lost_track |= _has_missed_fence(token, inline)
+                is_doubtful = self._lost_track or _has_unknown_syntax(token, inline)
+                for number in inline.prose:
+                    if is_doubtful or (row_prose is not None and number not in row_prose):
+                        self.holds[number] = Hold.DOUBT
+                    else:
+                        self.holds[number] = Hold.HEADING if in_heading else Hold.NONE
+            else:
+                self._lost_track |= _ends_in_wrong_place(token)
+
+    def _parse_inline(self, source: str) -> _Inline:
+        inline = _Inline()
+        inline.read(self._parser.inline.parse(source, self._parser, self._environment, []))
+        return inline
+
+
+def _has_unknown_syntax(block: Token, inline: _Inline) -> bool:
+    is_javascript = _JAVASCRIPT.search(block.content) is not None
+    return is_javascript or inline.has_false_math or inline.has_left(_SYNTAX)
+
+
+def _has_missed_fence(block: Token, inline: _Inline) -> bool:
+    """Whether a block of text opens something that goes on after it: a fence, or JavaScript."""
+    source = block.content
+    if inline.has_left(_FENCE_IN_LINE):
+        return True
+    if _FENCE_LINE.search(source) and not _HIDDEN_HTML.match(source):
+        return True
+    if not _JAVASCRIPT.search(source):
+        return False
+    opened = sum(map(source.count, "([")) - sum(map(source.count, ")]"))
+    return opened > 0 or source.count("`") % 2 == 1 or source.endswith(("=", ",", "+"))
+
+
+def _ends_in_wrong_place(block: Token) -> bool:
+    """Whether a block of code or math has a fence mark that its writer meant otherwise."""
+    if block.type == "fence":
+        inner_opening = re.search(rf"(?m)^ {{0,3}}{block.markup}[A-Za-z]", block.content)
+        return not is_closed(block) or inner_opening is not None
+    if block.type == "code_block":
+        return len(_FENCE_LINE.findall(block.content)) % 2 == 1
+    return block.type.startswith("math") and _FENCE_LINE.search(block.content) is not None

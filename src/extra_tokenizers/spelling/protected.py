@@ -6,13 +6,18 @@ from collections.abc import Iterator
 IGNORE_MARK = "extra-tokenizers: ignore"
 LINE = re.compile(r"[^\r\n]+")
 
+# A group is made atomic as `(?>…)`, since Python 3.11.2 matches a possessive group wrongly.
 _TEMPLATE = re.compile(
     r"\[\[[^\[\]\r\n]*+\]\]"  # [[wiki link]]
-    r"|\{%(?:(?!\{%|%\}).)*+%\}"  # {% tag %}
-    r"|\{\{[^{}]*+\}\}"  # {{ expression }}
-    r"|\A\ufeff?\+\+\+\s.*?[\r\n]\+\+\+",  # Hugo's front matter
+    r"|\{%(?>(?:(?!\{%|%\}).)*)%\}"  # {% tag %}
+    r"|\{\{[^{}]*+\}\}",  # {{ expression }}
     re.DOTALL,
 )
+_FRONT_MATTER = re.compile(
+    r"\ufeff?\s*+(---|\+\+\+)[ \t]*+[\r\n]\s*+(?:[#\[]|[^\r\n:=]++[:=]).*?[\r\n]\1", re.DOTALL
+)
+# The parser takes such a tag for text if it has Vue's `@click=` or, outside Markdown, two lines.
+_TAG_WITH_ATTRIBUTE = re.compile(r"""<[A-Za-z][\w.:-]*+\s(?=[^<>]*=["'])[^<>]*+>""")
 
 # Chinese has no spaces, so an address or a path reaches to the nearest punctuation.
 _BREAKS = r"\s\"<>|`()\[\]（）、。，：；！？…—“”‘’《》〈〉【】「」『』"
@@ -20,10 +25,10 @@ _IN_URL = f"[^{_BREAKS}]"
 _IN_PATH = f"[^{_BREAKS}'*,;!?]"
 _URL = re.compile(
     r"(?<![A-Za-z])(?:[A-Za-z]++://|www\.|mailto:)"
-    rf"(?:{_IN_URL}|\({_IN_URL}*+\)|\[{_IN_URL}*+\])++"
+    rf"(?>(?:{_IN_URL}|\({_IN_URL}*+\)|\[{_IN_URL}*+\])+)"
 )
 _EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]++@(?:[\w-]++\.)+(?:[A-Za-z]++|\w++)")
-_RUN = re.compile(rf"(?:{_IN_PATH}|\({_IN_PATH}*+\)|（{_IN_PATH}*+）|[。！？](?=/))++")
+_RUN = re.compile(rf"(?>(?:{_IN_PATH}|\({_IN_PATH}*+\)|（{_IN_PATH}*+）|[。！？](?=/))+)")
 # TCP/IP, C/C++ and 2024/1/1 are words of the prose.
 _WORD_WITH_SLASH = re.compile(
     r"(?<![\w+#./-])(?:[\w+#]++/[\w+#]++|\d++/\d++/\d++)(?![./-])", re.ASCII
@@ -33,15 +38,22 @@ _PATH_SLASH = re.compile(r"^/|/$|/[^/]*+/|[A-Za-z.~:]/|/[A-Za-z.]|\w\\\w|:\\")
 _EXTENSION = re.compile(r"(?<=[^.])\.(?:7z|[A-Za-z][A-Za-z0-9]*+)")
 
 
-def find(text: str) -> Iterator[tuple[int, int]]:
+def find(text: str, is_markdown: bool) -> Iterator[tuple[int, int]]:
     """The spans of a document in which nothing may change, whatever Markdown makes of them.
 
     >>> text = "见 [[页面]]，docs/说明.md和 https://a.cn/页，完"
-    >>> sorted(text[start:end] for start, end in find(text))
+    >>> sorted(text[start:end] for start, end in find(text, True))
     ['[[页面]]', 'docs/说明.md', 'https://a.cn/页']
     """
-    yield from map(re.Match.span, _TEMPLATE.finditer(text))
+    front_matter = _FRONT_MATTER.match(text)
+    if front_matter:
+        yield front_matter.span()
+    yield from map(re.Match.span, _TAG_WITH_ATTRIBUTE.finditer(text))
+    if is_markdown:
+        yield from map(re.Match.span, _TEMPLATE.finditer(text))
     for line in LINE.finditer(text):
+        if not is_markdown:  # There, a mark ends with its line.
+            yield from map(re.Match.span, _TEMPLATE.finditer(text, *line.span()))
         if IGNORE_MARK in line[0]:
             yield line.span()
             continue

@@ -1,51 +1,63 @@
 """Spellings that recur, and so are intended.
 
 Nearly every false alarm in technical prose is a term that the project uses again and again, such as
-解构 or 卷积核. Those score like real typos, so no threshold parts them. Their frequency does.
+解构 or 卷积核. Those score like real typos, so no threshold parts them. Their frequency does. But a
+common phrase such as 我们在 recurs too. It differs in that the model hardly ever objects to it.
 """
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from extra_tokenizers.pinyin.han import is_han
+from extra_tokenizers.spelling.draft import Draft
+from extra_tokenizers.utils.matching import WordIndex
 
 _LEAST_OCCURRENCES = 5
+_LEAST_PROPOSALS = 2
+_LEAST_SHARE = 0.1
 _OFTEN_CONFUSED = "的地得"
 """A writer who confuses these does so every time, so repeating one shows nothing."""
 
 
 class Recurring:
-    """Judges edits by the texts that are counted together.
-
-    >>> recurring = Recurring(["解构赋值，" * 5, "请解构"])
-    >>> recurring.note("解构赋值", 0, "结")
-    >>> recurring.is_intended("请解构", 1, "结"), recurring.is_intended("请解构", 2, "购")
-    (True, False)
-    """
+    """Judges edits by the texts that are counted together. Note all proposals before asking."""
 
     def __init__(self, texts: Iterable[str]) -> None:
-        self._all_text = "\n".join(texts)
-        self._recurs: dict[str, bool] = {}
-        self._rejected: set[tuple[str, str]] = set()
+        self._texts = list(texts)
+        self._places: dict[tuple[str, int, str], set[tuple[Draft, int]]] = defaultdict(set)
+        """Where an edit is proposed, by the three characters around it and its index in them."""
+        self._rejected: set[tuple[str, str]] | None = None
         """Edits of two-character words, as the word before and after."""
 
-    def note(self, text: str, position: int, new: str) -> None:
-        """If three Han characters around a proposed edit recur, its word is right everywhere."""
+    def note(self, draft: Draft, position: int, new: str) -> None:
+        """Count one place at which the model proposes an edit."""
+        text = draft.original
         if text[position] in _OFTEN_CONFUSED:
             return
         for start in range(max(position - 2, 0), position + 1):
             three = text[start : start + 3]
-            if len(three) == 3 and is_han(three) and self._is_frequent(three):
-                self._rejected.update(_word_edits(three, position - start, new))
+            if len(three) == 3 and is_han(three):
+                self._places[three, position - start, new].add((draft, position))
+                self._rejected = None
 
     def is_intended(self, text: str, position: int, new: str) -> bool:
-        """Whether this edit should be dropped. Note all the proposed edits first."""
+        """Whether this edit should be dropped. A word that is a term in one place is so in all."""
+        if self._rejected is None:
+            self._rejected = {edit for term in self._terms() for edit in _word_edits(*term)}
         return not self._rejected.isdisjoint(_word_edits(text, position, new))
 
-    def _is_frequent(self, three: str) -> bool:
-        # Edits are few, so a search for each costs far less than the model's pass over the text.
-        if three not in self._recurs:
-            self._recurs[three] = self._all_text.count(three) >= _LEAST_OCCURRENCES
-        return self._recurs[three]
+    def _terms(self) -> list[tuple[str, int, str]]:
+        """The edits of spellings that are frequent, and to which the model objects repeatedly."""
+        repeated = [
+            edit for edit, places in self._places.items() if len(places) >= _LEAST_PROPOSALS
+        ]
+        index = WordIndex(three for three, _, _ in repeated)
+        counts = Counter(text[start:end] for text in self._texts for start, end in index.find(text))
+        return [
+            edit
+            for edit in repeated
+            if _LEAST_OCCURRENCES <= counts[edit[0]] <= len(self._places[edit]) / _LEAST_SHARE
+        ]
 
 
 def _word_edits(text: str, position: int, new: str) -> list[tuple[str, str]]:
