@@ -46,6 +46,8 @@ def unpickle(request):
 )
 def test_a_released_call_still_fits(name):
     released, now = SIGNATURES[name], parameters(attrgetter(name)(extra_tokenizers))
+    if name == "answer_metrics":  # Its default now follows the gold data. See the changelog.
+        released = [each for each in released if each[0] != "allow_no_answer"]
     positional = [each for each in released if each[1] == "POSITIONAL_OR_KEYWORD"]
     required_before = [each for each in released if len(each) == 2]
     now = [each[:2] if each[:2] in required_before else each for each in now]  # May be optional.

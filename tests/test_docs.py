@@ -22,7 +22,7 @@ PAGES += sorted((ROOT / "docs").glob("*.md"))
 BLOCK = re.compile(r"(?:<!-- needs: ([\w.]+) -->\n)?```py\w*\n(.*?)```", re.DOTALL)
 SETUP = re.compile(r"<!-- setup: (\w+)\n(.*?)-->", re.DOTALL)
 
-ON_TORCH = ("peft", "sentence_transformers", "onnxscript")
+ON_TORCH = ("peft", "sentence_transformers", "onnxscript", "torchcrf")
 
 
 def read(page):

@@ -1,8 +1,7 @@
 """`encode_dataset`: Arrow columns for a batch of texts, through `datasets.map`."""
 
 import inspect
-import reprlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
@@ -13,8 +12,8 @@ from extra_tokenizers import compat
 from extra_tokenizers.base import ExtraTokenizer
 from extra_tokenizers.encoding import overrides
 from extra_tokenizers.encoding.outputs import OVERFLOW_MAPPING
-from extra_tokenizers.utils.aliases import AnyDataset, Split
-from extra_tokenizers.utils.containers import as_list
+from extra_tokenizers.utils.aliases import AnyDataset
+from extra_tokenizers.utils.raw_rows import check_columns
 from extra_tokenizers.validation.options import check_no_padding
 
 if TYPE_CHECKING:
@@ -260,47 +259,3 @@ def join(
         kept = kept.take(added[OVERFLOW_MAPPING].to_numpy() - first_row)
     schema = pa.schema([*kept.schema, *renamed.schema], kept.schema.metadata)
     return pa.Table.from_arrays([*kept.columns, *renamed.columns], schema=schema)
-
-
-def check_not_one_row(rows: object) -> None:
-    """Refuse one row or one text where many are expected."""
-    if isinstance(rows, Mapping | str):
-        raise TypeError(
-            f"Expected one dataset or a list of rows, not a {type(rows).__name__}. For one row, "
-            "pass a list: [row]."
-        )
-
-
-def column_of(rows: Split, name: str, first_row: int = 0, optional: bool = False) -> list[Any]:
-    """A column of a dataset, or of a list of rows, which count from `first_row`.
-
-    If it is `optional`, a row that lacks it has None. But some row must have it.
-    """
-    check_not_one_row(rows)
-    if getattr(rows, "column_names", None):
-        dataset: Any = rows
-        check_columns([name], dataset.column_names)
-        values = as_list(dataset.with_format(None)[name]) or []
-    else:
-        values = []
-        for number, row in enumerate(rows, first_row):
-            if not (isinstance(row, Mapping) and (optional or name in row)):
-                found = reprlib.repr(row)
-                raise ValueError(f"Row {number} must be a dict with {name!r}, not {found}.")
-            values.append(row.get(name))
-    if optional:
-        check_some_row_has(name, sum(value is None for value in values), len(values))
-    return values
-
-
-def check_some_row_has(name: str, missing_count: int, row_count: int) -> None:
-    """Refuse an optional column that is missing from every row. Its name is probably wrong."""
-    if 0 < row_count == missing_count:
-        raise ValueError(f"No row has a value for {name!r}. Is that the column's name?")
-
-
-def check_columns(names: Sequence[str], present: list[str]) -> None:
-    """Refuse a dataset that lacks one of the named columns."""
-    for name in names:
-        if name not in present:
-            raise ValueError(f"The dataset has no column {name!r}, only {present}.")

@@ -1,8 +1,10 @@
 """`compute_metrics` on any split, and the labels of a dataset."""
 
+import copy
+
 import numpy as np
 import pytest
-from datasets import ClassLabel, Dataset, DatasetDict, List
+from datasets import ClassLabel, Dataset, DatasetDict, IterableDataset, List
 from transformers import EvalPrediction
 
 from extra_tokenizers import (
@@ -88,3 +90,57 @@ def test_labels_are_found_in_every_form_and_sorted():
         assert entity_labels(data) == expected
     with pytest.raises(ValueError, match="No row has a value for 'spans'"):
         entity_labels(spans, entities="spans")
+
+
+@pytest.mark.parametrize("dev_is_stream", [False, True])
+def test_an_endless_training_stream_is_not_read_through(bert, dev_is_stream):
+    read = []
+
+    def train():
+        for number in range(100_000):
+            read.append(number)
+            yield {"text": "北京", "entities": ["B-LOC", "I-LOC"]}
+
+    dev = Dataset.from_list([{"text": "在北京", "entities": ["O", "B-LOC", "I-LOC"]}] * 2)
+    data = {"train": IterableDataset.from_generator(train)}
+    data["dev"] = dev.to_iterable_dataset() if dev_is_stream else dev
+    windows = encode_entities(data, bert, BIO)
+    assert entity_metrics(data, windows, BIO)(perfect_result(bert, windows["dev"]))["f1"] == 1
+    assert len(read) <= (1001 if dev_is_stream else 0)
+
+
+def test_an_unlabelled_split_with_as_many_windows(bert):
+    data = {"dev": entity_rows(TEXTS["dev"]), "test": [{"text": text} for text in TEXTS["dev"]]}
+    windows = {"dev": encode_entities(data["dev"], bert, BIO)}
+    windows["test"] = encode_entities(data["test"], bert, BIO, entities=None)
+    assert entity_metrics(data, windows, BIO)(perfect_result(bert, windows["dev"]))["f1"] == 1
+
+
+@pytest.mark.parametrize(("options", "expected"), [({}, 1), ({"allow_no_answer": False}, 0)])
+def test_no_answer_is_allowed_if_the_gold_data_has_it(bert, options, expected):
+    rows = [{"question": "在", "context": "北京", "answers": []}]
+    windows = encode_questions(rows, bert)
+    assert answer_metrics(rows, windows, **options)(perfect_result(bert, windows))["f1"] == expected
+
+
+def test_a_dropped_last_batch_is_named(bert):
+    data = {"train": entity_rows(TEXTS["train"])}
+    windows = encode_entities(data, bert, BIO)
+    with pytest.raises(ValueError, match="dataloader_drop_last=True"):
+        entity_metrics(data, windows, BIO)(perfect_result(bert, windows["train"].select([0, 1])))
+
+
+def test_left_padding_and_argmax_ids_from_several_processes(bert):
+    """Each process pads on the left. `Trainer` then fills the narrower batch up on the right."""
+    tokenizer = copy.copy(bert)
+    tokenizer.padding_side = "left"
+    rows = entity_rows(["北京", "在北京", "我喜欢在北京"])
+    windows = encode_entities(rows, tokenizer, BIO)
+    narrow, wide = (perfect_result(tokenizer, windows.select(some)) for some in ([0, 1], [2]))
+    labels = np.concatenate(
+        [np.pad(narrow.label_ids, ((0, 0), (0, 3)), constant_values=-100), wide.label_ids]
+    )
+    ids = labels.clip(0)
+    assert entity_metrics(rows, windows, BIO)(EvalPrediction(ids, labels))["f1"] == 1
+    with pytest.raises(ValueError, match="padded on the left, and with several processes"):
+        decode_entities(rows, windows, ids, BIO)

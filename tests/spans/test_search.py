@@ -49,6 +49,14 @@ def as_iob1(spans, tags):
     return spans, tags
 
 
+def as_ioe1(spans, tags):
+    tags = [tag.replace("E-", "I-") for tag in tags]
+    for (_, end, kind), (start, _, next_kind) in itertools.pairwise(spans):
+        if (end, kind) == (start, next_kind):
+            tags[end - 1] = f"E-{kind}"
+    return spans, tags
+
+
 @pytest.mark.parametrize("scheme", SCHEMES)
 @given(size=st.integers(1, 4), seed=st.integers(0, 2**30))
 def test_the_best_of_all_legal_sequences(bert, scheme, size, seed):
@@ -56,6 +64,7 @@ def test_the_best_of_all_legal_sequences(bert, scheme, size, seed):
     labels = sorted({tag for _, tags in legal for tag in tags})
     legal = [*all_entities(size, SCHEMES[scheme])]
     legal += [as_iob1(*each) for each in legal if scheme == "BIO"]
+    legal += [as_ioe1(*each) for each in legal if scheme == "IOE"]
     logits = np.random.default_rng(seed).normal(size=(size, len(labels)))
     sums = [sum(logits[range(size), [*map(labels.index, tags)]]) for _, tags in legal]
     best = [spans for (spans, _), total in zip(legal, sums, strict=True) if total == max(sums)]

@@ -1,24 +1,32 @@
-"""Reading gold entities and answers, in the forms that annotation files have."""
+"""Reading gold entities, in the forms that annotation files have.
 
-import math
+Training and scoring both read them here, and with no tokenizer, so both make the same repairs.
+"""
+
 import reprlib
+import unicodedata
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import accumulate, pairwise
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from extra_tokenizers.spans import tags
-from extra_tokenizers.spans.locating import Locator
+from extra_tokenizers.spans.locating import Counting, Locator, first_astral, spellings_of
 from extra_tokenizers.spans.tags import Span, Tag
-from extra_tokenizers.utils.containers import as_list
+from extra_tokenizers.utils.containers import as_list, holds_json
 
 # The keys of a span: ours, and then doccano's, Label Studio's or the pipeline's.
 _START_KEYS = ("start", "start_offset")
 _END_KEYS = ("end", "end_offset")
 _LABEL_KEYS = ("label", "labels", "entity_group")
+
+VERDICT = "answer"
+"""Prodigy's column, which says whether the annotator has accepted a row."""
+
+OffsetUnit: TypeAlias = Literal["characters", "utf-16"]
 
 
 class Annotation(NamedTuple):
@@ -28,34 +36,58 @@ class Annotation(NamedTuple):
     quoted: str | None
 
 
+class ColumnFormat(NamedTuple):
+    """What is known of a whole column of entities."""
+
+    name: str = ""
+    class_names: list[str] | None = None
+    """The names of its `ClassLabel`, for tags or inside spans."""
+    is_json: bool = False
+    """Whether `datasets` holds it as JSON, in which a label such as "1" becomes a number."""
+    offset_unit: OffsetUnit | None = None
+
+    @classmethod
+    def of(cls, data: object, name: str, offset_unit: OffsetUnit | None = None) -> "ColumnFormat":
+        if offset_unit not in (None, "characters", "utf-16"):
+            raise ValueError(f"offset_unit must be 'characters' or 'utf-16', not {offset_unit!r}.")
+        features: Any = getattr(data, "features", {})
+        if features is None:  # A stream, which does not say.
+            return cls(name, None, True, offset_unit)
+        is_json = name in features and holds_json(features.arrow_schema.field(name).type)
+        return cls(name, _class_names_in(features.get(name)), is_json, offset_unit)
+
+
+def is_rejected(verdict: object) -> bool:
+    """Whether a row is no gold data, by its value in the column `VERDICT`."""
+    return isinstance(verdict, str) and verdict in ("reject", "ignore")
+
+
 class EntityReader(NamedTuple):
     """Reads one column of entities."""
 
     known_tags: Mapping[str, Tag]
     labels: list[str]
     """The names of integer tags, unless the column has its own."""
-    class_names: list[str] | None
-    """The names of the column's `ClassLabel`, for tags or inside spans."""
+    column: ColumnFormat
 
-    def read(
-        self,
-        entry: object,
-        text: str | list[str],
-        notes: Counter[str],
-        cuts_token: Callable[[int], bool] = lambda _: False,
-    ) -> list[Span]:
+    def read(self, entry: object, text: str | list[str], notes: Counter[str]) -> list[Span]:
         """One row's entities in order, from spans or from tags. They may overlap."""
         if entry is None:  # Prodigy leaves the key out.
             notes["no_entry"] += 1
             return []
         items = items_of(entry)
         if are_tags(items):
-            return self.read_tags(items, len(text))
-        annotations = [found for item in items for found in read_span(item, self.class_names)]
+            return trimmed(self.read_tags(items, len(text)), text, notes)
+        whole_text = text if isinstance(text, str) else " ".join(text)
+        annotations = [
+            found for item in items for found in read_span(item, self.column, whole_text)
+        ]
+        if isinstance(text, str):
+            annotations = self._in_characters(annotations, items, text)
         if not any(quoted for _, quoted in annotations):
             spans = [span for span, _ in annotations]
         elif isinstance(text, str):
-            spans = _follow_quotes(annotations, text, cuts_token, notes)
+            spans = _follow_quotes(annotations, text, notes)
         else:
             spans = _follow_quotes_in_words(annotations, text, notes)
         for start, end, _ in spans:
@@ -63,16 +95,42 @@ class EntityReader(NamedTuple):
                 raise ValueError(
                     f"the span {start} to {end} is empty, or outside a text of {len(text)}."
                 )
-        return sorted(spans)
+        return sorted(trimmed(spans, text, notes))
+
+    def _in_characters(
+        self, annotations: list[Annotation], items: list[Any], text: str
+    ) -> list[Annotation]:
+        """The spans as Python counts. Refuses those of doccano that could count either way."""
+        astral = first_astral(text)
+        is_affected = astral < len(text) and any(span.end > astral for span, _ in annotations)
+        unit = self.column.offset_unit
+        if not is_affected or unit == "characters":
+            return annotations
+        if unit == "utf-16":
+            counting = Locator(text).counting_in_utf16()
+            return [Annotation(_converted(span, counting), quoted) for span, quoted in annotations]
+        has_quotes = any(quoted and span.end > astral for span, quoted in annotations)
+        if not has_quotes and any(map(self._is_as_doccano_writes, items)):
+            raise ValueError(
+                f"a span follows {text[astral]!r}, which is one character but two UTF-16 units. "
+                'doccano counts those, so for its exports pass offset_unit="utf-16". If the '
+                'offsets count as Python does, pass offset_unit="characters".'
+            )
+        return annotations
+
+    def _is_as_doccano_writes(self, item: object) -> bool:
+        if isinstance(item, Mapping):
+            return item.get("start_offset") is not None
+        return self.column.name == "label"
 
     def read_tags(self, items: list[Any], length: int) -> list[Span]:
         """The entities that a tag for each character or word marks."""
         if len(items) != length:
             raise ValueError(f"there are {len(items)} tags, but the text's length is {length}.")
-        names = {item: name_of(item, self.class_names or self.labels) for item in set(items)}
+        names = {item: name_of(item, self.column.class_names or self.labels) for item in set(items)}
         meanings = self.known_tags
         if not all(name in meanings for name in names.values()):  # They are spelled otherwise.
-            parsed = tags.parse([*names.values(), *(self.class_names or ())])
+            parsed = tags.parse([*names.values(), *(self.column.class_names or ())])
             as_io = {label: ("I", label) for _, label in meanings.values()}
             meanings = {**parsed, **as_io, **meanings}
         return tags.to_spans(meanings[names[item]] for item in items)
@@ -87,9 +145,8 @@ def naming(column: str, row: int) -> Iterator[None]:
         raise ValueError(f"{column}, row {row}: {error}") from None
 
 
-def class_names_in(data: object, column: str | None) -> list[str] | None:
-    """The names of the `ClassLabel` in a dataset's column, among tags or as a span's label."""
-    feature = (getattr(data, "features", None) or {}).get(column)
+def _class_names_in(feature: Any) -> list[str] | None:
+    """The names of the `ClassLabel` in a column's feature, among tags or as a span's label."""
     while feature is not None and not hasattr(feature, "names"):
         if isinstance(feature, Mapping):
             feature = _first_value(feature, _LABEL_KEYS)
@@ -115,34 +172,92 @@ def are_tags(items: list[Any]) -> bool:
     return bool(items) and isinstance(items[0], str | Integral)
 
 
-def read_span(item: object, class_names: list[str] | None = None) -> list[Annotation]:
+def read_span(item: object, column: ColumnFormat, text: str = "") -> list[Annotation]:
     """A span for each of its labels, from a dict, or from a start, an end, a label and any text.
 
-    >>> read_span([1, 3, "LOC", "重庆"])
+    >>> read_span([1, 3, "LOC", "重庆"], ColumnFormat())
     [Annotation(span=Span(start=1, end=3, label='LOC'), quoted='重庆')]
     """
     start = end = label = quoted = None
     if isinstance(item, Mapping):
-        fields = item.get("value") or item  # Label Studio's full export nests the span.
+        if _is_other_result(item):
+            return []
+        value = item.get("value")  # Label Studio's full export nests the span there.
+        fields = value if isinstance(value, Mapping) else item
         start = _first_value(fields, _START_KEYS)
         end = _first_value(fields, _END_KEYS)
         label = _first_value(fields, _LABEL_KEYS)
-        quoted = fields.get("text")
+        quoted = _first_value(fields, ("text", "value"))
     else:
         values = as_list(item) or []
         if len(values) in (3, 4):
             start, end, label, quoted = [*values, None][:4]
 
     labels = as_list(label) or [label]
-    label_type: Any = (str | Integral) if class_names else str
+    if column.is_json and not column.class_names:
+        labels = [spellings_of(each, "")[0] if isinstance(each, Real) else each for each in labels]
+    label_type: Any = (str | Integral) if column.class_names else str
     has_offsets = isinstance(start, Integral) and isinstance(end, Integral)
     if not (has_offsets and all(isinstance(label, label_type) for label in labels)):
         raise ValueError(
             f"expected a span like {{'start': 0, 'end': 2, 'label': 'LOC'}}, but found {item!r}."
         )
-    quoted = quoted.strip() if isinstance(quoted, str) else None
-    names = [name_of(label, class_names or []) for label in labels]
-    return [Annotation(Span(int(start), int(end), name), quoted or None) for name in names]  # type: ignore[arg-type]
+    quoted = _as_in_text(quoted, text, start)
+    names = [name_of(label, column.class_names or []) for label in labels]
+    return [Annotation(Span(int(start), int(end), name), quoted) for name in names]  # type: ignore[arg-type]
+
+
+def _is_other_result(item: Mapping[str, Any]) -> bool:
+    """Whether this is one of Label Studio's results that is no span, such as a relation."""
+    if not (isinstance(item.get("value"), Mapping) or item.get("from_id")):
+        return False
+    return not str(item.get("type") or "labels").endswith("labels")
+
+
+def _as_in_text(quoted: object, text: str, start: object) -> str | None:
+    """The text that a span quotes, without the changes that tools make to it."""
+    if isinstance(quoted, Real):
+        return spellings_of(quoted, text, start)[0]
+    if not isinstance(quoted, str):
+        return None
+    if "\\n" in quoted and quoted not in text:  # Label Studio writes that for CR, and for LF.
+        if "\r\n" in text:
+            quoted = quoted.replace("\\n\\n", "\r\n")
+        quoted = quoted.replace("\\n", "\n")
+    return quoted.strip() or None
+
+
+def _converted(span: Span, counting: Counting) -> Span:
+    offsets = counting.convert(span.start, span.end)
+    if offsets is None:
+        raise ValueError(f"the span {span.start} to {span.end} is empty, or outside its text.")
+    return Span(*offsets, span.label)
+
+
+def trimmed(spans: list[Span], text: str | list[str], notes: Counter[str]) -> list[Span]:
+    """The spans without the blanks at their edges, which no tagger can mark.
+
+    >>> trimmed([Span(1, 5, "LOC")], "在 西安 住", Counter())
+    [Span(start=2, end=4, label='LOC')]
+    """
+    kept = []
+    for span in spans:
+        start, end, label = span
+        while start < end <= len(text) and _is_blank(text[start]):
+            start += 1
+        while start < end <= len(text) and _is_blank(text[end - 1]):
+            end -= 1
+        if start == end:
+            notes["lost"] += 1
+        else:
+            notes["narrowed"] += (start, end) != (span.start, span.end)
+            kept.append(Span(start, end, label))
+    return kept
+
+
+def _is_blank(chars: str) -> bool:
+    """White space, and invisible characters such as the zero-width space."""
+    return all(char.isspace() or unicodedata.category(char) in ("Cc", "Cf") for char in chars)
 
 
 def _first_value(fields: Mapping[str, Any], keys: Sequence[str]) -> Any:
@@ -159,11 +274,9 @@ def name_of(tag: object, names: list[str]) -> str:
     raise ValueError(f"the tag {tag!r} is no name, nor the id of one of the {len(names)} labels.")
 
 
-def _follow_quotes(
-    annotations: list[Annotation], text: str, cuts_token: Callable[[int], bool], notes: Counter[str]
-) -> list[Span]:
+def _follow_quotes(annotations: list[Annotation], text: str, notes: Counter[str]) -> list[Span]:
     """The spans, moved where they do not hold the texts that they quote."""
-    locator = Locator(text, cuts_token)
+    locator = Locator(text)
     quotes = [(span.start, span.end, quoted) for span, quoted in annotations if quoted]
     counting = locator.counting_that_fits(quotes)
     spans = []
@@ -234,53 +347,3 @@ def without_overlaps(spans: list[Span], overlaps: str, notes: Counter[str]) -> l
             kept.append(span)
     notes["overlapping"] += len(spans) - len(kept)
     return sorted(kept)
-
-
-def read_answers(entry: object) -> list[tuple[str, object]]:
-    """Each answer's text and its start, if it has one.
-
-    The layout is that of the `squad` dataset, of SQuAD's JSON, or of CMRC's list of strings. A
-    blank text is no answer: DuReader marks its unanswerable questions so.
-
-    >>> read_answers([{"text": "重庆", "answer_start": 2}, {"text": ""}, "北京"])
-    [('重庆', 2), ('北京', None)]
-    """
-    answers = []
-    for part in _listed(entry):
-        fields = part if isinstance(part, Mapping) else {"text": part}
-        texts = _listed(fields.get("text"))
-        starts = _listed(fields.get("answer_start")) + [None] * len(texts)
-        for text, start in zip(texts, starts, strict=False):
-            if isinstance(text, Real):  # As CMRC's JSON has for some later answers.
-                text = str(text)
-            if not isinstance(text, str):
-                raise _wrong_answers(entry)
-            if text.strip():
-                answers.append((text, start))
-    return answers
-
-
-def read_first_answer(entry: object) -> tuple[str, int] | None:
-    """The answer that labels are made from, or None if the question has none."""
-    answers = read_answers(entry)
-    if not answers:
-        return None
-    text, start = answers[0]
-    if not isinstance(start, Real):
-        raise _wrong_answers(entry)
-    # One such value makes floats of a whole column, so the others must still be read.
-    if not math.isfinite(start) or start != math.floor(start):
-        raise ValueError(f"answer_start must be a whole number, not {start}.")
-    return text, round(float(start))
-
-
-def _wrong_answers(entry: object) -> ValueError:
-    return ValueError(
-        "expected {'text': ['重庆'], 'answer_start': [5]}, with empty lists for no answer, but "
-        f"found {reprlib.repr(entry)}."
-    )
-
-
-def _listed(value: object) -> list[Any]:
-    items = as_list(value)
-    return [value] if items is None else items

@@ -11,9 +11,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from transformers import PreTrainedTokenizerBase
 
-from extra_tokenizers.dataset import column_of
 from extra_tokenizers.encoding.rows import NONE, OFFSETS, Rows
-from extra_tokenizers.spans import annotations
+from extra_tokenizers.spans import annotations, gold_answers
 from extra_tokenizers.spans.locating import Locator
 from extra_tokenizers.spans.logits import POSITIONS, Logits, StoredWindows, Window, softmax
 from extra_tokenizers.spans.mapping import Columns, encode_all
@@ -22,6 +21,7 @@ from extra_tokenizers.spans.windows import Encoded, Windower
 from extra_tokenizers.utils.aliases import Split
 from extra_tokenizers.utils.containers import as_list
 from extra_tokenizers.utils.ragged import Array, boundaries, where
+from extra_tokenizers.utils.raw_rows import column_of
 
 if TYPE_CHECKING:
     from datasets import Dataset, IterableDataset
@@ -165,7 +165,7 @@ def _find_answers(entries: list[Any], name: str, texts: Texts) -> tuple[Array, A
     moved = np.zeros(len(entries), bool)
     for row, entry in enumerate(entries):
         with annotations.naming(name, texts.first_row + row):
-            answer = annotations.read_first_answer(entry)
+            answer = gold_answers.read_first_answer(entry, texts.texts[row])
             if answer:
                 tokens[row], moved[row] = _find_answer(*answer, texts, row)
     return tokens, moved

@@ -11,24 +11,34 @@ import numpy as np
 from transformers import PreTrainedTokenizerBase
 
 from extra_tokenizers.collators.names import IGNORE
-from extra_tokenizers.dataset import column_of, is_dict_of_splits
+from extra_tokenizers.dataset import is_dict_of_splits
 from extra_tokenizers.encoding.rows import OFFSETS
 from extra_tokenizers.pinyin import han
 from extra_tokenizers.spans import annotations, tags
-from extra_tokenizers.spans.annotations import EntityReader
+from extra_tokenizers.spans.annotations import (
+    VERDICT,
+    ColumnFormat,
+    EntityReader,
+    OffsetUnit,
+    is_rejected,
+)
 from extra_tokenizers.spans.logits import Logits, StoredWindows, Window, softmax
 from extra_tokenizers.spans.mapping import Columns, Encode, encode_all
+from extra_tokenizers.spans.notes import SENTENCES
 from extra_tokenizers.spans.search import TagSearch
 from extra_tokenizers.spans.tags import OUTSIDE, Labels, Scheme, Span
+from extra_tokenizers.spans.texts import Texts
 from extra_tokenizers.spans.windows import Encoded, Windower
 from extra_tokenizers.utils.aliases import Split
 from extra_tokenizers.utils.containers import as_list
 from extra_tokenizers.utils.ragged import Array, where
+from extra_tokenizers.utils.raw_rows import column_if_any, column_of
+from extra_tokenizers.validation.options import check_switch
 
 if TYPE_CHECKING:
     from datasets import Dataset, IterableDataset
 
-_NOTES = ("no_entry", "moved", "not_found", "overlapping", "widened", "narrowed", "lost", "merged")
+_NOTES = [key for key in SENTENCES if not key.startswith("answer_")]
 _LINE_END = r"(?:\r\n?+|\n)"
 _EMPTY_LINE = re.compile(rf"{_LINE_END}[^\S\r\n]*+{_LINE_END}|\u2029")
 
@@ -49,10 +59,10 @@ class Entity(TypedDict):
 class _Gold(NamedTuple):
     """The column of entities, and how to turn it into labels."""
 
-    column: str
     reader: EntityReader
     scheme: Scheme
     overlaps: str
+    label_all_tokens: bool
 
 
 def entity_labels(data: Split | Mapping[str, Split], *, entities: str = "entities") -> list[str]:
@@ -66,7 +76,8 @@ def entity_labels(data: Split | Mapping[str, Split], *, entities: str = "entitie
     types: set[str] = set()
     tag_names: set[str] = set()
     for split in splits.values():
-        class_names = annotations.class_names_in(split, entities)
+        column = ColumnFormat.of(split, entities)
+        class_names = column.class_names
         for row, entry in enumerate(column_of(split, entities, optional=True)):
             with annotations.naming(entities, row):
                 items = [] if entry is None else annotations.items_of(entry)
@@ -74,7 +85,7 @@ def entity_labels(data: Split | Mapping[str, Split], *, entities: str = "entitie
                     tag_names.update(annotations.name_of(tag, class_names or []) for tag in items)
                     continue
                 for item in items:
-                    types.update(span.label for span, _ in annotations.read_span(item, class_names))
+                    types.update(span.label for span, _ in annotations.read_span(item, column))
     types.update(label for position, label in tags.parse(tag_names).values() if position != OUTSIDE)
     labels = [OUTSIDE]
     for label in sorted(types):
@@ -92,11 +103,14 @@ def encode_entities(
     max_length: int | None = None,
     stride: int | None = None,
     overlaps: Literal["error", "longest"] = "error",
+    label_all_tokens: bool = False,
+    offset_unit: OffsetUnit | None = None,
     **options: Any,
 ) -> "Dataset | IterableDataset | dict[str, Dataset | IterableDataset]":
     """A dataset with a row for each window of each text, and `labels` for token classification.
 
-    A word's later pieces get -100. In a script without spaces, each token starts a word.
+    A word's later pieces get -100. In a script without spaces, each token starts a word. A row
+    that Prodigy marks as rejected or ignored gives no window.
 
     Args:
         data: A list of rows, or what `encode_dataset` takes.
@@ -109,6 +123,10 @@ def encode_entities(
         max_length: The most tokens in a window. The default is the tokenizer's limit, up to 512.
         stride: The tokens that neighbouring windows share. The default is a quarter of that.
         overlaps: `"longest"` keeps the longest of entities that overlap, with a warning.
+        label_all_tokens: A word's later pieces continue its tag, as a CRF needs. Special tokens
+            keep -100.
+        offset_unit: What the spans count: `"characters"`, or `"utf-16"` as doccano does. By default
+            characters, but a span in one of doccano's forms is refused where that matters.
         **options: Those of `encode_dataset`, such as `packed` and `num_proc`.
     """
     if overlaps not in ("error", "longest"):
@@ -119,9 +137,10 @@ def encode_entities(
     def encoder_for(split: Split) -> Encode:
         if entities is None:
             return partial(encode_batch, windower, text, None)
-        class_names = annotations.class_names_in(split, entities)
-        reader = EntityReader(scheme.by_name, scheme.names, class_names)
-        return partial(encode_batch, windower, text, _Gold(entities, reader, scheme, overlaps))
+        column = ColumnFormat.of(split, entities, offset_unit)
+        reader = EntityReader(scheme.by_name, scheme.names, column)
+        gold = _Gold(reader, scheme, overlaps, check_switch("label_all_tokens", label_all_tokens))
+        return partial(encode_batch, windower, text, gold)
 
     return encode_all(data, windower, encoder_for, Columns([text], entities), options)
 
@@ -138,12 +157,14 @@ def decode_entities(
         windows: What `encode_entities` has made of `data`.
         logits: The whole result of `Trainer.predict`, or what `compute_metrics` gets. Its
             `label_ids` are checked against the windows. Or one padded array, or a list with an
-            array for each window or batch. Argmax ids work too. They are read as they are, as
-            seqeval reads them, and give a `score` of None.
+            array for each window or batch. Tag ids, from argmax or a CRF, work too, padded or
+            not. They are read as they are, as seqeval reads them, and give a `score` of None.
     """
     decoder = Decoder(labels)
     texts = column_of(data, text)
-    by_text = StoredWindows(windows, texts).with_tag_logits(logits, decoder.label_count)
+    verdicts = column_if_any(data, VERDICT) or []
+    rejected = {row for row, verdict in enumerate(verdicts) if is_rejected(verdict)}
+    by_text = StoredWindows(windows, texts, rejected).with_tag_logits(logits, decoder.label_count)
     return list(map(decoder.decode_text, texts, by_text))
 
 
@@ -171,20 +192,45 @@ def encode_batch(
     word_bounds = first_tokens.searchsorted(texts.bounds)
     tag_ids = []
     notes = {key: np.zeros(len(column), np.int64) for key in _NOTES}
-    for row, entry in enumerate(as_list(batch[gold.column]) or []):
+    name = gold.reader.column.name
+    verdicts = as_list(batch.get(VERDICT)) or [None] * len(column)
+    for row, entry in enumerate(as_list(batch[name]) or []):
         words = slice(word_bounds[row], word_bounds[row + 1])
         counts: Counter[str] = Counter()
-        with annotations.naming(gold.column, first_row + row):
-            cuts_token = partial(texts.cuts_token, row)
-            spans = gold.reader.read(entry, texts.texts[row], counts, cuts_token)
+        if is_rejected(verdicts[row]):  # Its windows carry the note, and are then dropped.
+            counts["rejected"] = 1
+            entry = []
+        with annotations.naming(name, first_row + row):
+            row_text = texts.texts[row]
+            spans = gold.reader.read(entry, row_text, counts)
             spans = annotations.without_overlaps(spans, gold.overlaps, counts)
+            if not is_split:
+                counts["split"] = sum(
+                    bool(_EMPTY_LINE.search(row_text, *span[:2])) for span in spans
+                )
             word_spans = starts[words].tolist(), ends[words].tolist()
             tag_ids += _tag_words(spans, *word_spans, gold.scheme, counts)
         for key, count in counts.items():
             notes[key][row] = count
     columns["labels"] = np.full(len(columns["input_ids"]), IGNORE, np.int32)
+    if gold.label_all_tokens:
+        columns["labels"][texts.index] = _continued_tags(texts, first_tokens, tag_ids, gold.scheme)
     columns["labels"][token_of_word] = tag_ids
     return Encoded(windower.cut(texts)[0], {}, notes)
+
+
+def _continued_tags(texts: Texts, first_tokens: Array, tag_ids: list[int], scheme: Scheme) -> Array:
+    """For each token, the tag that continues its word's. Before a text's first word that is O.
+
+    tokens      202    ##4    在
+    word's tag  B-DATE B-DATE O
+    result      I-DATE I-DATE O        the first pieces then get the words' own tags
+    """
+    continued = np.array([*map(scheme.continuation, tag_ids), scheme.outside])
+    tokens = np.arange(len(texts.index))
+    word_of_token = first_tokens.searchsorted(tokens, "right") - 1
+    words_before_text = first_tokens.searchsorted(texts.bounds)[texts.text_of_token]
+    return continued[np.where(word_of_token < words_before_text, -1, word_of_token)]
 
 
 def _tag_words(
@@ -222,6 +268,8 @@ class Decoder:
         self.label_count = len(self._scheme.names)
 
     def decode_text(self, text: str | list[str], windows: list[Window]) -> list[Entity]:
+        if not windows:  # A row that was rejected.
+            return []
         offsets, logits = _merge_windows(windows)
         starts, ends = offsets.T.tolist()
         breaks = []

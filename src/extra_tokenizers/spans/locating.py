@@ -4,14 +4,42 @@ Annotation tools count in other ways than Python does. So first, one way of coun
 that fits all of a row's spans. Failing that, each span goes to its nearest occurrence.
 """
 
+import json
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from extra_tokenizers.spans.scripts import count_unspaced
 
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
+_NUMBER = re.compile(r"(?=(-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?))")
+
+
+def spellings_of(number: Any, text: str, start: object = None) -> list[str]:
+    """How a quoted text that has become a number may have been spelled.
+
+    In a list of mixed types, `load_dataset("json")` reads the string "1.50" as JSON. With a
+    `start`, the nearest spelling in `text` is the only one.
+
+    >>> spellings_of(1.5, "1.5米，1.50元", 5), spellings_of(1.5, "1.50元")
+    (['1.50'], ['1.50', '1.5'])
+    """
+    plain = json.dumps(number) if isinstance(number, bool) else str(number)
+    if not isinstance(number, float):
+        return [plain]
+    found = {
+        match.start(): match[1] for match in _NUMBER.finditer(text) if float(match[1]) == number
+    }
+    if found and isinstance(start, int | float):
+        return [found[min(found, key=lambda position: abs(position - start))]]
+    return list(dict.fromkeys([*found.values(), plain]))
+
+
+def first_astral(text: str) -> int:
+    """Where the first character above U+FFFF is, from which on UTF-16 counts otherwise."""
+    match = _ASTRAL.search(text)
+    return match.start() if match else len(text)
 
 
 class Counting(NamedTuple):
@@ -56,6 +84,10 @@ class Locator:
                 if all(self.holds(counting.convert(*span), quoted) for *span, quoted in quotes):
                     return counting
         return None
+
+    def counting_in_utf16(self) -> Counting:
+        """As JavaScript counts."""
+        return Counting(self._positions(utf16=True, crlf_as_one=False), has_inclusive_ends=False)
 
     def locate(self, quoted: str, given: int) -> int | None:
         """Where a lone quote starts: at `given` by some way of counting, or else nearest to it."""

@@ -1,6 +1,6 @@
 """Pairing stored windows with a model's outputs, and checking that they belong together."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, Union
 
 import numpy as np
@@ -24,7 +24,8 @@ _CAUSES = (
     "They may be another split's: entity_metrics and answer_metrics take a dict of splits, and "
     'find the right one. Or Trainer has shuffled the rows, as train_sampling_strategy="group_by_'
     'length" does in predict and evaluate too. Turn that off there, or use predict_entities or '
-    "predict_answers."
+    "predict_answers. Or dataloader_drop_last=True has left out the last batch, which it does in "
+    "evaluation too."
 )
 
 Logits: TypeAlias = Union["EvalPrediction", "PredictionOutput", Numbers]
@@ -48,13 +49,15 @@ class Window(NamedTuple):
 
 
 class StoredWindows:
-    """The windows that an encoder has made of `texts`."""
+    """The windows that an encoder has made of `texts`. The `rejected` rows need have none."""
 
-    def __init__(self, windows: Split, texts: Sequence[Any]) -> None:
+    def __init__(
+        self, windows: Split, texts: Sequence[Any], rejected: Set[int] = frozenset()
+    ) -> None:
         table = _read(windows)
         self._table = table
         examples = table[OVERFLOW_MAPPING].to_pylist()
-        if {*examples} != {*range(len(texts))}:
+        if {*examples, *rejected} != {*range(len(texts))}:
             raise ValueError(
                 f"data has {len(texts)} rows, but the windows come from {len({*examples})}, up to "
                 f"row {max(examples, default=0)}. Pass the encoded data, and all of its windows."
@@ -80,16 +83,50 @@ class StoredWindows:
 
     def with_tag_logits(self, given: Logits, label_count: int) -> list[list[Window]]:
         """Each text's windows, with their rows of a token classifier's logits or argmax ids."""
-        (logits,) = _pick_outputs(getattr(given, "predictions", given), ["logits"])
-        are_ids = _are_ids(logits, label_count, len(self._offsets))
-        rows, places = self._unpad(logits, "logits", () if are_ids else (label_count,))
-        if are_ids and not all(((row >= 0) & (row < label_count)).all() for row in rows):
-            raise ValueError(f"Predicted ids must be from 0 to {label_count - 1}, as labels' are.")
+        (logits,) = _pick_outputs(_prefer_ids(getattr(given, "predictions", given)), ["logits"])
         label_ids = getattr(given, "label_ids", None)
+        label_rows = None
         if label_ids is not None and "labels" in self._table.column_names:
-            padded = zip(self._rows(label_ids, "label_ids", 1), places, strict=True)
+            label_rows = self._rows(label_ids, "label_ids", 1)
+        if _are_ids(logits, label_count, len(self._offsets)):
+            rows, places = self._unpad_ids(logits, label_rows)
+            rows = [check_ids(row, label_count) for row in rows]
+        else:
+            rows, places = self._unpad(logits, "logits", (label_count,))
+        if label_rows is not None:
+            padded = zip(label_rows, places, strict=True)
             _check_labels([row[place].tolist() for row, place in padded], self._table["labels"])
         return self._group(rows)
+
+    def _unpad_ids(
+        self, ids: Any, label_rows: list[Array] | None
+    ) -> tuple[list[Array], list[slice]]:
+        """`_unpad` for tag ids, and where each window lies in its row of `label_ids`.
+
+        To join processes, `Trainer` fills logits up on the right, and argmax makes 0 of that fill.
+        So after left padding, only the labels show where a window ends.
+        """
+        if PADDING_SIDE not in self._table.column_names:
+            return self._unpad(ids, "logits")
+        id_rows = [row[row != IGNORE] for row in self._rows(ids, "logits", 1)]
+        lengths = [len(offsets) for offsets in self._offsets]
+        if label_rows is None:
+            if any(
+                len(row) > size and row[-1] == 0 for row, size in zip(id_rows, lengths, strict=True)
+            ):
+                raise ValueError(
+                    "These ids were padded on the left, and with several processes Trainer adds "
+                    "zeros on the right too, so their place is unknown. Pass the logits, or "
+                    "Trainer's whole result for labelled windows, or pad on the right."
+                )
+            return self._unpad(id_rows, "logits")
+        places = []
+        for number, stored in enumerate(self._table["labels"].to_pylist()):
+            shift = max(_last_label(label_rows[number]) - _last_label(np.array(stored)), 0)
+            places.append(slice(shift, shift + len(stored)))
+            if len(id_rows[number]) > len(stored):  # A CRF's rows may have no padding at all.
+                id_rows[number] = id_rows[number][places[-1]]
+        return self._unpad(id_rows, "logits")[0], places
 
     def with_position_logits(self, given: Logits, end_logits: Logits | None) -> list[list[Window]]:
         """Each text's windows, with their rows of start and end logits."""
@@ -114,7 +151,7 @@ class StoredWindows:
     def _check_complete(self, numbers: list[int], counts: list[int]) -> None:
         for row, window_indices in enumerate(self._by_text):
             present = len({numbers[index] for index in window_indices})
-            expected = counts[window_indices[0]]
+            expected = counts[window_indices[0]] if window_indices else 0
             if present < expected:
                 raise ValueError(
                     f"Row {row} was cut into {expected} windows, but only {present} of them "
@@ -125,6 +162,9 @@ class StoredWindows:
         """A row of `ndim` axes for each window, from one array, or a list of rows or of batches."""
         rows: list[Array] = []
         for item in from_tensor(values):
+            if ndim == 1 and _is_batch_of_lists(item):  # A CRF's ids differ in length.
+                rows += map(np.asarray, item)
+                continue
             item = np.asarray(from_tensor(item))
             # A tuple of batches is not accepted: it may be one batch's start and end logits.
             is_batch = item.ndim == ndim + 1 and (isinstance(values, list) or len(item) == 1)
@@ -165,6 +205,36 @@ class StoredWindows:
             places.append(place)
             rows.append(check_finite(row[place], f"The {name} of window {number}"))
         return rows, places
+
+
+def _last_label(labels: Array) -> int:
+    return int(np.flatnonzero(labels != IGNORE).max(initial=-1))
+
+
+def _is_batch_of_lists(item: Any) -> bool:
+    """Whether these are rows that differ in length, and so make no array."""
+    if not (isinstance(item, list) and all(isinstance(row, list) for row in item)):
+        return False
+    return len(set(map(len, item))) > 1
+
+
+def _prefer_ids(outputs: Any) -> Any:
+    """Of a CRF's emissions and its decoded ids, the ids. Any other outputs as they are."""
+    if isinstance(outputs, list) and outputs and isinstance(outputs[0], tuple):
+        return [*map(_prefer_ids, outputs)]
+    if not (isinstance(outputs, tuple) and len(outputs) == 2):
+        return outputs
+    by_axes = {getattr(output, "ndim", None): output for output in outputs}
+    if by_axes.keys() == {2, 3} and np.asarray(from_tensor(by_axes[2])).dtype.kind in "iu":
+        return by_axes[2]
+    return outputs
+
+
+def check_ids(ids: Array, label_count: int) -> Array:
+    """Return ids that each name a label."""
+    if not ((ids >= 0) & (ids < label_count)).all():
+        raise ValueError(f"Predicted ids must be from 0 to {label_count - 1}, as labels' are.")
+    return ids
 
 
 def check_finite(logits: Array, what: str) -> Array:
@@ -217,7 +287,12 @@ def _pick_outputs(value: Any, names: Sequence[str]) -> list[Any]:
 
 def _are_ids(logits: Any, label_count: int, window_count: int) -> bool:
     """Whether these are argmax ids. Logits may be integers too, but have an axis of labels."""
-    if not len(logits) or (first := np.asarray(from_tensor(logits[0]))).dtype.kind not in "iu":
+    if not len(logits):
+        return False
+    if _is_batch_of_lists(logits[0]):
+        return True
+    first = np.asarray(from_tensor(logits[0]))
+    if first.dtype.kind not in "iu":
         return False
     has_labels = first.shape[1:] == (label_count,) and len(logits) == window_count
     return first.ndim == 1 or (first.ndim == 2 and not (has_labels and len(first) > 1))

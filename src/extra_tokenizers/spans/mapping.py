@@ -12,11 +12,13 @@ from extra_tokenizers import dataset
 from extra_tokenizers.encoding import outputs
 from extra_tokenizers.encoding.outputs import OVERFLOW_MAPPING
 from extra_tokenizers.encoding.rows import WORD_AND_SEQUENCE_IDS, Rows
+from extra_tokenizers.spans.annotations import VERDICT, is_rejected
 from extra_tokenizers.spans.notes import SENTENCES, Notes
 from extra_tokenizers.spans.windows import Encoded, Windower
+from extra_tokenizers.utils import raw_rows
 from extra_tokenizers.utils.aliases import AnyDataset, Row, Split
 from extra_tokenizers.utils.containers import to_arrow
-from extra_tokenizers.utils.ragged import spans
+from extra_tokenizers.utils.ragged import Array, spans, where
 
 Encode: TypeAlias = Callable[[dict[str, Any], int], Encoded]
 """Takes a batch's columns by name, and the number of its first row."""
@@ -36,11 +38,19 @@ class Columns(NamedTuple):
 
     required: list[str]
     optional: str | None = None
-    """One that some rows may lack."""
+    """The entities, which some rows may lack. Prodigy's verdict is read with them."""
 
     @property
     def all(self) -> list[str]:
         return [*self.required, self.optional] if self.optional else self.required
+
+    def read_from(self, data: Split) -> list[str]:
+        """All of them, and the verdict if this split has one."""
+        if isinstance(data, list):
+            has_verdict = any(map(is_rejected, raw_rows.column_if_any(data, VERDICT) or ()))
+        else:  # A stream that does not list its columns passes them all anyway.
+            has_verdict = VERDICT in (getattr(data, "column_names", None) or ())
+        return [*self.all, VERDICT] if self.optional and has_verdict else self.all
 
 
 def encode_all(
@@ -54,11 +64,16 @@ def encode_all(
 
     `encoder_for` takes one split. `options` are `map`'s.
     """
+    if "prefix" in options:
+        raise TypeError(
+            "prefix is an option of encode_dataset only: the decoders find the windows' columns by "
+            "their plain names."
+        )
     columns = columns._replace(required=[*columns.required, *windower.readings.values()])
     notes = Notes()
 
     def encode_split(split: Split, options: dict[str, Any], name: str) -> AnyDataset:
-        dataset.check_not_one_row(split)
+        raw_rows.check_not_one_row(split)
         removed = list(dict.fromkeys([*columns.all, *options["remove_columns"]]))
         encode = partial(_to_table, windower, encoder_for(split))
         options = options | {"remove_columns": removed}
@@ -80,17 +95,19 @@ def _encode_split(
     from datasets import Dataset, IterableDataset  # Slow to import, and needed only here.
 
     if isinstance(data, IterableDataset):
-        return dataset.add_columns(data, _StreamEncoder(encode), columns.all, options)
+        return dataset.add_columns(data, _StreamEncoder(encode), columns.read_from(data), options)
     if isinstance(data, list):
         inspect.signature(Dataset.map).bind(None, **options)  # Refuses a misspelled option.
         result = Dataset(_encode_list(data, encode, columns, options["remove_columns"]))
     else:
         options = {"batch_size": _BATCH_SIZE} | options
-        result = dataset.add_columns(data, encode, columns.all, options)
+        result = dataset.add_columns(data, encode, columns.read_from(data), options)
         if columns.optional:
             missing_count = sum(result.data.table[_NOTE_COLUMNS["no_entry"]].to_pylist())
-            dataset.check_some_row_has(columns.optional, missing_count, len(data))
-    return result.remove_columns(_count_notes(result.data.table, notes, split))
+            raw_rows.check_some_row_has(columns.optional, missing_count, len(data))
+    is_kept = _are_kept(result.data.table)
+    result = result.remove_columns(_count_notes(result.data.table, notes, split))
+    return result if is_kept.all() else result.select(where(is_kept))
 
 
 def _encode_list(
@@ -98,8 +115,8 @@ def _encode_list(
 ) -> pa.Table:
     """The columns that are read do not go through Arrow, which would not name a bad row."""
     by_column = {
-        name: dataset.column_of(rows, name, optional=name == columns.optional)
-        for name in columns.all
+        name: raw_rows.column_of(rows, name, optional=name not in columns.required)
+        for name in columns.read_from(rows)
     }
     added = []
     for start in range(0, len(rows) or 1, _BATCH_SIZE):
@@ -144,6 +161,15 @@ def _count_notes(table: pa.Table, notes: Notes, split: str = "") -> list[str]:
     return [*names.values()]
 
 
+def _are_kept(table: pa.Table) -> Array:
+    """Whether each window is that of a row which has not been rejected."""
+    name = _NOTE_COLUMNS["rejected"]
+    if name not in table.column_names:
+        return np.ones(len(table), bool)
+    examples = table[OVERFLOW_MAPPING].to_numpy()
+    return ~np.isin(examples, examples[table[name].to_numpy() > 0])
+
+
 class _StreamEncoder:
     """Encodes a stream, which has no total to report: it warns of the first batch with notes."""
 
@@ -156,4 +182,4 @@ class _StreamEncoder:
         notes = Notes()
         names = _count_notes(table, notes)
         self._warned = self._warned or notes.warn(stacklevel=2, scope=" so far")
-        return table.drop_columns(names)
+        return table.filter(_are_kept(table)).drop_columns(names)

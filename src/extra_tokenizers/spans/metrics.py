@@ -1,15 +1,20 @@
 """`compute_metrics` for `Trainer`, on whichever split it is evaluating."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sized
+from contextlib import suppress
+from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from extra_tokenizers.dataset import is_dict_of_splits
+from extra_tokenizers.spans.annotations import OffsetUnit
 from extra_tokenizers.spans.answers import decode_answers
 from extra_tokenizers.spans.entities import decode_entities
-from extra_tokenizers.spans.logits import OtherWindowsError
+from extra_tokenizers.spans.gold_answers import read_answers
+from extra_tokenizers.spans.logits import POSITIONS, OtherWindowsError
 from extra_tokenizers.spans.scores import score_answers, score_entities
 from extra_tokenizers.spans.tags import Labels, Scheme
 from extra_tokenizers.utils.aliases import Split
+from extra_tokenizers.utils.raw_rows import column_of
 
 if TYPE_CHECKING:
     from transformers import EvalPrediction
@@ -26,6 +31,7 @@ def entity_metrics(
     text: str = "text",
     entities: str = "entities",
     detailed: bool = False,
+    offset_unit: OffsetUnit | None = None,
 ) -> ComputeMetrics:
     """A `compute_metrics` that gives `score_entities` of `decode_entities`.
 
@@ -34,17 +40,23 @@ def entity_metrics(
     Args:
         data: The raw rows of one split, or a dict of splits.
         windows: What `encode_entities` has made of `data`.
-        detailed: As in `score_entities`.
+        detailed: As in `score_entities`, and so is `offset_unit`.
     """
     Scheme(labels)  # Refuse wrong labels now, and not after the first epoch.
 
     def score_split(rows: Split, row_windows: Split, result: "EvalPrediction") -> dict[str, float]:
         found = decode_entities(rows, row_windows, result, labels, text=text)
         return score_entities(
-            rows, found, text=text, entities=entities, labels=labels, detailed=detailed
+            rows,
+            found,
+            text=text,
+            entities=entities,
+            labels=labels,
+            detailed=detailed,
+            offset_unit=offset_unit,
         )
 
-    return _for_any_split(data, windows, score_split)
+    return _for_any_split(data, windows, score_split, "labels")
 
 
 def answer_metrics(
@@ -54,7 +66,7 @@ def answer_metrics(
     context: str = "context",
     answers: str = "answers",
     max_answer_length: int = 128,
-    allow_no_answer: bool = False,
+    allow_no_answer: bool | None = None,
 ) -> ComputeMetrics:
     """A `compute_metrics` that gives `score_answers` of `decode_answers`.
 
@@ -63,37 +75,54 @@ def answer_metrics(
     Args:
         data: The raw rows of one split, or a dict of splits.
         windows: What `encode_questions` has made of `data`.
-        allow_no_answer: As in `decode_answers`, and so is `max_answer_length`.
+        max_answer_length: As in `decode_answers`.
+        allow_no_answer: Likewise. By default it is allowed if the split has a row with no answer.
     """
-    options: dict[str, Any] = {
-        "context": context,
-        "max_answer_length": max_answer_length,
-        "allow_no_answer": allow_no_answer,
-    }
 
     def score_split(rows: Split, row_windows: Split, result: "EvalPrediction") -> dict[str, float]:
-        found = decode_answers(rows, row_windows, result, **options)
-        return score_answers(rows, found, answers=answers)
+        allowed = _has_unanswerable(rows, answers) if allow_no_answer is None else allow_no_answer
+        found = decode_answers(
+            rows,
+            row_windows,
+            result,
+            context=context,
+            max_answer_length=max_answer_length,
+            allow_no_answer=allowed,
+        )
+        return score_answers(rows, found, answers=answers, context=context)
 
-    return _for_any_split(data, windows, score_split)
+    return _for_any_split(data, windows, score_split, POSITIONS[0])
 
 
-def _for_any_split(data: Any, windows: Any, score_split: _ScoreSplit) -> ComputeMetrics:
+def _has_unanswerable(rows: Split, answers: str) -> bool:
+    return not all(map(read_answers, column_of(rows, answers)))
+
+
+def _for_any_split(
+    data: Any, windows: Any, score_split: _ScoreSplit, label_column: str
+) -> ComputeMetrics:
     if is_dict_of_splits(data) != is_dict_of_splits(windows):
         raise TypeError("data and windows must both be one split, or both be dicts of splits.")
     if not is_dict_of_splits(data):
         return lambda result: score_split(data, windows, result)
-    for name in windows.keys() - data.keys():
-        raise ValueError(f"windows has the split {name!r}, but data has only {list(data)}.")
+    unknown = [name for name in windows if name not in data]
+    if unknown:
+        raise ValueError(f"windows has the split {unknown[0]!r}, but data has only {list(data)}.")
+    streams = [name for name in windows if not isinstance(windows[name], Sized)]
+    tables = [name for name in windows if name not in streams]
+
+    def scores_among(names: list[str], result: "EvalPrediction") -> dict[str, dict[str, float]]:
+        scores = {}
+        for name in names:
+            candidate = _if_it_fits(windows[name], _count_rows(result), label_column)
+            if candidate is not None:
+                with suppress(OtherWindowsError):
+                    scores[name] = score_split(data[name], candidate, result)
+        return scores
 
     def compute_metrics(result: "EvalPrediction") -> dict[str, float]:
-        scores = {}
-        for name in windows:
-            if _may_have(windows[name], _count_rows(result)):
-                try:
-                    scores[name] = score_split(data[name], windows[name], result)
-                except OtherWindowsError:
-                    continue
+        # Reading a stream encodes it again, so it is looked at only if no other split fits.
+        scores = scores_among(tables, result) or scores_among(streams, result)
         if not scores:
             raise OtherWindowsError(f"The logits are those of none of the splits {list(windows)}.")
         first, *others = scores.values()
@@ -108,13 +137,27 @@ def _for_any_split(data: Any, windows: Any, score_split: _ScoreSplit) -> Compute
 
 
 def _count_rows(result: "EvalPrediction") -> int | None:
-    """How many windows were evaluated, if `label_ids` shows that at once."""
-    label_ids = result.label_ids
+    """How many windows were evaluated, if `label_ids` shows that."""
+    label_ids: Any = result.label_ids
     if isinstance(label_ids, tuple):  # The start and the end positions.
         label_ids = label_ids[0]
-    return len(label_ids) if hasattr(label_ids, "shape") else None
+    if not isinstance(label_ids, list):
+        return None if label_ids is None else len(label_ids)
+    # With `eval_do_concat_batches=False` there is an array, or a tuple of two, for each batch.
+    if all(isinstance(batch, tuple) for batch in label_ids):
+        return sum(len(starts) for starts, *_ in label_ids)
+    are_batches = all(getattr(batch, "ndim", 0) == 2 for batch in label_ids)
+    return sum(map(len, label_ids)) if are_batches else None
 
 
-def _may_have(windows: Split, count: int | None) -> bool:
-    """This saves reading a large training split only to find that it is another."""
-    return count is None or not hasattr(windows, "__len__") or len(windows) == count
+def _if_it_fits(windows: Split, count: int | None, label_column: str) -> Split | None:
+    """The windows, if they have labels and are that many. No more of a stream is read."""
+    if not isinstance(windows, Sized):
+        windows = list(islice(windows, None if count is None else count + 1))
+    if count is not None and len(windows) != count:
+        return None
+    return windows if len(windows) and label_column in _column_names(windows) else None
+
+
+def _column_names(windows: Any) -> Iterable[str]:
+    return getattr(windows, "column_names", None) or windows[0]  # type: ignore[no-any-return]

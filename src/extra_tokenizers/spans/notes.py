@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 SENTENCES = {
     "no_entry": "Rows whose entities are None or missing, and that are taken to have none",
+    "rejected": "Rows whose answer is 'reject' or 'ignore', as in Prodigy, and that are left out",
     "moved": "Entities whose offsets do not point at their text, and that are moved to it",
     "not_found": "Entities whose text occurs nowhere in their row, and that keep their offsets",
     "overlapping": "Entities that overlap a longer or an earlier one, and are left out",
@@ -12,6 +13,7 @@ SENTENCES = {
     "narrowed": "Entities with an edge that has no token of its own, and that are narrowed",
     "lost": "Entities that have no token of their own, and are left out",
     "merged": "Entities that these labels cannot separate from the one before, and are merged",
+    "split": "Entities that reach across an empty line, and are decoded as two",
     "answer_moved": (
         "Answers that answer_start does not point at, and that are moved to their nearest place"
     ),

@@ -11,10 +11,10 @@ from transformers import PreTrainedTokenizerBase
 from transformers.utils import logging
 
 from extra_tokenizers.encoding.rows import OFFSETS, Rows
-from extra_tokenizers.spans import answers, entities, reading_rows
+from extra_tokenizers.spans import answers, entities, heads, reading_rows
 from extra_tokenizers.spans.answers import Answer
 from extra_tokenizers.spans.entities import Entity
-from extra_tokenizers.spans.logits import SPECIAL, Window, check_finite
+from extra_tokenizers.spans.logits import SPECIAL, Window
 from extra_tokenizers.spans.mapping import Encode
 from extra_tokenizers.spans.windows import LONGEST_DEFAULT, Windower
 from extra_tokenizers.utils import inference, ragged
@@ -50,7 +50,8 @@ def predict_entities(
     gives a list for each row.
 
     Args:
-        model: Any model for token classification. Its `id2label` names the tags.
+        model: Any model for token classification. Its `id2label` names the tags. One with a CRF
+            must return its decoded tag ids.
         tokenizer: Its fast tokenizer.
         text: The column of texts, or of lists of words.
         max_length: As in `encode_entities`, and so is `stride`.
@@ -150,8 +151,8 @@ class _Job:
                     bar = stack.enter_context(logging.tqdm(total=total, **_BAR))
                 logits: dict[int, Array] = {}
                 for numbers in groups:
-                    padded = self._forward(windows, numbers, label_count)
-                    logits.update(zip(numbers.tolist(), padded, strict=True))
+                    by_window = self._forward(windows, numbers, label_count)
+                    logits.update(zip(numbers.tolist(), by_window, strict=True))
                     if bar is not None:
                         bar.update(len(texts) * len(numbers) / len(windows.lengths))
                 results += map(decode, texts, _by_text(windows, logits))
@@ -163,23 +164,29 @@ class _Job:
         size = self._batch_size
         return [order[start : start + size] for start in range(0, len(order), size)]
 
-    def _forward(self, windows: Rows, numbers: Array, label_count: int | None) -> Array:
-        """These windows' padded logits: for each label, or without labels for start and end."""
-        width = max(windows.lengths[numbers].max(), 1)
-        outputs = self._model(**self._inputs(windows, numbers, width))[: 1 if label_count else 2]
-        # Under prompt tuning, the logits of the prompt stand in front.
-        widths = (width, width + inference.virtual_token_count(self._unwrapped))
-        shapes = [getattr(output, "shape", None) for output in outputs]
-        fitting: list[list[tuple[int, ...]]]
-        if label_count:
-            fitting = [[(len(numbers), size, label_count)] for size in widths]
-        else:
-            fitting = [[(len(numbers), size)] * 2 for size in widths]
-        if shapes not in fitting:
-            task = "token classification" if label_count else "extractive question answering"
-            raise ValueError(f"A {type(self._unwrapped).__name__} is not a model for {task}.")
-        logits = outputs[0] if label_count else self._torch.stack(outputs, -1)
-        return logits[:, -width:].float().cpu().numpy()  # type: ignore[no-any-return]
+    def _forward(self, windows: Rows, numbers: Array, label_count: int | None) -> list[Array]:
+        """These windows' logits or tag ids. Without labels, their logits for start and end."""
+        lengths = windows.lengths[numbers].tolist()
+        result = self._model(**self._inputs(windows, numbers, max(*lengths, 1)))
+        prompt_length = inference.virtual_token_count(self._unwrapped)
+        name = type(self._unwrapped).__name__
+        if label_count is None:
+            rows = heads.positions(result, lengths, prompt_length)
+            if rows is None:
+                raise ValueError(f"A {name} is not a model for extractive question answering.")
+            return rows
+        rows = heads.tags(result, lengths, label_count, prompt_length)
+        if rows is None:
+            raise ValueError(
+                f"A {name} is not a model for token classification: it must return logits, or a "
+                "tag id, for each token, the special ones included."
+            )
+        if rows[0].ndim > 1 and inference.has_crf(self._unwrapped):
+            raise ValueError(
+                f"This {name} has a CRF's transitions, but returns only emissions, which ignore "
+                "them. Have its forward return the decoded tag ids, as crf.decode gives them."
+            )
+        return rows
 
     def _inputs(self, windows: Rows, numbers: Array, width: int) -> dict[str, Any]:
         lengths = windows.lengths[numbers]
@@ -201,13 +208,12 @@ class _Job:
 
 
 def _by_text(rows: Rows, logits: dict[int, Array]) -> list[list[Window]]:
-    """Each text's windows, with their logits cut to their length."""
+    """Each text's windows, with their logits."""
     assert rows.examples is not None
     offsets = rows.columns[OFFSETS]
     is_special = rows.columns[SPECIAL] != 0
     windows: list[list[Window]] = [[] for _ in range(rows.examples[-1] + 1)]
     for number, (start, end) in enumerate(pairwise(boundaries(rows.lengths).tolist())):
-        unpadded = check_finite(logits[number][: end - start], "The model's logits")
-        window = Window(offsets[start:end], is_special[start:end], unpadded)
+        window = Window(offsets[start:end], is_special[start:end], logits[number])
         windows[rows.examples[number]].append(window)
     return windows

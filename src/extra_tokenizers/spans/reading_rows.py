@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
-from extra_tokenizers import compat, dataset
+from extra_tokenizers import compat
 from extra_tokenizers.pinyin.han import count_han
 from extra_tokenizers.spans.scripts import count_unspaced
+from extra_tokenizers.utils import raw_rows
 from extra_tokenizers.utils.containers import as_columns, as_list
 
 _CHINESE_CLAUSE = re.compile(r"\w[，。！？；]|[，。！？；]\w")
@@ -17,7 +18,7 @@ def as_rows(data: Any, columns: list[str]) -> tuple[Iterable[Any], bool]:
     """The rows, and whether the caller gave just one. Spans lie in the last of the `columns`."""
     table = as_columns(data)
     if compat.is_map_batch(data) or table is not data:
-        dataset.check_columns(columns, list(table))
+        raw_rows.check_columns(columns, list(table))
         by_row = zip(*(table[name] for name in columns), strict=True)
         return [dict(zip(columns, values, strict=True)) for values in by_row], False
     if isinstance(data, Mapping):
@@ -25,7 +26,7 @@ def as_rows(data: Any, columns: list[str]) -> tuple[Iterable[Any], bool]:
     if isinstance(data, str | Mapping):
         return [data], True
     if getattr(data, "column_names", None):
-        dataset.check_columns(columns, data.column_names)
+        raw_rows.check_columns(columns, data.column_names)
         return data.select_columns(list(dict.fromkeys(columns))).with_format(None), False
     if hasattr(data, "columns") or not isinstance(data, Iterable):
         raise TypeError(f"Expected one row, a list or a dataset, but got {type(data).__name__}.")
@@ -39,7 +40,7 @@ def in_batches(rows: Iterable[Any], columns: list[str], size: int) -> Iterator[d
     while batch := list(islice(remaining, size)):
         if len(columns) == 1:  # Then a row may be just its text.
             batch = [row if isinstance(row, Mapping) else {columns[0]: row} for row in batch]
-        yield {name: dataset.column_of(batch, name, first_row) for name in columns}
+        yield {name: raw_rows.column_of(batch, name, first_row) for name in columns}
         first_row += len(batch)
 
 

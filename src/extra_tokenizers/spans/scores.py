@@ -9,14 +9,14 @@ from functools import cache
 from itertools import pairwise
 from typing import Any
 
-from extra_tokenizers.dataset import column_of
 from extra_tokenizers.pinyin.han import HAN, count_han
-from extra_tokenizers.spans import annotations, tags
-from extra_tokenizers.spans.annotations import EntityReader
+from extra_tokenizers.spans import annotations, gold_answers, tags
+from extra_tokenizers.spans.annotations import VERDICT, ColumnFormat, EntityReader, OffsetUnit
 from extra_tokenizers.spans.notes import Notes
 from extra_tokenizers.spans.tags import Labels, Span
 from extra_tokenizers.utils.aliases import Split
 from extra_tokenizers.utils.containers import as_list
+from extra_tokenizers.utils.raw_rows import column_if_any, column_of
 
 _ARTICLE = re.compile(r"\b(a|an|the)\b")
 _TOKEN = re.compile(rf"[{HAN}]|[^\s{HAN}]+")
@@ -30,11 +30,12 @@ def score_entities(
     entities: str = "entities",
     labels: Labels | None = None,
     detailed: bool = False,
+    offset_unit: OffsetUnit | None = None,
 ) -> dict[str, float]:
     """`precision`, `recall` and `f1` over all entities, and each type's F1, such as `LOC_f1`.
 
     An entity is right if its start, end and label are. On BIO and BIOES tags that equals
-    seqeval's default mode.
+    seqeval's default mode. Rows that Prodigy marks as rejected or ignored are left out.
 
     Args:
         data: The raw rows, in any form that `encode_entities` takes. Gold spans may overlap.
@@ -43,14 +44,17 @@ def score_entities(
         labels: Needed only to name integer tags, unless the column has a `ClassLabel`.
         detailed: Add each type's precision, recall and number of gold entities, such as
             `LOC_precision`, `LOC_recall` and `LOC_support`.
+        offset_unit: As in `encode_entities`, for the gold spans. Predictions count characters.
     """
     texts = column_of(data, text)
     entries = column_of(data, entities, optional=True)
     predictions = _one_for_each(predictions, len(texts))
-    gold_reader = _reader_for(entries, labels, annotations.class_names_in(data, entities))
+    verdicts = column_if_any(data, VERDICT) or [None] * len(texts)
+    column = ColumnFormat.of(data, entities, offset_unit)
+    gold_reader = _reader_for(entries, labels, column)
     # Predicted ids are the model's, so `labels` names them even if the column has other names.
-    class_names = gold_reader.class_names if labels is None else None
-    predicted_reader = _reader_for([*entries, *predictions], labels, class_names)
+    predicted_column = ColumnFormat(class_names=column.class_names if labels is None else None)
+    predicted_reader = _reader_for([*entries, *predictions], labels, predicted_column)
 
     gold: Counter[str] = Counter()
     predicted: Counter[str] = Counter()
@@ -59,6 +63,9 @@ def score_entities(
     for row, (row_text, entry, prediction) in enumerate(
         zip(texts, entries, predictions, strict=True)
     ):
+        if annotations.is_rejected(verdicts[row]):
+            notes.add({"rejected": 1}, row)
+            continue
         counts: Counter[str] = Counter()
         with annotations.naming(entities, row):
             gold_spans = set(gold_reader.read(entry, row_text, counts))
@@ -79,7 +86,7 @@ def score_entities(
 
 
 def score_answers(
-    data: Split, predictions: Sequence[Any], *, answers: str = "answers"
+    data: Split, predictions: Sequence[Any], *, answers: str = "answers", context: str = "context"
 ) -> dict[str, float]:
     """SQuAD's `exact_match` and `f1`, by the best of each question's gold answers.
 
@@ -88,16 +95,19 @@ def score_answers(
     question.
 
     Args:
-        data: The raw rows. Only the `answers` column is read. It may hold just lists of strings.
+        data: The raw rows. The `answers` column may hold just lists of strings. The `context`
+            is read if it is there, for the spelling of an answer that has become a number.
         predictions: For each row, a result of `predict_answers` or just its text. Of several
             answers, the first counts.
     """
     entries = column_of(data, answers)
+    contexts = column_if_any(data, context) or [None] * len(entries)
     exact_match = 0.0
     f1 = 0.0
     for row, prediction in enumerate(_one_for_each(predictions, len(entries))):
         with annotations.naming(answers, row):
-            gold = [_tokens(text) for text, _ in annotations.read_answers(entries[row])]
+            gold_texts = gold_answers.read_answers(entries[row], str(contexts[row] or ""))
+        gold = [_tokens(text) for text, _ in gold_texts]
         accepted = [tokens for tokens in gold if tokens] or [[]]
         predicted = _tokens(_text_of(prediction, row))
         exact_match += predicted in accepted
@@ -106,29 +116,26 @@ def score_answers(
     return {"exact_match": exact_match / count, "f1": f1 / count}
 
 
-def _reader_for(
-    entries: list[Any], labels: Labels | None, class_names: list[str] | None
-) -> EntityReader:
+def _reader_for(entries: list[Any], labels: Labels | None, column: ColumnFormat) -> EntityReader:
     """A spelling of tags is decided from all the rows at once."""
     spelled = {tag for entry in entries for tag in as_list(entry) or () if isinstance(tag, str)}
     if labels is None:
-        return EntityReader(tags.parse([tags.OUTSIDE, *spelled]), [], class_names)
+        return EntityReader(tags.parse([tags.OUTSIDE, *spelled]), [], column)
     scheme = tags.Scheme(labels)
-    return EntityReader(tags.parse(spelled) | scheme.by_name, scheme.names, class_names)
+    return EntityReader(tags.parse(spelled) | scheme.by_name, scheme.names, column)
 
 
 def _read_prediction(prediction: object, text: str | list[str], reader: EntityReader) -> list[Span]:
     items = annotations.items_of(prediction)
-    if annotations.are_tags(items):
-        return reader.read_tags(items, len(text))
     first = items[0] if items and isinstance(items[0], Mapping) else {}
-    if "entity" in first and "index" in first:
+    if annotations.are_tags(items):
+        spans = reader.read_tags(items, len(text))
+    elif "entity" in first and "index" in first:
         spans = _group_pipeline_tokens(items)
     else:
-        spans = [span for item in items for span, _ in annotations.read_span(item)]
-    if "word" in first and isinstance(text, str):  # The pipeline may count the space before a word.
-        return [_without_leading_space(span, text) for span in spans]
-    return spans
+        spans = [span for item in items for span, _ in annotations.read_span(item, ColumnFormat())]
+    # As for the gold ones. The pipeline may count the space before a word.
+    return annotations.trimmed(spans, text, Counter())
 
 
 def _group_pipeline_tokens(tokens: list[Mapping[str, Any]]) -> list[Span]:
@@ -145,10 +152,6 @@ def _group_pipeline_tokens(tokens: list[Mapping[str, Any]]) -> list[Span]:
             [meanings[token["entity"]] for token in tokens], gaps
         )
     ]
-
-
-def _without_leading_space(span: Span, text: str) -> Span:
-    return span._replace(start=span.end - len(text[span.start : span.end].lstrip()))
 
 
 def _scores(right: int, predicted: int, gold: int) -> dict[str, float]:

@@ -2,7 +2,8 @@
 
 Taking each word's best tag alone lets one weak tag break an entity into fragments. A sequence is
 legal if `encode_entities` could have written it. With only B and I tags it may also be IOB1, in
-which an entity starts with I, and B only parts two neighbours of one type.
+which an entity starts with I, and B only parts two neighbours of one type. With only I and E tags
+it may likewise be IOE1, in which E only ends an entity that such a neighbour follows.
 """
 
 from itertools import pairwise
@@ -76,6 +77,7 @@ class TagSearch:
         self._scheme = scheme
         positions = {position for position, _ in scheme.tags}
         self._may_be_iob1 = positions == {OUTSIDE, "B", "I"}
+        self._may_be_ioe1 = positions == {OUTSIDE, "I", "E"}
         self._grammars: list[_Grammar] = []  # Made on first use, as most texts need no search.
 
     def best_ids(self, logits: Array, breaks: list[int]) -> list[int]:
@@ -110,18 +112,22 @@ class TagSearch:
         spans = tags.to_spans([scheme.tags[tag_id] for tag_id in ids], breaks)
         if all(ids[start:end] == scheme.ids(label, end - start) for start, end, label in spans):
             return True
-        if not self._may_be_iob1:
+        if not (self._may_be_iob1 or self._may_be_ioe1):
             return False
-        for start, _, label in spans:
-            is_first = start == 0 or start in breaks
-            previous = (OUTSIDE, "") if is_first else scheme.tags[ids[start - 1]]
-            follows_its_type = previous[0] != OUTSIDE and previous[1] == label
-            if scheme.tags[ids[start]][0] == "B" and not follows_its_type:
-                return False
-        return True
+        # The words at which an entity directly follows one of its type.
+        joints = {
+            span.start
+            for before, span in pairwise(spans)
+            if (before.end, before.label) == (span.start, span.label) and span.start not in breaks
+        }
+        return all(
+            (scheme.tags[ids[start]][0] != "B" or start in joints)
+            and (scheme.tags[ids[end - 1]][0] != "E" or end in joints)
+            for start, end, _ in spans
+        )
 
     def _readings(self) -> list[list[_State]]:
-        """The states of the scheme as it is written, and then those of IOB1 if it may be that."""
+        """The states of the scheme as it is written, and then of IOB1 or IOE1 if it may be that."""
         scheme = self._scheme
         outside = _State(scheme.outside, None, opens=True, closes=True)
         as_written = [outside]
@@ -134,11 +140,14 @@ class TagSearch:
                 as_written.append(_State(middle, label, False, False, True, is_extensible=True))
             if last is not None:
                 as_written.append(_State(last, label, False, True, extends=True))
-        if not self._may_be_iob1:
+        if not (self._may_be_iob1 or self._may_be_ioe1):
             return [as_written]
-        iob1 = [outside]
+        sparing = [outside]
         for tag_id, (position, label) in enumerate(scheme.tags):
             if position != OUTSIDE:
-                opens = position == "I"
-                iob1.append(_State(tag_id, label, opens, True, extends=True, is_extensible=True))
-        return [as_written, iob1]
+                opens = position != "B"
+                closes = position != "E"
+                sparing.append(
+                    _State(tag_id, label, opens, closes, extends=True, is_extensible=True)
+                )
+        return [as_written, sparing]

@@ -21,7 +21,7 @@ _SPELLINGS = [
     re.compile("(?P<position>[BIMELSU])(?P<type>)", _FLAGS),  # B, I, E, S
 ]
 _MARKER = re.compile(r"\[.*\]|<.*>|X|PAD")
-"""Labels that some models have for padding, special tokens and later pieces."""
+"""Labels for padding, special tokens and later pieces, which mark no entity."""
 _SAME_AS = {"M": "I", "L": "E", "U": "S"}  # BMES and BILOU are BIOES by other names.
 
 
@@ -53,6 +53,10 @@ def parse(names: Iterable[str]) -> dict[str, Tag]:
             best = matched
     for name, (position, entity_type) in best.items():
         tags[name] = _SAME_AS.get(position, position), entity_type
+    for name in inside:
+        # Among bare type names, X may be one too.
+        if name not in best and _MARKER.fullmatch(name) and (best or not name.isalpha()):
+            tags[name] = OUTSIDE, ""
     return tags
 
 
@@ -111,14 +115,19 @@ class Scheme:
         self.names = _names_in_order(labels)
         are_names = all(isinstance(name, str) for name in self.names)
         self.by_name = parse(self.names) if are_names else {}
-        if (OUTSIDE, "") not in self.by_name.values():
+        if not (are_names and OUTSIDE in map(str.upper, self.names)):
             raise ValueError(
                 "labels must be a list of tags or an id2label, with 'O' among them, such as "
                 f"['O', 'B-LOC', 'I-LOC']. Found {labels!r}."
             )
         self.tags = [self.by_name[name] for name in self.names]
-        self.id_of = {tag: index for index, tag in enumerate(self.tags)}
-        if len(self.id_of) < len(self.names):
+        real_ids = [
+            index
+            for index, name in enumerate(self.names)
+            if self.tags[index][0] != OUTSIDE or name.upper() == OUTSIDE  # Not [PAD] and the like.
+        ]
+        self.id_of = {self.tags[index]: index for index in real_ids}
+        if len(self.id_of) < len(real_ids):
             raise ValueError(f"labels holds a tag twice: {self.names}.")
         self.outside = self.id_of[OUTSIDE, ""]
         # A type that lacks a tag gets the nearest one that decodes to the same entity.
@@ -142,6 +151,11 @@ class Scheme:
         else:
             ids = [roles.first, *[roles.middle] * (count - 2), roles.last]
         return None if None in ids else ids  # type: ignore[return-value]
+
+    def continuation(self, tag_id: int) -> int:
+        """The id for the later pieces of a word with this tag: I after B, or else the same."""
+        position, label = self.tags[tag_id]
+        return self.id_of.get(("I", label), tag_id) if position == "B" else tag_id
 
     def _first_of(self, positions: str, label: str) -> int | None:
         for position in positions:

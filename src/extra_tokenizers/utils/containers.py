@@ -15,7 +15,7 @@ def as_list(value: Any) -> list[Any] | None:
         return value
     if isinstance(value, str | bytes | bytearray | Mapping | Set) or hasattr(value, "columns"):
         return None
-    if isinstance(value, pa.Array | pa.ChunkedArray) and _holds_json(value.type):
+    if isinstance(value, pa.Array | pa.ChunkedArray) and holds_json(value.type):
         return [_decode_json(item, value.type) for item in value.to_pylist()]
     for method in ("to_pylist", "tolist"):
         if hasattr(value, method):
@@ -60,10 +60,10 @@ def to_arrow(name: str, values: list[Any]) -> pa.Array:
         ) from None
 
 
-def _holds_json(arrow_type: pa.DataType) -> bool:
+def holds_json(arrow_type: pa.DataType) -> bool:
     """Whether the type has `datasets`' `Json` feature, which Arrow gives as serialized text."""
     inner_types = (arrow_type.field(index).type for index in range(arrow_type.num_fields))
-    return isinstance(arrow_type, pa.JsonType) or any(map(_holds_json, inner_types))
+    return isinstance(arrow_type, pa.JsonType) or any(map(holds_json, inner_types))
 
 
 def _decode_json(value: Any, arrow_type: pa.DataType) -> Any:

@@ -1,6 +1,7 @@
 """Running any transformers model for prediction, also under PEFT, `DataParallel` or offloading."""
 
 import inspect
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -12,6 +13,8 @@ from extra_tokenizers.utils.optional import require
 
 if TYPE_CHECKING:
     import torch
+
+_TRANSITIONS = re.compile(r"transition|(^|\.)trans(_?(mat|param|score)\w*)?$|crf", re.IGNORECASE)
 
 
 def unwrap(model: object) -> Any:
@@ -48,7 +51,8 @@ def evaluating(model: "torch.nn.Module") -> Iterator[None]:
 
 def input_device(model: Any) -> "torch.device | str":
     """Where the inputs go. An offloaded model has no device, and its hooks move them itself."""
-    device: torch.device = model.device
+    # A plain module with a `config` has no `device`.
+    device: torch.device = getattr(model, "device", None) or next(model.parameters()).device
     return "cpu" if device.type == "meta" else device
 
 
@@ -76,6 +80,19 @@ def _first_position(model: Any) -> int:
     embeddings = getattr(getattr(model, "base_model", model), "embeddings", None)
     padding_index = getattr(getattr(embeddings, "position_embeddings", None), "padding_idx", None)
     return 0 if padding_index is None else int(padding_index) + 1
+
+
+def has_crf(model: Any) -> bool:
+    """Whether a model has, beside its encoder, a square table that is named as transitions are."""
+    if hasattr(model, "get_base_model"):
+        model = model.get_base_model()
+    encoder = getattr(model, "base_model", None)
+    tables = [*model.named_parameters(recurse=False), *model.named_buffers(recurse=False)]
+    for name, child in model.named_children():
+        if child is not encoder:
+            tables += [*child.named_parameters(name), *child.named_buffers(name)]
+    squares = [name for name, table in tables if table.dim() == 2 and len(set(table.shape)) == 1]
+    return any(map(_TRANSITIONS.search, squares))
 
 
 def accepted_inputs(model: Any, names: list[str]) -> set[str]:
