@@ -54,6 +54,7 @@ def load_model(auto_class, arguments, tokenizer, **settings):
     if arguments.from_scratch:
         config = ChineseBertConfig(vocab_size=len(tokenizer), **SMALL, **settings)
         model = auto_class.from_config(config)
+        model.set_tokenizer(tokenizer)
     else:
         # With this class of configuration, a plain BERT becomes a ChineseBERT too.
         config = ChineseBertConfig.from_pretrained(arguments.checkpoint, **settings)

@@ -14,9 +14,8 @@ import transformers
 from transformers import AutoConfig, AutoTokenizer
 
 from extra_tokenizers.checkpoint.files import FilePath
-from extra_tokenizers.chinesebert import own_code
+from extra_tokenizers.chinesebert import base_names, own_code
 from extra_tokenizers.chinesebert.config import (
-    FROM_BERT,
     MODELS,
     ChineseBertConfig,
     as_chinesebert_config,
@@ -56,8 +55,8 @@ def _wrap(auto_class: Any, load: Callable[..., Any]) -> None:
 
 def _load_config(original: Callable[..., Any], name: FilePath, /, **options: Any) -> Any:
     """`AutoModel*`, `AutoTokenizer`, `pipeline` and PEFT all choose their class by this result."""
-    if _starts_from_bert(name):
-        name = str(name).removeprefix(FROM_BERT)
+    if base_names.is_marked(name):
+        name, _ = base_names.parse(name)
     else:
         result = original(name, **options)
         if not describes_chinesebert(_config_in(result)):
@@ -84,9 +83,12 @@ def _load_tokenizer(
     original: Callable[..., Any], name: FilePath, /, *inputs: Any, **options: Any
 ) -> Any:
     """A class that `tokenizer_config.json` names wins over the model. junnyu's names BERT's."""
-    if _starts_from_bert(name):
-        name = str(name).removeprefix(FROM_BERT)
-        return ChineseBertTokenizer.from_pretrained(name, *inputs, **options)
+    if base_names.is_marked(name):
+        name, changes = base_names.parse(name)
+        settings = {
+            key: changes[key] for key in changes.keys() & {"readings", "context", "phrases"}
+        }
+        return ChineseBertTokenizer.from_pretrained(name, *inputs, **settings | options)
     config = options.get("config")
     _config_is_ours.set(isinstance(config, ChineseBertConfig) or describes_chinesebert(config))
     tokenizer = original(name, *inputs, **options)
@@ -100,14 +102,10 @@ def _load_model(
     model_name: str, original: Callable[..., Any], name: FilePath, /, *inputs: Any, **options: Any
 ) -> Any:
     """The two cases in which a model's class is chosen before, or without, `AutoConfig`."""
-    if _starts_from_bert(name):
+    if base_names.is_marked(name):
         from extra_tokenizers.chinesebert import modeling
 
         return getattr(modeling, model_name).from_pretrained(name, *inputs, **options)
     if describes_chinesebert(options.get("config")):
         options["config"] = as_chinesebert_config(options["config"])
     return original(name, *inputs, **options)
-
-
-def _starts_from_bert(name: object) -> bool:
-    return isinstance(name, str) and name.startswith(FROM_BERT)

@@ -96,7 +96,9 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         normalize = self._normalizer_for(options)
         if normalize:
             batch = batch.map(normalize)
+        extra_outputs = tuple(self._annotators)
         if not UNDERSTOOD.issuperset(options):
+            extra_outputs = tuple(name for name in extra_outputs if _pop_switch(options, name))
             for name in self._call_options:
                 options.pop(name, None)
             overrides.pop_into_batch(options, batch, self._annotators)
@@ -104,8 +106,14 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         texts_per_example = None if batch.is_mixed else batch.side_count
         is_short = not as_arrays and is_one_short_example(batch)
         engine = self._engine()
-        plan = engine.plan(self, (options, more_outputs, texts_per_example, is_short))
+        plan = engine.plan(
+            self, (options, more_outputs + extra_outputs, texts_per_example, is_short)
+        )
         return Call(engine, plan, batch, self._lock)
+
+    def _switches(self) -> list[str]:
+        """The options of a call, beyond transformers', that are on or off."""
+        return [*self._call_options, *(f"return_{name}" for name in self._annotators)]
 
     def _normalizer_for(self, options: Mapping[str, Any]) -> Callable[[str], str] | None:
         """What changes a text before the backend sees it, in a call with these options."""
@@ -149,8 +157,8 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
             return_word_ids: Add the column `word_ids`, with nulls at special tokens.
             return_sequence_ids: Likewise, `sequence_ids`.
             packed: Store an extra output as one `bytes` value a row, which is quick to fetch.
-            **own_options: ChineseBERT's `pinyin` and `pinyin_pair`, DalleBart's
-                `normalize_text`.
+            **own_options: ChineseBERT's `pinyin` and `pinyin_pair`, and
+                `return_pinyin_ids=False` to leave that column out. DalleBart's `normalize_text`.
         """
         options = {
             "truncation": truncation,
@@ -168,10 +176,8 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
             "packed": packed,
         }
         option_checks.check_no_padding(own_options)
-        unknown = own_options.keys() - {
-            *overrides.option_names(self._annotators),
-            *self._call_options,
-        }
+        known = {*overrides.option_names(self._annotators), *self._switches()}
+        unknown = own_options.keys() - known
         if unknown:
             raise TypeError(f"encode_columns() got an unexpected keyword argument {min(unknown)!r}")
         columns: list[NamedColumn] = [("texts", texts)]
@@ -392,3 +398,9 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _lock=ForkSafeLock(), _engines=EngineCache())
         self._record_versions()  # The libraries of this process decide the output from now on.
+
+
+def _pop_switch(options: dict[str, Any], output: str) -> bool:
+    """Whether a call wants an extra output, which it does unless it says otherwise."""
+    wanted = options.pop(f"return_{output}", None)
+    return wanted is None or option_checks.check_switch(f"return_{output}", wanted)

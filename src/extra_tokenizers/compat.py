@@ -79,14 +79,14 @@ class LazyEncoding(BatchEncoding):
         return BatchEncoding, (self.data, self.encodings, None, False, self.n_sequences)
 
 
-class UploadsLoader:
-    """A configuration's mixin: its loader is pushed, though written before the push began."""
+class UploadsEarlyFiles:
+    """A mixin: these files are pushed too, though they were written before the push began."""
 
-    model_type: ClassVar[str]
+    _early_files: ClassVar[tuple[str, ...]]
 
     def _get_files_timestamps(self, working_dir: "str | os.PathLike[Any]") -> dict[str, float]:
         known = super()._get_files_timestamps(working_dir)  # type: ignore[misc]
-        return {name: time for name, time in known.items() if name != f"load_{self.model_type}.py"}
+        return {name: time for name, time in known.items() if name not in self._early_files}
 
 
 def stock_encode(

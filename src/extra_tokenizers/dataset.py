@@ -69,8 +69,7 @@ def encode_dataset(
             "collator finds a column's ids by that."
         )
     texts = [text] if text_pair is None else [text, text_pair]
-    encoding = pop_encoding_options(options)
-    encoding |= {name: options.pop(name) for name in tokenizer._call_options if name in options}
+    encoding = pop_encoding_options(tokenizer, options)
     readings = pop_reading_columns(tokenizer, options)
     encode = partial(_encode_texts, tokenizer, texts, readings, encoding)
     needed = [*texts, *readings.values()]
@@ -81,10 +80,11 @@ def encode_dataset(
     return for_each_split(dataset, options, encode_split)  # type: ignore[no-any-return]
 
 
-def pop_encoding_options(options: dict[str, Any]) -> dict[str, Any]:
+def pop_encoding_options(tokenizer: object, options: dict[str, Any]) -> dict[str, Any]:
     """Remove the options of `encode_columns` from `options`, and return them."""
     check_no_padding(options)
-    return {key: options.pop(key) for key in _ENCODING_OPTIONS if key in options}
+    own = tokenizer._switches() if isinstance(tokenizer, ExtraTokenizer) else []
+    return {key: options.pop(key) for key in (*_ENCODING_OPTIONS, *own) if key in options}
 
 
 def pop_reading_columns(tokenizer: object, options: dict[str, Any]) -> dict[str, str]:

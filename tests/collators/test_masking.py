@@ -136,8 +136,6 @@ def test_wrong_uses_are_refused(bert, bert_folder):
         masker(BertTokenizer.from_pretrained(bert_folder))
     with pytest.raises(ValueError, match="mlm_probability must be"):
         masker(bert, mlm_probability=15)
-    with pytest.raises(ValueError, match="no 'pinyin_ids'"):
-        masker(bert)([{"input_ids": [5]}])
 
 
 def test_the_arguments_of_the_stock_collator(bert):
@@ -176,3 +174,11 @@ def test_habits_from_the_stock_collator(bert):
     assert collator.whole_word_probability == 0
     with pytest.raises(ValueError, match="return_tensors must be"):
         collator(rows, "jax")
+
+
+def test_rows_without_pinyin_are_read_before_they_are_masked(bert):
+    def masked(**options):
+        collator = DataCollatorForPinyinMaskedLM(bert, return_tensors=None, segmenter=list, seed=0)
+        return collator([bert(text, **options) for text in SENTENCES]).data
+
+    assert masked(return_pinyin_ids=False) == masked()

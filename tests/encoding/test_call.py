@@ -233,3 +233,9 @@ def test_a_row_that_is_too_long_is_still_warned_of(bert, length):
     assert not tokenizer.deprecation_warnings
     tokenizer("猫" * length)
     assert tokenizer.deprecation_warnings
+
+
+@pytest.mark.parametrize("given", [SENTENCES[0], SENTENCES, [SENTENCES[0], SENTENCES[1:3]], []])
+def test_pinyin_can_be_left_out(bert, given):
+    expected = {name: rows for name, rows in bert(given).items() if name != "pinyin_ids"}
+    assert bert(given, return_pinyin_ids=False).data == expected

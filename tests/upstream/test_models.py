@@ -49,7 +49,10 @@ class ModelTester:
     test_bc_cache_name_forward=("needs 3 dimensions", "Multiple choice needs an axis of choices."),
     test_inputs_embeds=NEEDS_IDS,
     test_inputs_embeds_matches_input_ids=NEEDS_IDS,
-    test_load_with_mismatched_shapes=("needs pinyin_ids", "It ends with a call on the ids alone."),
+    test_load_with_mismatched_shapes=(
+        "set_tokenizer",
+        "It ends with a call on ids of no known vocabulary.",
+    ),
     test_model_weights_reload_no_missing_tied_weights=(
         "would be left random",
         "It loads a file with no encoder in it, which we refuse.",

@@ -7,6 +7,9 @@ import os
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from extra_tokenizers.utils.collecting import without_gc
+from extra_tokenizers.utils.locking import ForkSafeLock
+
 FilePath: TypeAlias = str | os.PathLike[str]
 
 MAX_DEPTH = 64
@@ -57,8 +60,8 @@ def read_json(path: FilePath) -> dict[str, Any]:
     """A file that holds one JSON object."""
     text = read_text(path)
     try:
-        content = json.loads(text)
-        too_deep = _is_too_deep(content)
+        with ForkSafeLock():
+            content, too_deep = without_gc(_parse_json, text)
     except RecursionError:
         too_deep = True
     except ValueError as error:
@@ -112,6 +115,12 @@ def checksum(path: Path) -> str:
     """A hash of the file that other line ends, indentation or a byte-order mark do not change."""
     content = path.read_bytes().removeprefix(codecs.BOM_UTF8).translate(None, b" \t\r\n")
     return hashlib.sha256(content).hexdigest()[:32]
+
+
+def _parse_json(text: str) -> tuple[Any, bool]:
+    """The content, and whether it is nested too deeply."""
+    content = json.loads(text)
+    return content, _is_too_deep(content)
 
 
 def _is_too_deep(content: object) -> bool:

@@ -14,6 +14,7 @@ from extra_tokenizers.encoding import placing
 from extra_tokenizers.encoding.engine import Engine
 from extra_tokenizers.pinyin.han import count_han, han_char
 from extra_tokenizers.pinyin.homophones import Homophones
+from extra_tokenizers.pinyin.id_tables import texts_of
 from extra_tokenizers.pinyin.transcriber import Transcriber
 from extra_tokenizers.utils.aliases import Numbers
 from extra_tokenizers.utils.ragged import (
@@ -44,13 +45,9 @@ class Characters:
         for index, token in engine.snapshot.added_tokens.items():
             self.is_special[index] = token.special
 
-        # A line break has no reading and ends a phrase. One more, at the end, stands for -100.
-        self._tokens = [
-            "\n" if is_special or not token else token
-            for token, is_special in zip(tokens, self.is_special.tolist(), strict=True)
-        ]
-        self._tokens.append("\n")
-        texts = [token.removeprefix("##") or token for token in self._tokens]
+        # The last text stands for -100.
+        texts = texts_of(tokens, np.flatnonzero(self.is_special).tolist())
+        self._texts = texts
         self._codes = code_points("".join(texts))
         self._lengths = lengths_of(texts)
         self._starts = boundaries(self._lengths)[:-1]
@@ -67,7 +64,7 @@ class Characters:
         text       \\n     银  行  ing    \\n
         readings   0     yin2 hang2  0
         """
-        break_id = len(self._tokens) - 1
+        break_id = len(self._texts) - 1
         wrong = ids[((ids < 0) & (ids != -100)) | (ids >= break_id)]
         if wrong.size:
             raise ValueError(f"input_ids holds {wrong[0]}, which is not an id of this vocabulary.")
@@ -103,7 +100,7 @@ class Characters:
 
     @cached_property
     def _homophones(self) -> Homophones:
-        return Homophones(self._transcriber, filter(None, map(han_char, self._tokens)))
+        return Homophones(self._transcriber, filter(None, map(han_char, self._texts)))
 
     def homophones(self, char: str, tone: bool) -> list[str]:
         if len(check_text(char, sys.maxsize, name="char")) != 1:

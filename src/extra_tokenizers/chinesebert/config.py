@@ -8,7 +8,9 @@ from transformers import BertConfig
 
 from extra_tokenizers.checkpoint import saving
 from extra_tokenizers.checkpoint.files import FilePath
-from extra_tokenizers.compat import UploadsLoader
+from extra_tokenizers.compat import UploadsEarlyFiles
+
+USUAL_MASK_ID = 103
 
 _TASKS = (
     "MaskedLM",
@@ -21,27 +23,23 @@ MODELS = {"ChineseBertModel": "AutoModel"} | {
     f"ChineseBertFor{task}": f"AutoModelFor{task}" for task in _TASKS
 }
 """Each of the models, and the Auto class that gives it."""
-FROM_BERT = "chinesebert:"
-"""Goes before a plain BERT's name, to mean the ChineseBERT that starts from it.
-
-PEFT records a model's `name_or_path` in an adapter, and later hands just that to an Auto class.
-"""
 
 
-class ChineseBertConfig(UploadsLoader, BertConfig):
+class ChineseBertConfig(UploadsEarlyFiles, BertConfig):
     """BERT's configuration. The defaults are those of `ShannonAI/ChineseBERT-base`.
 
     Args:
         mlp: Token classification uses the authors' two-layer head.
-        mask_token_id: If this id comes with pinyin, the masked LM hides it, or without labels
-            warns. None turns both off.
+        mask_token_id: If this id comes with pinyin, the masked LM keeps that from the encoder. It
+            follows the model's tokenizer. None turns the guard off.
     """
 
     model_type = "chinesebert"
+    _early_files = ("load_chinesebert.py",)
 
     vocab_size: int = 23236
     mlp: bool = False
-    mask_token_id: int | None = 103
+    mask_token_id: int | None = USUAL_MASK_ID
 
     @classmethod
     def get_config_dict(

@@ -17,12 +17,24 @@ from transformers.modeling_outputs import (
 )
 from transformers.models.bert import modeling_bert as bert
 
-from extra_tokenizers.chinesebert.config import ChineseBertConfig, as_chinesebert_config
-from extra_tokenizers.chinesebert.model.batches import check_ids, hide_answers, leaks
+from extra_tokenizers.chinesebert.config import (
+    USUAL_MASK_ID,
+    ChineseBertConfig,
+    as_chinesebert_config,
+)
+from extra_tokenizers.chinesebert.model.batches import (
+    check_ids,
+    has_leak,
+    in_either_order,
+    without_answers,
+)
 from extra_tokenizers.chinesebert.model.embeddings import ChineseBertEmbeddings, Extras
 from extra_tokenizers.chinesebert.pretrained import (
     ChineseBertPreTrainedModel as ChineseBertPreTrainedModel,
 )
+
+_USUAL_SIZES = (21128, 23236)
+"""The vocabularies of Chinese BERT and of ChineseBERT."""
 
 # sentence-transformers reads a model's outputs off these annotations, so they name BERT's classes.
 EncoderOutput: TypeAlias = BaseModelOutputWithPoolingAndCrossAttentions | tuple[Tensor, ...]
@@ -31,9 +43,10 @@ AnswerOutput: TypeAlias = QuestionAnsweringModelOutput | tuple[Tensor, ...]
 
 
 class ChineseBertModel(ChineseBertPreTrainedModel, bert.BertModel):
-    """The encoder. `pinyin_ids` is `[B, L, 8]`, or flat as `[B, 8 * L]`.
+    """The encoder. Without `pinyin_ids`, it reads them from `input_ids` as its tokenizer would.
 
-    `inputs_embeds` replaces the token look-up alone: glyph and pinyin still need their ids.
+    They are `[B, L, 8]`, or flat as `[B, 8 * L]`. The arguments may also come in BERT's order.
+    `inputs_embeds` replaces the token look-up alone: glyph and pinyin still need `input_ids`.
     """
 
     _no_split_modules = ["ChineseBertEmbeddings", "BertLayer"]  # noqa: RUF012
@@ -44,6 +57,7 @@ class ChineseBertModel(ChineseBertPreTrainedModel, bert.BertModel):
         self.embeddings: ChineseBertEmbeddings = ChineseBertEmbeddings(config)
         self.post_init()  # type: ignore[no-untyped-call]
 
+    @in_either_order
     def forward(
         self,
         input_ids: Tensor | None = None,
@@ -59,11 +73,21 @@ class ChineseBertModel(ChineseBertPreTrainedModel, bert.BertModel):
         caches = {"cache": cache, "past_key_values": past_key_values}
         kwargs |= {name: value for name, value in caches.items() if value is not None}
         input_ids, pinyin_ids = check_ids(input_ids, pinyin_ids)
-        extras: Any = Extras(pinyin_ids, token_type_ids, inputs_embeds)
+        if pinyin_ids is None and self.config.is_decoder:
+            raise ValueError(
+                "A decoder needs pinyin_ids: read in context, they would show it the later tokens."
+            )
+        extras: Any = Extras(pinyin_ids, token_type_ids, inputs_embeds, attention_mask)
         output: EncoderOutput = super().forward(
             input_ids, attention_mask, extras, position_ids, **kwargs
         )
         return output
+
+    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *args: Any) -> None:
+        if self.pooler is None:  # The authors' models all have one, whether they use it or not.
+            for name in ("weight", "bias"):
+                state_dict.pop(f"{prefix}pooler.dense.{name}", None)
+        super()._load_from_state_dict(state_dict, prefix, *args)
 
 
 class _TaskModel(ChineseBertPreTrainedModel):
@@ -80,6 +104,7 @@ class _TaskModel(ChineseBertPreTrainedModel):
         self.bert: Any = ChineseBertModel(config, add_pooling_layer=has_pooler)
         self.post_init()  # type: ignore[no-untyped-call]
 
+    @in_either_order
     def forward(
         self,
         input_ids: Tensor | None = None,
@@ -93,7 +118,7 @@ class _TaskModel(ChineseBertPreTrainedModel):
         past_key_values: Cache | None = None,
         **kwargs: Any,
     ) -> MaskedOutput:
-        input_ids, pinyin_ids = self._prepare(input_ids, pinyin_ids, labels)
+        input_ids, pinyin_ids = self._prepare(input_ids, pinyin_ids, attention_mask, labels)
         labels = None if labels is None else self._prepare_labels(labels)
         shared = attention_mask, token_type_ids, position_ids, inputs_embeds
         total = kwargs.pop("num_items_in_batch", None)
@@ -104,8 +129,12 @@ class _TaskModel(ChineseBertPreTrainedModel):
         return _share_loss(output, labels, total)
 
     def _prepare(
-        self, input_ids: Tensor | None, pinyin_ids: Tensor | None, labels: Tensor | None
-    ) -> tuple[Tensor, Tensor]:
+        self,
+        input_ids: Tensor | None,
+        pinyin_ids: Tensor | None,
+        attention_mask: Tensor | None,
+        labels: Tensor | None,
+    ) -> tuple[Tensor, Tensor | None]:
         return check_ids(input_ids, pinyin_ids)
 
     def _prepare_labels(self, labels: Tensor) -> Tensor:
@@ -165,43 +194,65 @@ class ChineseBertForMultipleChoice(_TaskModel, bert.BertForMultipleChoice):
         return {name: ids[None] for name, ids in super().dummy_inputs.items()}
 
     def _prepare(
-        self, input_ids: Tensor | None, pinyin_ids: Tensor | None, labels: Tensor | None
-    ) -> tuple[Tensor, Tensor]:
+        self,
+        input_ids: Tensor | None,
+        pinyin_ids: Tensor | None,
+        attention_mask: Tensor | None,
+        labels: Tensor | None,
+    ) -> tuple[Tensor, Tensor | None]:
         input_ids, pinyin_ids = check_ids(input_ids, pinyin_ids, dims=3)
-        return input_ids, pinyin_ids.flatten(0, 1)
+        return input_ids, None if pinyin_ids is None else pinyin_ids.flatten(0, 1)
 
 
 class ChineseBertForMaskedLM(_TokenTaskModel, bert.BertForMaskedLM):
     """Predicts masked tokens. `DataCollatorForPinyinMaskedLM` masks as the authors did.
 
-    The stock collator leaves the answer's pinyin under each `[MASK]`. Given such a batch with its
-    `labels`, this model hides the pinyin of every token that was replaced.
+    The stock collator leaves the answer's pinyin under each `[MASK]`. This model reads such a
+    batch's pinyin again from its ids or, if it cannot read, zeroes that pinyin.
     """
 
-    _warned_of_leak = False
+    _warned_of_mask = False
 
     def _prepare(
-        self, input_ids: Tensor | None, pinyin_ids: Tensor | None, labels: Tensor | None
-    ) -> tuple[Tensor, Tensor]:
+        self,
+        input_ids: Tensor | None,
+        pinyin_ids: Tensor | None,
+        attention_mask: Tensor | None,
+        labels: Tensor | None,
+    ) -> tuple[Tensor, Tensor | None]:
         input_ids, pinyin_ids = check_ids(input_ids, pinyin_ids)
         mask_id = self.config.mask_token_id
-        if mask_id is None:
+        if mask_id is None or pinyin_ids is None:
             return input_ids, pinyin_ids
-        if labels is not None:
-            return input_ids, hide_answers(input_ids, pinyin_ids, labels, mask_id)
-        if not self._warned_of_leak and leaks(input_ids, pinyin_ids, mask_id):
-            self._warned_of_leak = True
+        reader = self.bert.embeddings.reader
+        if reader is None:
+            self._warn_if_mask_is_guessed()
+            safe = without_answers(input_ids, pinyin_ids, labels, mask_id)
+        else:
+            safe = reader(input_ids, attention_mask).to(pinyin_ids.device)
+        return input_ids, torch.where(has_leak(input_ids, pinyin_ids, mask_id), safe, pinyin_ids)
+
+    def _warn_if_mask_is_guessed(self) -> None:
+        config = self.config
+        is_guessed = config.mask_token_id == USUAL_MASK_ID and config.vocab_size not in _USUAL_SIZES
+        if (
+            self.training
+            and is_guessed
+            and not (self._warned_of_mask or torch.compiler.is_compiling())
+        ):
+            self._warned_of_mask = True
             warnings.warn(
-                "[MASK] tokens still carry pinyin, which gives the answer away. Zero their "
-                "pinyin_ids, or pass labels, by which the model hides that pinyin itself.",
+                f"This model does not know its tokenizer, and takes id {USUAL_MASK_ID} for [MASK]. "
+                "With another id, the masked tokens' pinyin gives the answers away. Call "
+                "model.set_tokenizer(tokenizer).",
                 stacklevel=2,
             )
-        return input_ids, pinyin_ids
 
 
 class ChineseBertForQuestionAnswering(_TaskModel, bert.BertForQuestionAnswering):
     """Finds the span that answers a question."""
 
+    @in_either_order
     def forward(  # type: ignore[override]
         self,
         input_ids: Tensor | None = None,

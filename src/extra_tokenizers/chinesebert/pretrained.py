@@ -1,36 +1,34 @@
-"""What ChineseBERT's models share: loading other people's weights, and the glyph table."""
+"""What ChineseBERT's models share: loading and saving, their tokenizer, and the glyph table."""
 
-import re
-import warnings
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import transformers
 from torch import Tensor, nn
-from transformers.models.bert.modeling_bert import BertForTokenClassification, BertPreTrainedModel
 from transformers.utils.import_utils import is_peft_available
 from transformers.utils.peft_utils import find_adapter_config_file
 
 from extra_tokenizers.checkpoint.files import FilePath, read_json
 from extra_tokenizers.checkpoint.saving import is_ours
-from extra_tokenizers.chinesebert import own_code
+from extra_tokenizers.chinesebert import base_names, id_reading, own_code
 from extra_tokenizers.chinesebert.config import (
-    FROM_BERT,
     MODELS,
+    USUAL_MASK_ID,
     ChineseBertConfig,
     as_chinesebert_config,
     loader_map,
 )
-from extra_tokenizers.chinesebert.model import weights
-from extra_tokenizers.chinesebert.model.embeddings import ChineseBertEmbeddings
+from extra_tokenizers.chinesebert.id_reading import IdReading
+from extra_tokenizers.chinesebert.loading import CheckedLoading, model_in
+from extra_tokenizers.chinesebert.model.reader import PinyinReader
+from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
+from extra_tokenizers.compat import UploadsEarlyFiles
+from extra_tokenizers.pinyin.id_tables import IdTables
 from extra_tokenizers.pinyin.syllables import WIDTH
 
 
-class _LoadAgain(Exception):
-    """The weights' names have shown that `from_pretrained` needs the options in `args[0]`."""
-
-
-class ChineseBertPreTrainedModel(BertPreTrainedModel):
+class ChineseBertPreTrainedModel(UploadsEarlyFiles, CheckedLoading):
     """The base of all the models, and of one with your own head.
 
     `from_pretrained` loads ChineseBERT's weights, under any prefix such as `model.`. From plain
@@ -41,8 +39,10 @@ class ChineseBertPreTrainedModel(BertPreTrainedModel):
     config: ChineseBertConfig
     # Otherwise `Trainer` takes **kwargs to mean that the loss allows for gradient accumulation.
     accepts_loss_kwargs = False
-    # The published weights hold a pooler and an MLM head, which most tasks have no use for.
-    _keys_to_ignore_on_load_unexpected = ["position_ids", r"pooler\.", r"^cls\."]  # noqa: RUF012
+    _early_files = (id_reading.FILENAME,)
+
+    def __init__(self, config: ChineseBertConfig, *inputs: Any, **kwargs: Any) -> None:
+        super().__init__(as_chinesebert_config(config), *inputs, **kwargs)
 
     @property
     def dummy_inputs(self) -> dict[str, Tensor]:
@@ -50,17 +50,17 @@ class ChineseBertPreTrainedModel(BertPreTrainedModel):
         input_ids = super().dummy_inputs["input_ids"]
         return {"input_ids": input_ids, "pinyin_ids": input_ids.new_zeros(*input_ids.shape, WIDTH)}
 
-    def __init__(self, config: ChineseBertConfig, *inputs: Any, **kwargs: Any) -> None:
-        super().__init__(as_chinesebert_config(config), *inputs, **kwargs)
+    # Loading and saving
 
     @classmethod
     def from_pretrained(
         cls, pretrained_model_name_or_path: FilePath | None, *inputs: Any, **options: Any
     ) -> Any:
-        """Load a folder or a Hub repository, with transformers' usual arguments."""
+        """Load a folder or a Hub repository, with transformers' usual arguments.
+
+        The model reads pinyin as the checkpoint's tokenizer does.
+        """
         name = pretrained_model_name_or_path
-        if isinstance(name, str):
-            name = name.removeprefix(FROM_BERT)
         if "config" in options:
             options["config"] = as_chinesebert_config(options["config"])
         is_from_auto_class = "adapter_kwargs" in options and "config" in options
@@ -69,98 +69,130 @@ class ChineseBertPreTrainedModel(BertPreTrainedModel):
             if theirs is not None:
                 return theirs
 
-        base = None if name is None or is_from_auto_class else _bert_under_adapter(name, options)
+        base = None if name is None or is_from_auto_class else _base_of_adapter(name, options)
         if base is None:
-            return cls._load_weights(name, inputs, options)
-        where = {key: options.pop(key) for key in ("revision", "subfolder") if key in options}
-        result = cls._load_weights(base, inputs, options)
-        _model_in(result).load_adapter(
-            str(name), adapter_kwargs=where | {"token": options.get("token")}
-        )
+            return cls._load(name, inputs, options)
+        where: dict[str, Any] = {
+            key: options.pop(key) for key in ("revision", "subfolder") if key in options
+        }
+        result = cls._load(base, inputs, options)
+        where["token"] = options.get("token")
+        adapter_name = options.get("adapter_name")
+        model_in(result).load_adapter(str(name), adapter_name, adapter_kwargs=where)
         return result
 
     @classmethod
-    def _load_weights(
-        cls, name: FilePath | None, inputs: tuple[Any, ...], options: dict[str, Any]
-    ) -> Any:
-        """transformers' own loading, tried again if the weights' names call for other options."""
-        try:
-            result = super().from_pretrained(name, *inputs, **options)
-        except _LoadAgain as again:
-            more = again.args[0]
-        else:
-            _check_guards_have_run(_model_in(result))
-            return result
-        if "key_mapping" in more:
-            more["key_mapping"] |= options.get("key_mapping") or {}
-        if all(options.get(key) == value for key, value in more.items()):
-            raise ValueError(f"These weights do not fit {cls.__name__}, even with {[*more]} set.")
-        return cls._load_weights(name, inputs, options | more)
+    def _load(cls, name: FilePath | None, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
+        checkpoint, changes = base_names.parse(name)
+        result = cls._load_weights(checkpoint, inputs, options)
+        model = model_in(result)
+        if checkpoint is not None:
+            model._read_as_in(checkpoint, _hub_options(options))
+            model._change_reading(changes)
+        return result
 
-    def _adjust_missing_and_unexpected_keys(self, loading_info: Any) -> None:
-        """transformers calls this once the weights are in, and before it reports on them."""
-        missing = loading_info.missing_keys
-        unused = loading_info.unexpected_keys
-        options = self._options_for(missing, unused)
-        if options:
-            for keys in (missing, unused, loading_info.mismatched_keys):
-                keys.clear()  # Report nothing about this attempt.
-            raise _LoadAgain(options)
-
-        source = self.config.name_or_path or "The state dict"
-        loaded = self.state_dict().keys() - missing
-        comparison = weights.Comparison(
-            source, loaded, missing, unused, loading_info.mismatched_keys
-        )
-        comparison.check_shapes(_is_reported_by_transformers)
-        if comparison.is_plain_bert():
-            for embeddings in self._fusing_embeddings():
-                embeddings.start_as_bert()
-            if self.name_or_path:
-                self.name_or_path = f"{FROM_BERT}{self.name_or_path}"
-            missing -= set(filter(weights.is_fusion, missing))
-            warnings.warn(
-                f"{source} is plain BERT: this ChineseBERT computes what it does until it is "
-                "trained, and its glyphs are blank until draw_glyphs is called.",
-                stacklevel=6,
-            )
-        comparison.check_encoder_is_whole(
-            " If only their names differ, pass key_mapping={pattern: replacement}."
-        )
-        if comparison.dropped_heads():
-            warnings.warn(
-                f"{source} holds a trained head that {type(self).__name__} has no place for, and "
-                f"which is dropped: {comparison.dropped_heads()}.",
-                stacklevel=6,
-            )
-        super()._adjust_missing_and_unexpected_keys(loading_info)
-        self._weights_are_checked = True
-
-    def _options_for(self, missing: set[str], unused: set[str]) -> dict[str, Any]:
-        """The options of `from_pretrained` under which the unused weights would find a place."""
-        usual_names = weights.without_prefix(unused)
-        if usual_names and any(map(weights.is_encoder, missing)):
-            return {"key_mapping": {f"^{re.escape(old)}$": new for old, new in usual_names.items()}}
-        if weights.TWO_LAYER_HEAD in unused and isinstance(self, BertForTokenClassification):
-            return {"mlp": True}
-        return {}
-
-    def save_pretrained(self, *args: Any, **kwargs: Any) -> None:
-        """Save as transformers does, under this model's weight names and not the source's."""
+    def save_pretrained(self, save_directory: FilePath, *args: Any, **kwargs: Any) -> None:
+        """Save as transformers does, and how the model reads pinyin. The weights get our names."""
         kwargs.setdefault("save_original_format", False)
         if is_ours(type(self)):  # Whatever code the source named, this class is what was trained.
             self.config.auto_map = loader_map()
-        super().save_pretrained(*args, **kwargs)
+        is_main_process = args[0] if args else kwargs.get("is_main_process", True)
+        if is_main_process and not Path(save_directory).is_file():
+            id_reading.save(self._fusing_embeddings().reading, Path(save_directory))
+        super().save_pretrained(save_directory, *args, **kwargs)
+
+    @classmethod
+    def register_for_auto_class(cls, auto_class: str | type = "AutoModel") -> None:
+        """As in transformers, for a subclass of your own. This package's keep their loader."""
+        if not is_ours(cls):
+            super().register_for_auto_class(auto_class)  # type: ignore[no-untyped-call]
+
+    # Reading pinyin
+
+    def set_tokenizer(self, tokenizer: ChineseBertTokenizer) -> None:
+        """Read pinyin from `input_ids` as this tokenizer does, and take its mask token.
+
+        Call it on a model that was built from a configuration, after adding tokens, or for other
+        `readings`, `context` or `phrases` than the checkpoint's. The setting is saved.
+        """
+        reading, tables = id_reading.of_tokenizer(tokenizer)
+        self._use_reading(reading, tables, keeps_own_mask=False)
+        self._note_changes_in_name()
+
+    def _read_as_in(self, checkpoint: FilePath, where: dict[str, Any]) -> None:
+        """A model that cannot read still loads, since it may always be given `pinyin_ids`."""
+        try:
+            reading, tables = id_reading.find(checkpoint, where, self.config.vocab_size)
+        except (OSError, ValueError) as error:
+            self._stop_reading(str(error).rstrip("."))
+        else:
+            self._use_reading(reading, tables, keeps_own_mask=True)
+            self._fusing_embeddings().checkpoint_reading = reading
+
+    def _change_reading(self, changes: dict[str, Any]) -> None:
+        """Make the changes that an adapter has recorded."""
+        if not changes:
+            return
+        reading = id_reading.with_changes(self._fusing_embeddings().checkpoint_reading, changes)
+        if reading is None:
+            self._stop_reading("its adapter was trained with another tokenizer than its base's")
+        else:
+            self._use_reading(reading, id_reading.tables_for(reading, "The adapter"), False)
+            self._note_changes_in_name()
+
+    def _use_reading(self, reading: IdReading, tables: IdTables, keeps_own_mask: bool) -> None:
+        for embeddings in self._all_fusing_embeddings():
+            reader = PinyinReader(tables)
+            device = embeddings.position_ids.device  # The weights may be offloaded.
+            embeddings.reader = reader if device.type == "meta" else reader.to(device)
+            embeddings.reading = reading
+        mask_id = self.config.mask_token_id
+        is_own_choice = mask_id is None or (keeps_own_mask and mask_id != USUAL_MASK_ID)
+        if not is_own_choice and reading["mask_token_id"] is not None:
+            self.config.mask_token_id = reading["mask_token_id"]
+
+    def _stop_reading(self, reason: str) -> None:
+        for embeddings in self._all_fusing_embeddings():
+            embeddings.reader = None
+            embeddings.reading = None
+            embeddings.why_no_reader = reason
+
+    def _note_changes_in_name(self) -> None:
+        """So that an adapter of this model finds them again. See `base_names`."""
+        embeddings = self._fusing_embeddings()
+        if embeddings.checkpoint_reading is None or embeddings.reading is None:
+            return
+        changes = id_reading.changes_between(embeddings.checkpoint_reading, embeddings.reading)
+        if changes or base_names.is_marked(self.name_or_path):
+            checkpoint, _ = base_names.parse(str(self.name_or_path))
+            self.name_or_path = base_names.marked(checkpoint, changes)
+            for adapter in getattr(self, "peft_config", {}).values():
+                adapter.base_model_name_or_path = self.name_or_path
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name == "peft_config":  # PEFT is putting an adapter on this model.
+            for adapter in value.values():
+                if adapter.base_model_name_or_path != self.name_or_path:
+                    self._change_reading(base_names.parse(adapter.base_model_name_or_path)[1])
+
+    # The tables of tokens and glyphs
 
     def resize_token_embeddings(self, *args: Any, **kwargs: Any) -> nn.Embedding:
-        """Resize the token table, and the glyph table with it. New tokens get a blank glyph."""
+        """Resize the token table, and the glyph table with it. New tokens get a blank glyph.
+
+        Then call `set_tokenizer`, if the model is to read their pinyin.
+        """
         tokens = super().resize_token_embeddings(*args, **kwargs)
-        table = self._fusing_embeddings()[0].glyph_embeddings.embedding
+        table = self._fusing_embeddings().glyph_embeddings.embedding
         extra = tokens.num_embeddings - len(table.weight)
         if extra != 0:
             resized = nn.functional.pad(table.weight.detach(), (0, 0, 0, extra))
             table.weight = nn.Parameter(resized, table.weight.requires_grad)
             table.num_embeddings = tokens.num_embeddings
+        reading = self._fusing_embeddings().reading
+        if extra > 0 and reading and len(reading["tokens"]) < tokens.num_embeddings:
+            self._stop_reading("it was resized for new tokens")
         return tokens
 
     def draw_glyphs(
@@ -178,44 +210,17 @@ class ChineseBertPreTrainedModel(BertPreTrainedModel):
             tokens: The tokens to draw. The default is all whose glyph is blank, such as those
                 that were added before `resize_token_embeddings`.
         """
-        return self._fusing_embeddings()[0].glyph_embeddings.draw(
-            tokenizer.get_vocab(), fonts, tokens
-        )
-
-    def _fusing_embeddings(self) -> list[ChineseBertEmbeddings]:
-        return [module for module in self.modules() if isinstance(module, ChineseBertEmbeddings)]
-
-    @classmethod
-    def register_for_auto_class(cls, auto_class: str | type = "AutoModel") -> None:
-        """As in transformers, for a subclass of your own. This package's keep their loader."""
-        if not is_ours(cls):
-            super().register_for_auto_class(auto_class)  # type: ignore[no-untyped-call]
+        return self._fusing_embeddings().glyph_embeddings.draw(tokenizer.get_vocab(), fonts, tokens)
 
 
-def _model_in(result: Any) -> Any:
-    return result[0] if isinstance(result, tuple) else result  # With `output_loading_info`.
+def _hub_options(options: dict[str, Any]) -> dict[str, Any]:
+    return {key: options[key] for key in own_code.HUB_OPTIONS if key in options}
 
 
-def _check_guards_have_run(model: ChineseBertPreTrainedModel) -> None:
-    if not vars(model).pop("_weights_are_checked", False):
-        raise RuntimeError(
-            f"transformers {transformers.__version__} loaded the weights without calling "
-            "_adjust_missing_and_unexpected_keys, so extra-tokenizers could not check them, and "
-            "some may be random. Upgrade extra-tokenizers, or install an earlier transformers."
-        )
-
-
-def _bert_under_adapter(name: FilePath, options: dict[str, Any]) -> str | None:
-    """The plain BERT, if `name` is an adapter of a ChineseBERT that was started from one."""
-    if not is_peft_available():
+def _base_of_adapter(name: FilePath, options: dict[str, Any]) -> str | None:
+    """The base model's name, if `name` is an adapter alone. transformers could not parse ours."""
+    is_whole_model = base_names.is_marked(name) or Path(name, "config.json").is_file()
+    if is_whole_model or not is_peft_available():
         return None
-    where = {key: options[key] for key in own_code.HUB_OPTIONS if key in options}
-    path = find_adapter_config_file(str(name), **where)
-    base = str(read_json(path).get("base_model_name_or_path")) if path else ""
-    return base.removeprefix(FROM_BERT) if base.startswith(FROM_BERT) else None
-
-
-def _is_reported_by_transformers(name: str, found: Sequence[int], wanted: Sequence[int]) -> bool:
-    """A head of another shape, or a table with another number of rows, may be intended."""
-    is_table = name.endswith(("embeddings.weight", "embedding.weight"))
-    return not weights.is_encoder(name) or (is_table and found[1:] == wanted[1:])
+    path = find_adapter_config_file(str(name), **_hub_options(options))
+    return read_json(path).get("base_model_name_or_path") if path else None

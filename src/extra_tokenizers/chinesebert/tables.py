@@ -1,6 +1,6 @@
 """A checkpoint's own pinyin tables, in any of the layouts that exist."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from typing import Any, Self
@@ -66,18 +66,21 @@ class Tables:
         return content
 
 
-def find_tables(files: TokenizerFiles) -> dict[str, tuple[Any, str]]:
+def find_tables(files: TokenizerFiles, wanted: Sequence[str]) -> dict[str, tuple[Any, str]]:
     """Take the tables from the saved file, `tokenizer_config.json` or `config/`, in that order."""
     source = files.checkpoint.name
     inline = {name: files.settings.pop(name, None) for name in NAMES}
     saved_path = files.find(SAVED_FILE)
     if saved_path:
-        return {name: (table, str(saved_path)) for name, table in read_json(saved_path).items()}
+        saved = read_json(saved_path)
+        return {name: (saved[name], str(saved_path)) for name in wanted if name in saved}
     if files.saved_by_us:
         raise OSError(f"{source} lacks {SAVED_FILE}, which was saved with the tokenizer.")
 
     tables = {}
     for name, filename in zip(NAMES, LAYOUT.published, strict=True):
+        if name not in wanted:
+            continue
         if inline[name] is not None:
             tables[name] = inline[name], f"{SETTINGS} in {source}"
             continue

@@ -349,7 +349,9 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
     def _read_files(cls, files: TokenizerFiles, arguments: dict[str, Any]) -> dict[str, Any]:
         if files.saved_by_us:
             files.backend_model("WordPiece", cls.__name__)  # Names another model's save as such.
-        found = find_tables(files)
+        found = find_tables(
+            files, NAMES[:2] if arguments.pop("_without_id2pinyin", False) else NAMES
+        )
         for name in NAMES:
             table = arguments.pop(name, None)
             if table is not None:

@@ -91,26 +91,22 @@ class DataCollatorForPinyinMaskedLM(DataCollatorWithExtraFields):
         if items is None:
             return super()._table(rows)
         if items and not isinstance(items[0], Mapping):
-            read = self.tokenizer.convert_ids_to_pinyin_ids
-            items = [{"input_ids": ids, "pinyin_ids": read(ids)} for ids in items]
+            items = [{"input_ids": ids} for ids in items]
         return super()._table(items)
 
     def _pad(self, table: Table) -> dict[str, Any]:
-        if not table.path and "pinyin_ids" not in table.columns:
-            raise ValueError(
-                "The rows have no 'pinyin_ids'. Tokenize with ChineseBertTokenizer. Under Trainer, "
-                "the model's forward must also name pinyin_ids, or the column is dropped."
-            )
         if not table.path:
             _check_no_labels_are_lost(table)
         return super()._pad(table)
 
     def _finish(self, batch: dict[str, Any], table: Table) -> dict[str, Any]:
         ids = batch["input_ids"]
-        pinyin = batch["pinyin_ids"]
         if ids.dtype == object:
             raise ValueError("The rows of 'input_ids' differ in length, so masking needs padding.")
         tokenizer: Any = self.tokenizer
+        if "pinyin_ids" not in batch:  # The authors read a text before they masked it.
+            batch["pinyin_ids"] = tokenizer.convert_ids_to_pinyin_ids(ids)
+        pinyin = batch["pinyin_ids"]
         if not self.mlm:
             return batch | {"labels": np.where(ids == tokenizer.pad_token_id, IGNORE, ids)}
         characters = tokenizer._characters()

@@ -116,7 +116,7 @@ class Reporter(NamedTuple):
                 )
 
     def check_absent(self, table: Table) -> None:
-        """Warn of what is declared, by the user or by the tokenizer, and is not in the rows."""
+        """Warn of what is declared, and is not in the rows."""
         present = {*table.given, *table.columns}
         declared = table.declared.names
         if "labels" in declared:  # It and its aliases count as one.
@@ -128,14 +128,6 @@ class Reporter(NamedTuple):
                 f"but the rows have only {list(table.given)}. Check its spelling, and that Trainer "
                 "has not dropped it.",
             )
-        for name in getattr(type(table.tokenizer), "_extra_fields", ()) if table.ids else ():
-            if name in table.tokenizer.model_input_names and name not in map(names.kind, present):
-                self._warn(
-                    f"no {name}",
-                    f"{type(table.tokenizer).__name__} gives {name!r}, but the rows have only "
-                    f"{list(table.given)}. Trainer drops a column that the model's forward does "
-                    "not name: check that the model is one that uses it.",
-                )
 
     def allow_absent(self, table: Table, fields: Mapping[str, Any]) -> None:
         """`Trainer` may drop a column that `from_dataset` saw. That is intended, so don't warn."""

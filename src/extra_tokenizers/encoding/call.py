@@ -1,10 +1,8 @@
 """One call, from checked input to its result."""
 
-import gc
-from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import cached_property
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,11 +16,9 @@ from extra_tokenizers.encoding.engine import Engine, blocks
 from extra_tokenizers.encoding.outputs import COMPACT, OVERFLOW_MAPPING
 from extra_tokenizers.encoding.plan import Path, Plan
 from extra_tokenizers.encoding.rows import OFFSETS, Rows
+from extra_tokenizers.utils.collecting import without_gc
 from extra_tokenizers.utils.tensor_types import to_tensors
 from extra_tokenizers.validation.texts import Batch
-
-Arguments = ParamSpec("Arguments")
-T = TypeVar("T")
 
 
 class Call:
@@ -46,7 +42,7 @@ class Call:
             return compat.LazyEncoding.of(self._by_plain_python(tokenizer), self)
         if not self._batch.firsts:
             return self._encode_nothing(tokenizer)
-        return _without_gc(self._encode_many, tokenizer)
+        return without_gc(self._encode_many, tokenizer)
 
     def _encode_many(self, tokenizer: PreTrainedTokenizerFast) -> BatchEncoding[Any]:
         if self._plan.path is Path.ARRAYS:
@@ -68,7 +64,7 @@ class Call:
     def to_rows(self, tokenizer: PreTrainedTokenizerFast, part: Batch | None = None) -> Rows:
         """The same as flat arrays, for the batch or a part of it."""
         rows = self._numbered_rows(tokenizer, part or self._batch)
-        for name, annotator in self._engine.annotators.items():
+        for name, annotator in self._plan.extra.items():
             rows.columns[name] = annotator.compact_table.take(rows.columns[name], axis=0)
         return rows
 
@@ -76,7 +72,7 @@ class Call:
 
     def _by_plain_python(self, tokenizer: PreTrainedTokenizerFast) -> dict[str, Any]:
         plan = self._plan
-        annotators = self._engine.annotators
+        annotators = plan.extra
         row = single.encode(self._engine, self._batch, plan)
         compat.warn_if_too_long(tokenizer, len(row["input_ids"]), plan.options)
         if plan.tensor_type is not None:
@@ -88,7 +84,7 @@ class Call:
 
     def _by_arrays(self, tokenizer: PreTrainedTokenizerFast) -> dict[str, Any]:
         plan = self._plan
-        annotators = self._engine.annotators
+        annotators = plan.extra
         rows = self._engine.encode(self._batch, plan, {})
         longest = rows.lengths.item(rows.lengths.argmax())
         compat.warn_if_too_long(tokenizer, longest, plan.options)
@@ -118,7 +114,7 @@ class Call:
 
     def _by_stock(self, tokenizer: PreTrainedTokenizerFast) -> dict[str, Any]:
         plan = self._plan
-        annotators = self._engine.annotators
+        annotators = plan.extra
         encoded, extra = stock.encode(tokenizer, self._engine, self._batch, plan)
         self.encodings = encoded.encodings or []
         if extra and plan.tensor_type is not None:
@@ -133,7 +129,7 @@ class Call:
         """Compact rows, in which an extra output still has entry numbers."""
         engine = self._engine
         plan = self._plan
-        dtypes = COMPACT | dict.fromkeys(engine.annotators, np.uint16)
+        dtypes = COMPACT | dict.fromkeys(plan.extra, np.uint16)
         if not batch.firsts:
             names = list(plan.outputs)
             if plan.overflow:
@@ -154,7 +150,7 @@ class Call:
             "is_split_into_words": False,
             "return_tensors": "np",
         }
-        plan = self._engine.plan(tokenizer, (options, (), 1, True))
+        plan = self._engine.plan(tokenizer, (options, tuple(self._plan.extra), 1, True))
         sample = Call(self._engine, plan, Batch([""], None, False), self._lock).encode(tokenizer)
         if self._plan.tensor_type is None:
             return BatchEncoding({key: [] for key in sample}, [])
@@ -199,7 +195,7 @@ class Call:
             return getattr(self.encodings[row], name)  # type: ignore[no-any-return]
         if name not in self._positions:
             with self._lock:
-                self._positions[name] = _without_gc(self._find_positions, name)
+                self._positions[name] = without_gc(self._find_positions, name)
         return self._positions[name][row].copy()
 
     def _find_positions(self, name: str) -> list[list[int | None]]:
@@ -216,21 +212,3 @@ class Call:
 
 def _as_batch(row: dict[str, list[Any]]) -> dict[str, list[list[Any]]]:
     return {name: [values] for name, values in row.items()}
-
-
-def _without_gc(
-    function: Callable[Arguments, T], *args: Arguments.args, **kwargs: Arguments.kwargs
-) -> T:
-    """Run a function with garbage collection paused. Hold the lock, for which a fork waits.
-
-    A list for every token sets off one full collection after another, though the result has no
-    cycles. With torch imported, those take longer than the tokenizing.
-    """
-    was_enabled = gc.isenabled()
-    try:
-        if was_enabled:
-            gc.disable()
-        return function(*args, **kwargs)
-    finally:
-        if was_enabled:
-            gc.enable()

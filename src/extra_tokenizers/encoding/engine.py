@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
-from tokenizers import Tokenizer
+from tokenizers import AddedToken, Tokenizer
 from transformers.tokenization_utils_tokenizers import PreTrainedTokenizerFast
 
 from extra_tokenizers.encoding import placing, truncation
@@ -45,11 +45,7 @@ class Engine:
         """For an extra output that can also come from the token alone, each id's entry number."""
 
     def tokens(self) -> list[str]:
-        """The token of each id. An added one is as it was added, and an unused id has `""`."""
-        vocab = self.snapshot.backend.get_vocab(False)
-        by_id = {index: token for token, index in vocab.items()}
-        by_id |= {index: token.content for index, token in self.snapshot.added_tokens.items()}
-        return [by_id.get(index, "") for index in range(max(by_id, default=-1) + 1)]
+        return tokens_by_id(self.snapshot.backend, self.snapshot.added_tokens)
 
     def derived(self, build: Callable[["Engine"], T]) -> T:
         """`build(self)`, computed once. It goes stale, and is dropped, with the engine."""
@@ -65,7 +61,10 @@ class Engine:
             if known_settings == settings and known_request == request:
                 return plan
 
-        plan = Plan.resolve(tokenizer, options, (*more_outputs, *self.annotators))
+        plan = Plan.resolve(tokenizer, options, more_outputs)
+        plan.extra = {
+            name: self.annotators[name] for name in more_outputs if name in self.annotators
+        }
         if not plan.is_valid():  # Its options may be arrays, or may change, so it is not kept.
             return plan
         if self.splitter:
@@ -121,11 +120,17 @@ class Engine:
         if wants_words:
             columns["word_ids"] = words
 
-        for name, annotator in self.annotators.items():
-            if name in plan.outputs:
-                by_char = _override(annotator.read(lines), batch.overrides.get((name, side)))
-                columns[name] = placing.place(by_char, self.by_id.get(name), ids, starts, lengths)
+        for name, annotator in plan.extra.items():
+            by_char = _override(annotator.read(lines), batch.overrides.get((name, side)))
+            columns[name] = placing.place(by_char, self.by_id.get(name), ids, starts, lengths)
         return Rows(counts, columns)
+
+
+def tokens_by_id(backend: Tokenizer, added: Mapping[int, AddedToken]) -> list[str]:
+    """The token of each id. An added one is as it was added, and an unused id has `""`."""
+    by_id = {index: token for token, index in backend.get_vocab(False).items()}
+    by_id |= {index: token.content for index, token in added.items()}
+    return [by_id.get(index, "") for index in range(max(by_id, default=-1) + 1)]
 
 
 def _truncate(sides: list[Rows], plan: Plan, first_row: int) -> tuple[list[Rows], Array | None]:

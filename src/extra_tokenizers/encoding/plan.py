@@ -14,7 +14,7 @@ from transformers.utils.generic import PaddingStrategy
 from extra_tokenizers import compat
 from extra_tokenizers.encoding.rows import OFFSETS, WORD_AND_SEQUENCE_IDS, Padding, Template
 from extra_tokenizers.encoding.snapshot import Snapshot
-from extra_tokenizers.encoding.tokens import Splitter
+from extra_tokenizers.encoding.tokens import Annotator, Splitter
 from extra_tokenizers.encoding.truncation import Truncation
 from extra_tokenizers.validation.texts import Batch
 
@@ -65,7 +65,7 @@ Request: TypeAlias = tuple[dict[str, Any], tuple[str, ...], int | None, bool]
 """What a plan depends on, besides the tokenizer. A `NamedTuple` would slow every call measurably.
 
 1. The arguments of `_encode_plus`.
-2. The outputs that transformers has no option for, such as `word_ids`.
+2. The outputs that transformers has no option for, such as `word_ids` and `pinyin_ids`.
 3. The number of texts in an example, or None in a batch that mixes texts and pairs.
 4. Whether the batch is one short example.
 """
@@ -110,6 +110,8 @@ class Plan:
     """The layout of a row. The stock path needs none."""
     has_positions: bool = False
     """Whether this path can give `word_ids` and `sequence_ids` without the backend."""
+    extra: dict[str, Annotator] = field(default_factory=dict)
+    """Those of the outputs that are the tokenizer's own."""
     _narrowed: dict[str, "Plan"] = field(default_factory=dict)
 
     @classmethod
@@ -170,7 +172,9 @@ class Plan:
         if name not in self._narrowed:
             assert self.template
             template = Template(self.template.slots, [name], self.padding)
-            self._narrowed[name] = replace(self, outputs=[name], template=template, _narrowed={})
+            self._narrowed[name] = replace(
+                self, outputs=[name], template=template, extra={}, _narrowed={}
+            )
         return self._narrowed[name]
 
     def _learn_template(self, snapshot: Snapshot, text_count: int) -> Template:

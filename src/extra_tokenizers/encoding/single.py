@@ -31,12 +31,9 @@ def encode(engine: Engine, batch: Batch, plan: Plan) -> Row:
             text, plan.split_special_tokens, wants_words
         )
         columns: Row = {"input_ids": ids, OFFSETS: offsets, "word_ids": words}
-        for name in engine.annotators:
-            if name in plan.outputs:
-                by_char = read(engine, name, batch, side, 0, text)
-                columns[name] = placing.place_in_lists(
-                    by_char, engine.by_id.get(name), ids, offsets
-                )
+        for name in plan.extra:
+            by_char = read(engine, name, batch, side, 0, text)
+            columns[name] = placing.place_in_lists(by_char, engine.by_id.get(name), ids, offsets)
         sides.append(columns)
         length += len(ids)
     if plan.truncation and length > plan.truncation.max_length:

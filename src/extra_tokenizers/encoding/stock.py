@@ -29,7 +29,7 @@ def encode(
             _check_windows(backend, batch, plan)
         text, text_pair = batch.arguments()
         encoded = compat.stock_encode(tokenizer, backend, text, text_pair, plan.options)
-    extra = {name: list(_annotate(engine, name, batch, encoded)) for name in engine.annotators}
+    extra = {name: list(_annotate(engine, name, batch, encoded)) for name in plan.extra}
     return encoded, extra
 
 

@@ -44,25 +44,29 @@ class LooseReader:
 
     def __init__(self, reader: Reader) -> None:
         table = variants()
-        self._kept = np.ones(CODE_POINTS, bool)
-        self._kept[code_points(_SPACES)] = False
+        self.is_kept = np.ones(CODE_POINTS, bool)
+        self.is_kept[code_points(_SPACES)] = False
         self.fold = np.arange(CODE_POINTS)
         """The simplified form of each code point, if that has a reading."""
         readable = reader.usual[table.simplified] != 0
         self.fold[table.traditional[readable]] = table.simplified[readable]
-        self._reader = Reader(_fold_phrases(reader.lexicon, self.fold))
-        self._usual = reader.usual[self.fold]
-        self._alone = self._usual.copy()
-        self._alone[table.traditional[table.stays]] = reader.usual[table.traditional[table.stays]]
+        self.reader = Reader(_fold_phrases(reader.lexicon, self.fold))
+        self.usual_when_folded = reader.usual[self.fold]
+        self.usual_alone = self.usual_when_folded.copy()
+        self.usual_alone[table.traditional[table.stays]] = reader.usual[
+            table.traditional[table.stays]
+        ]
 
     def positions(self, codes: Array) -> Array:
         """Where the characters other than spaces are. A line break still ends a phrase."""
-        return where(self._kept.take(codes))
+        return where(self.is_kept.take(codes))
 
     def read(self, codes: Array) -> Array:
         """Read code points that hold no spaces. The last must not be Han."""
-        readings = self._reader.read(self.fold.take(codes))
-        return np.where(readings == self._usual.take(codes), self._alone.take(codes), readings)
+        readings = self.reader.read(self.fold.take(codes))
+        return np.where(
+            readings == self.usual_when_folded.take(codes), self.usual_alone.take(codes), readings
+        )
 
 
 loose_reader = lru_cache(maxsize=2)(LooseReader)

@@ -34,15 +34,15 @@ class FixedPhrases:
             for syllable in split[phrase]
         ]
         self.phrases = {phrase: deepcopy(phrases[phrase]) for phrase in ordered}
-        self._readings = np.array(readings, np.uint16)
-        self._trie = Trie(code_points("".join(ordered)), lengths_of(ordered)) if phrases else None
+        self.readings = np.array(readings, np.uint16)
+        self.trie = Trie(code_points("".join(ordered)), lengths_of(ordered)) if phrases else None
 
     def apply(self, readings: Array, *forms: Array) -> None:
         """Overwrite `readings` where a phrase occurs in any form of the text's code points.
 
         Where occurrences overlap, the longer wins, then the earlier, then the later form.
         """
-        trie = self._trie
+        trie = self.trie
         if trie is None:
             return
         found = np.zeros(len(readings), np.intp)
@@ -60,7 +60,7 @@ class FixedPhrases:
             targets = starts[same]
             sources = trie.offset[nodes[same]]
             for step in range(length):
-                readings[targets + step] = self._readings[sources + step]
+                readings[targets + step] = self.readings[sources + step]
 
 
 def _split(phrase: object, spelled: object) -> list[Any]:

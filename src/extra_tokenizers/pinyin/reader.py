@@ -46,12 +46,12 @@ class Reader:
 
         codes = np.where(self.in_range[lexicon.phrase_chars], lexicon.phrase_chars, NEVER)
         trie = Trie(codes, lexicon.phrase_lengths)
-        self._trie = trie
+        self.trie = trie
         nodes = np.arange(len(trie.phrase))
         is_phrase = trie.phrase == nodes
         # By node: the phrase that a prefix counts as, or 0, and how many characters it covers.
-        self._phrase = np.where(lexicon.falls_back | is_phrase, trie.phrase, 0)
-        self._length = trie.depth[np.where(self._phrase, self._phrase, nodes)]
+        self.phrase_of_node = np.where(lexicon.falls_back | is_phrase, trie.phrase, 0)
+        self._length = trie.depth[np.where(self.phrase_of_node, self.phrase_of_node, nodes)]
         unusual_before = boundaries(self.usual[lexicon.phrase_chars] != lexicon.phrase_readings)
         phrase_ends = trie.offset + trie.depth * is_phrase
         self._changes = unusual_before[phrase_ends] > unusual_before[trie.offset]
@@ -63,7 +63,7 @@ class Reader:
 
     def _apply_rules(self, text: str, start: int, readings: list[int], goes_on: bool) -> int:
         """Write the readings of the match at `start`, and return where to go on."""
-        node_of = self._trie.prefixes.get
+        node_of = self.trie.prefixes.get
         end = start + 2
         node = node_of(text[start:end])
         if not node:
@@ -72,10 +72,10 @@ class Reader:
             node = longer
             end += 1
 
-        phrase = self._phrase.item(node)
+        phrase = self.phrase_of_node.item(node)
         if phrase:  # Rule 1.
             length = self._length.item(phrase)
-            source = self._trie.offset.item(phrase)
+            source = self.trie.offset.item(phrase)
             readings[start : start + length] = self.lexicon.phrase_readings.data[source:][:length]
             return start + length
         run_goes_on = self.in_range.item(ord(text[end])) if end < len(text) else goes_on
@@ -84,8 +84,8 @@ class Reader:
         return start + 1  # Rule 3.
 
     def _apply_rules_at_once(self, codes: Array) -> Array:
-        starts, nodes = self._trie.walk(codes, self._shortcuts.starts(codes))
-        phrases = self._phrase.take(nodes)
+        starts, nodes = self.trie.walk(codes, self._shortcuts.starts(codes))
+        phrases = self.phrase_of_node.take(nodes)
         ends = starts + self._length.take(nodes)  # Rules 1 and 2: go on after the match.
         partial = where(phrases == 0)
         run_goes_on = self.in_range.take(codes.take(ends.take(partial)))
@@ -94,9 +94,9 @@ class Reader:
         chosen = reached(starts, ends, where(self._changes.take(phrases)))
         starts = starts.take(chosen)
         phrases = phrases.take(chosen)
-        lengths = self._trie.depth.take(phrases)
+        lengths = self.trie.depth.take(phrases)
         targets = spans(starts, lengths)
-        sources = targets + (self._trie.offset.take(phrases) - starts).repeat(lengths)
+        sources = targets + (self.trie.offset.take(phrases) - starts).repeat(lengths)
         readings: Array = self.usual.take(codes)
         readings[targets] = self.lexicon.phrase_readings.take(sources)  # Rule 1.
         return readings

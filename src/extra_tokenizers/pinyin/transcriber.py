@@ -37,7 +37,7 @@ class Transcriber:
         self.reader = reader
         self.context = context
         self.reads_tokens = context == "none"
-        self._loose = loose_reader(reader) if context == "loose" else None
+        self.loose = loose_reader(reader) if context == "loose" else None
         known = reader.lexicon.syllables.tolist()
         self._toneless = {syllable.rstrip("1234") for syllable in known} - {""}
         toned = (letters + tone for letters in sorted(self._toneless) for tone in ("", *"1234"))
@@ -45,8 +45,8 @@ class Transcriber:
         """The lexicon's, and then every other tone of them."""
         self._numbers = {syllable: number for number, syllable in enumerate(self.syllables)}
         self._typed: dict[Any, int] = {None: 0, "": 0, "xx5": 0}  # g2pM has xx5 for a lost reading.
-        self._fixed = FixedPhrases(phrases, self._number)
-        self.phrases = self._fixed.phrases
+        self.fixed = FixedPhrases(phrases, self._number)
+        self.phrases = self.fixed.phrases
         self._plain = context == "exact" and not phrases
         self._alphabet = alphabet
         self._overrides = overrides
@@ -73,21 +73,21 @@ class Transcriber:
         if not self.reads_tokens:
             return self.read_in_context(codes)
         readings = np.zeros(len(codes), np.uint16)
-        self._fixed.apply(readings, codes)
+        self.fixed.apply(readings, codes)
         return readings
 
     def read_in_context(self, codes: Array) -> Array:
         """As `read_codes`, but in context even if the tokenizer reads without."""
-        loose = self._loose
+        loose = self.loose
         if loose is None:
             readings = self.reader.read(codes)
-            self._fixed.apply(readings, codes)
+            self.fixed.apply(readings, codes)
             return readings
         readings = np.zeros(len(codes), np.uint16)
         positions = loose.positions(codes)
         codes = codes.take(positions)
         found = loose.read(codes)
-        self._fixed.apply(found, loose.fold.take(codes), codes)
+        self.fixed.apply(found, loose.fold.take(codes), codes)
         readings[positions] = found
         return readings
 

@@ -10,8 +10,8 @@ from extra_tokenizers.utils.ragged import Array, boundaries, where
 NEVER = 0xD800
 """A surrogate, which no valid text has: a phrase that holds it never matches."""
 
-_CODE_BITS = 21
-_CODE_MASK = (1 << _CODE_BITS) - 1
+CODE_BITS = 21
+CODE_MASK = (1 << CODE_BITS) - 1
 _GOLDEN_RATIO = 0x9E3779B97F4A7C15
 _FEW = 12
 """So few walks are finished sooner one by one than by another round of array operations."""
@@ -38,7 +38,7 @@ class Trie:
         levels = [np.full(1, -1, np.int64)]
         for depth in range(lengths.max(initial=0)):
             longer = np.flatnonzero(lengths > depth)
-            steps = reached[longer] << _CODE_BITS | codes[starts[longer] + depth]
+            steps = reached[longer] << CODE_BITS | codes[starts[longer] + depth]
             level, inverse = np.unique(steps, return_inverse=True)
             reached[longer] = inverse + sum(map(len, levels))
             levels.append(level)
@@ -49,7 +49,7 @@ class Trie:
         self.offset[reached] = starts
         self.phrase = np.zeros(len(self.edges), np.intp)
         self.phrase[reached] = reached
-        parents = self.edges >> _CODE_BITS
+        parents = self.edges >> CODE_BITS
         for depth in range(2, len(levels)):
             partial = np.flatnonzero((self.depth == depth) & (self.phrase == 0))
             self.phrase[partial] = self.phrase[parents[partial]]
@@ -93,7 +93,7 @@ class Trie:
         starts_at = starts.data
         for index in active.tolist():
             position = starts_at[index] + depth
-            while node := self._child(nodes_at[index] << _CODE_BITS | text[position]):
+            while node := self._child(nodes_at[index] << CODE_BITS | text[position]):
                 nodes_at[index] = node
                 position = position + 1
         return starts, deepest
@@ -107,7 +107,7 @@ class Trie:
         """
         names = [""]
         for edge in self.edges[1:].tolist():
-            names.append(names[edge >> _CODE_BITS] + chr(edge & _CODE_MASK))
+            names.append(names[edge >> CODE_BITS] + chr(edge & CODE_MASK))
         return {name: node for node, name in enumerate(names)}
 
     def _fill_slots(self, nodes: Array) -> None:
@@ -131,7 +131,7 @@ class Trie:
 
     def _children(self, parents: Array, codes: Array) -> Array:
         """The node that each code leads to from its parent, or 0."""
-        edges = parents << _CODE_BITS
+        edges = parents << CODE_BITS
         edges |= codes
         slots = self._hash(edges)
         nodes: Array = self._slots.take(slots).astype(np.int64)

@@ -127,6 +127,11 @@ class _Job:
             )
         input_names = [*tokenizer.model_input_names, "attention_mask"]
         self._input_names = inference.accepted_inputs(self._unwrapped, input_names)
+        if self.windower.readings and self._input_names.isdisjoint(tokenizer._annotators):
+            raise TypeError(
+                f"{min(self.windower.readings)}= would have no effect: this model takes only "
+                f"{sorted(self._input_names)}, and reads the pinyin itself."
+            )
 
     def run(
         self,

@@ -56,7 +56,7 @@ class Windower:
             max_length = min(tokenizer.model_max_length, LONGEST_DEFAULT)
         if stride is None:
             stride = max_length // 4
-        encoding = dataset.pop_encoding_options(options)
+        encoding = dataset.pop_encoding_options(tokenizer, options)
         if encoding.keys() & {"truncation", "return_overflowing_tokens"}:
             raise TypeError("Long texts are always cut into windows. Set max_length and stride.")
         packed = encoding.pop("packed", False)

@@ -159,7 +159,6 @@ def test_the_authors_calling_style(model_folder, bert):
 @pytest.mark.parametrize(
     ("key", "spoil", "message"),
     [
-        ("pinyin_ids", lambda ids: None, "needs pinyin_ids"),
         ("pinyin_ids", lambda ids: ids[..., :-1, :], "pinyin_ids has the shape"),
         ("pinyin_ids", lambda ids: ids.transpose(-1, -2), "pinyin_ids has the shape"),
         ("pinyin_ids", lambda ids: ids.float(), "pinyin_ids must be a tensor of integers"),
@@ -178,14 +177,14 @@ def test_the_stock_collator_leaks_no_pinyin(model_folder, mask_token):
     tokenizer = ChineseBertTokenizer.from_pretrained(model_folder, mask_token=mask_token)
     rows = [tokenizer(text) for text in SENTENCES * 9]
     model = load("ChineseBertForMaskedLM", model_folder)
-    model.config.mask_token_id = tokenizer.mask_token_id
+    model.set_tokenizer(tokenizer)
     batch = DataCollatorForLanguageModeling(tokenizer, mlm_probability=0.5)(rows)
     given = batch["pinyin_ids"].clone()
     replaced = batch["input_ids"] != tokenizer.pad(rows, return_tensors="pt")["input_ids"]
     assert (batch["input_ids"][replaced] != tokenizer.mask_token_id).any()
     seen = pinyin_seen_by(model, batch)
-    assert not seen[replaced].any()
-    assert seen[~replaced].equal(given[~replaced])
+    assert seen.equal(tokenizer.convert_ids_to_pinyin_ids(batch["input_ids"]))
+    assert pinyin_seen_by(model, batch | {"labels": None}).equal(seen)
     assert batch["pinyin_ids"].equal(given)
     compiled = torch.compile(model, backend="eager", fullgraph=True)
     assert compiled(**batch).loss == model(**batch | {"pinyin_ids": seen}).loss
@@ -215,12 +214,22 @@ def pinyin_seen_by(model, batch):
     return seen[0]
 
 
-def test_leaked_pinyin_is_warned_of_without_labels(model_folder, bert):
-    model, batch = load("ChineseBertForMaskedLM", model_folder), bert("银行", return_tensors="pt")
+def test_a_model_that_cannot_read_zeroes_the_leak(bert):
+    model = extra_tokenizers.ChineseBertForMaskedLM(ChineseBertConfig(**samples.bert_config()))
+    batch = bert("银行重庆", return_tensors="pt")
+    labels = batch["input_ids"].clone()
+    batch["input_ids"][0, 1:3] = torch.tensor(bert.convert_tokens_to_ids(["[MASK]", "猫"]))
+    for given, expected in ((labels, "_ _ _ chong2 qing4 _"), (None, "_ _ hang2 chong2 qing4 _")):
+        seen = pinyin_seen_by(model.eval(), batch | {"labels": given})
+        assert seen[0].tolist() == samples.rows(expected)
+
+
+def test_a_masked_lm_that_guesses_its_mask_warns_once_in_training(bert):
+    model = extra_tokenizers.ChineseBertForMaskedLM(ChineseBertConfig(**samples.bert_config()))
+    batch = bert("银行", return_tensors="pt")
+    with pytest.warns(UserWarning, match="set_tokenizer"):
+        model(**batch)
     with warnings.catch_warnings(action="error"):
-        model(**bert("银[MASK]", return_tensors="pt"))
-    batch["input_ids"][0, 1] = bert.mask_token_id
-    with pytest.warns(UserWarning, match="still carry pinyin"):
         model(**batch)
 
 
@@ -247,5 +256,4 @@ def test_the_embeddings_can_be_called_as_the_authors_are(model_folder, bert):
     ids, pinyin, types = batch["input_ids"], batch["pinyin_ids"], batch["token_type_ids"]
     close(model.embeddings(input_ids=ids, pinyin_ids=pinyin, token_type_ids=types), expected, 0)
     close(model.embeddings(ids, pinyin.flatten(1), types), expected, 0)
-    with pytest.raises(ValueError, match="needs pinyin_ids"):
-        model.embeddings(input_ids=ids)
+    close(model.embeddings(ids, types), expected, 0)

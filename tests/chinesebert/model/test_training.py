@@ -157,12 +157,52 @@ def test_gradient_accumulation_changes_nothing(model_folder, bert, tmp_path, nam
     assert step(2) == pytest.approx(step(8), abs=2e-4, rel=1e-4) == step(1)
 
 
-def test_a_column_that_trainer_drops_is_blamed_on_it(make_trainer, model_folder):
-    usual = make_trainer()
-    model = Tagger.from_pretrained(model_folder)
-    trainer = transformers.Trainer(model, usual.args, usual.data_collator, usual.train_dataset)
-    with pytest.raises(ValueError, match=r"Trainer drops .* forward does not name"):
-        trainer.train()
+class BertHead(extra_tokenizers.ChineseBertPreTrainedModel):
+    """A head that was written for BERT and transformers 4, and never mentions pinyin."""
+
+    def __init__(self, config):
+        super().__init__(config)
+        self.bert = extra_tokenizers.ChineseBertModel(config)
+        self.init_weights()
+
+    def forward(self, input_ids, attention_mask, labels):
+        return {"loss": self.bert(input_ids, attention_mask).pooler_output.square().mean()}
+
+
+class PinyinHead(BertHead):
+    def forward(self, input_ids, pinyin_ids, attention_mask, labels):
+        pooled = self.bert(input_ids, pinyin_ids, attention_mask).pooler_output
+        return {"loss": pooled.square().mean()}
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_run_that_never_mentions_pinyin_equals_one_that_does(make_trainer, model_folder):
+    bert = ChineseBertTokenizer.from_pretrained(model_folder)
+    usual = make_trainer(dataloader_pin_memory=False)
+    texts = Dataset.from_dict({"text": SENTENCES, "label": [0] * len(SENTENCES)})
+    weights = []
+    for head, with_pinyin in ((BertHead, False), (PinyinHead, True)):
+        rows = encode_dataset(texts, bert, return_pinyin_ids=with_pinyin)
+        assert ("pinyin_ids" in rows.column_names) == with_pinyin
+        model = head.from_pretrained(model_folder)
+        weights.append(trained(transformers.Trainer(model, usual.args, usual.data_collator, rows)))
+    torch.testing.assert_close(*weights)
+
+
+def test_a_checkpoint_keeps_the_reading_without_a_tokenizer(make_trainer, model_folder, tmp_path):
+    usual = make_trainer(save_steps=2)
+    alone = ChineseBertTokenizer.from_pretrained(model_folder, context="none")
+    usual.model.set_tokenizer(alone)
+    rows = [{"input_ids": alone.encode("银行"), "label": 1}] * 4
+    trainer = transformers.Trainer(usual.model, usual.args, train_dataset=rows)
+    trainer.train()
+    trainer.train(resume_from_checkpoint=str(tmp_path / "checkpoint-2"))
+    batch = alone("银行", return_tensors="pt")
+    for model in (
+        trainer.model.eval(),
+        transformers.AutoModel.from_pretrained(tmp_path / "checkpoint-2"),
+    ):
+        torch.testing.assert_close(model(batch["input_ids"])[0], model(**batch)[0])
 
 
 @pytest.mark.slow

@@ -1,32 +1,64 @@
-"""Validating the ids that reach a model, and keeping a masked token's pinyin from it."""
+"""The arguments that reach a model, and keeping a masked token's pinyin from it."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
 
 from extra_tokenizers.pinyin.syllables import WIDTH
 
+Forward = TypeVar("Forward", bound=Callable[..., Any])
+
 _ADVICE = (
     "Build the batch with ChineseBertTokenizer, as in "
     "`model(**tokenizer(texts, padding=True, return_tensors='pt'))`, or collate its output with "
     "DataCollatorWithExtraFields."
 )
-_WHY_MISSING = {
-    "input_ids": "The glyphs are looked up by them, so inputs_embeds is not enough.",
-    "pinyin_ids": "Trainer drops the columns that a model's own forward does not name, and "
-    "**kwargs is not enough: name pinyin_ids there, or set remove_unused_columns=False.",
-}
+
+
+def in_either_order(forward: Forward) -> Forward:
+    """Let a `forward` that has `pinyin_ids` second, as the authors' does, take BERT's order too."""
+
+    @wraps(forward)
+    def reordering(self: Any, *args: Any, **kwargs: Any) -> Any:
+        if len(args) > 1 and ("pinyin_ids" in kwargs or _is_berts_order(*args)):
+            args = (args[0], kwargs.pop("pinyin_ids", None), *args[1:])
+        return forward(self, *args, **kwargs)
+
+    return reordering  # type: ignore[return-value]
+
+
+def _is_berts_order(input_ids: Any, second: Any, *others: Any) -> bool:
+    if second is None and any(other is not None for other in others):
+        raise TypeError(
+            "The second argument is None, which could be pinyin_ids or, in BERT's order, "
+            "attention_mask. Pass the later arguments by name."
+        )
+    if not (isinstance(input_ids, Tensor) and isinstance(second, Tensor)):
+        return False
+    is_attention_pattern = input_ids.dim() == 2 and second.dim() == 4
+    return is_attention_pattern or second.shape == input_ids.shape
 
 
 def check_ids(
     input_ids: Tensor | None, pinyin_ids: Tensor | None, dims: int = 2
-) -> tuple[Tensor, Tensor]:
-    """Both as int64, with flat `pinyin_ids` folded to eight a token."""
+) -> tuple[Tensor, Tensor | None]:
+    """Both as int64, with flat `pinyin_ids` folded to eight a token. Empty ones count as none."""
+    if input_ids is None:
+        raise ValueError(
+            "ChineseBERT needs input_ids, and got none. The glyphs are looked up by them, so "
+            "pass them beside inputs_embeds."
+        )
     ids = _as_ids("input_ids", input_ids)
-    pinyin = _as_ids("pinyin_ids", pinyin_ids)
     if ids.dim() != dims:
         raise ValueError(
             f"input_ids has the shape {list(ids.shape)}, but needs {dims} dimensions. {_ADVICE}"
         )
+    if pinyin_ids is None or (isinstance(pinyin_ids, Tensor) and pinyin_ids.numel() == 0):
+        return ids, None
+    pinyin = _as_ids("pinyin_ids", pinyin_ids)
     folded = (*ids.shape, WIDTH)
     flat = (*ids.shape[:-1], ids.shape[-1] * WIDTH)
     if pinyin.shape not in (folded, flat) and (1, *pinyin.shape) != flat:
@@ -37,36 +69,32 @@ def check_ids(
     return ids, pinyin.reshape(folded)
 
 
-def leaks(input_ids: Tensor, pinyin_ids: Tensor, mask_id: int) -> bool:
-    """Whether a `[MASK]` has pinyin. False where the values cannot be looked at."""
-    if input_ids.is_meta or torch.compiler.is_compiling():
-        return False
-    is_traced = torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
-    return not is_traced and bool(pinyin_ids[input_ids == mask_id].any())
+def has_leak(input_ids: Tensor, pinyin_ids: Tensor, mask_id: int) -> Tensor:
+    """Whether a `[MASK]` still has pinyin, which shows that the collator knew nothing of it.
 
-
-def hide_answers(input_ids: Tensor, pinyin_ids: Tensor, labels: Tensor, mask_id: int) -> Tensor:
-    """The pinyin, with zeros at every replaced token if a `[MASK]` in the batch still has its own.
-
-    Such a mask shows that the collator knew nothing of pinyin, so its random tokens leak too:
-
-        input_ids    [MASK]  猫     重      行
-        labels       银      行     重      -100
-        pinyin_ids   yin2    hang2  chong2  xing2
-        result       0       0      chong2  xing2
-
-    There is no branch on the values, so this compiles, and does not wait for a GPU.
+    The answer stays a tensor, so that this compiles, and does not wait for a GPU.
     """
-    labels = labels.to(input_ids.device).reshape(input_ids.shape)
-    is_mask = input_ids == mask_id
-    batch_leaks = (is_mask & pinyin_ids.ne(0).any(dim=-1)).any()
-    is_replaced = is_mask | ((labels != -100) & (labels != input_ids))
-    return pinyin_ids.masked_fill((is_replaced & batch_leaks).unsqueeze(-1), 0)
+    return ((input_ids == mask_id) & pinyin_ids.ne(0).any(dim=-1)).any()
+
+
+def without_answers(
+    input_ids: Tensor, pinyin_ids: Tensor, labels: Tensor | None, mask_id: int
+) -> Tensor:
+    """The pinyin with zeros at the masks, and at the random tokens if `labels` shows those.
+
+    input_ids    [MASK]  猫     重      行
+    labels       银      行     重      -100
+    pinyin_ids   yin2    hang2  chong2  xing2
+    result       0       0      chong2  xing2
+    """
+    is_replaced = input_ids == mask_id
+    if labels is not None:
+        labels = labels.to(input_ids.device).reshape(input_ids.shape)
+        is_replaced = is_replaced | ((labels != -100) & (labels != input_ids))
+    return pinyin_ids.masked_fill(is_replaced.unsqueeze(-1), 0)
 
 
 def _as_ids(name: str, ids: object) -> Tensor:
-    if ids is None:
-        raise ValueError(f"ChineseBERT needs {name}, and got none. {_ADVICE} {_WHY_MISSING[name]}")
     if not isinstance(ids, Tensor) or ids.is_floating_point() or ids.dtype == torch.bool:
         found = ids.dtype if isinstance(ids, Tensor) else type(ids).__name__
         raise ValueError(f"{name} must be a tensor of integers, not {found}. {_ADVICE}")

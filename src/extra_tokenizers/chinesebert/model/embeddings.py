@@ -11,8 +11,10 @@ from transformers.models.bert.modeling_bert import BertEmbeddings
 
 from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.chinesebert.config import ChineseBertConfig
-from extra_tokenizers.chinesebert.model.batches import check_ids
+from extra_tokenizers.chinesebert.id_reading import IdReading
+from extra_tokenizers.chinesebert.model.batches import check_ids, in_either_order
 from extra_tokenizers.chinesebert.model.glyphs import GLYPH_SIZE, draw
+from extra_tokenizers.chinesebert.model.reader import PinyinReader
 from extra_tokenizers.pinyin.han import han_char
 from extra_tokenizers.pinyin.syllables import ALPHABET
 
@@ -26,9 +28,10 @@ class Extras(NamedTuple):
     offloading provide a module's weights only during such a call.
     """
 
-    pinyin_ids: Tensor
+    pinyin_ids: Tensor | None
     token_type_ids: Tensor | None
     inputs_embeds: Tensor | None
+    attention_mask: Tensor | None
 
 
 class PinyinEmbeddings(nn.Module):
@@ -89,13 +92,21 @@ class GlyphEmbeddings(nn.Module):
 class ChineseBertEmbeddings(BertEmbeddings):
     """Fuses token, pinyin and glyph, then adds positions and token types as BERT does."""
 
+    reading: IdReading | None = None
+    """The settings from which `reader` was built."""
+    checkpoint_reading: IdReading | None = None
+    """Those that the model's checkpoint gives."""
+    why_no_reader = "it was not loaded from a checkpoint"
+
     def __init__(self, config: ChineseBertConfig) -> None:
         super().__init__(config)  # type: ignore[no-untyped-call]
         self.pinyin_embeddings = PinyinEmbeddings(config.hidden_size)
         self.glyph_embeddings = GlyphEmbeddings(config.vocab_size)
         self.glyph_map = nn.Linear(GLYPH_SIZE, config.hidden_size)
         self.map_fc = nn.Linear(3 * config.hidden_size, config.hidden_size)
+        self.reader: PinyinReader | None = None
 
+    @in_either_order
     def forward(  # type: ignore[override]
         self,
         input_ids: Tensor | None = None,
@@ -109,11 +120,35 @@ class ChineseBertEmbeddings(BertEmbeddings):
 
         `inputs_embeds` with no ids at all is taken as fused already.
         """
+        attention_mask = None
         if isinstance(token_type_ids, Extras):
-            pinyin_ids, token_type_ids, inputs_embeds = token_type_ids
+            pinyin_ids, token_type_ids, inputs_embeds, attention_mask = token_type_ids
         if not (input_ids is None and pinyin_ids is None and inputs_embeds is not None):
-            inputs_embeds = self.fuse(*check_ids(input_ids, pinyin_ids), inputs_embeds)
+            input_ids, pinyin_ids = check_ids(input_ids, pinyin_ids)
+            if pinyin_ids is None:
+                pinyin_ids = self.checked_reader()(input_ids, attention_mask)
+            inputs_embeds = self.fuse(input_ids, pinyin_ids, inputs_embeds)
         return super().forward(None, token_type_ids, position_ids, inputs_embeds, **kwargs)  # type: ignore[arg-type]
+
+    def checked_reader(self) -> PinyinReader:
+        """What reads the pinyin from the ids. A vocabulary is never guessed."""
+        if self.reader is None:
+            raise ValueError(
+                "ChineseBERT got no pinyin_ids, and cannot read them from input_ids without "
+                f"knowing its vocabulary: {self.why_no_reader}. Call "
+                "model.set_tokenizer(tokenizer) once."
+            )
+        return self.reader
+
+    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *args: Any) -> None:
+        state_dict.pop(f"{prefix}position_ids", None)  # transformers 3 and 4 saved this buffer.
+        super()._load_from_state_dict(state_dict, prefix, *args)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)  # type: ignore[no-untyped-call]
+        if not hasattr(self, "reader"):  # A pickle of 0.5.0 or earlier.
+            self.reader = None
+            self.why_no_reader = "an earlier release has pickled it"
 
     def fuse(self, input_ids: Tensor, pinyin_ids: Tensor, token_embeds: Tensor | None) -> Tensor:
         """One vector for each token. `token_embeds` replaces the token look-up."""

@@ -1,0 +1,192 @@
+"""Reading pinyin from token ids with tensor operations, by the rules of `pinyin/reader.py`.
+
+Nothing branches on a value, so this compiles, exports, and never waits for a GPU.
+"""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+
+from extra_tokenizers.pinyin.id_tables import BUCKETS, ROOT, IdTables, TrieTables
+from extra_tokenizers.pinyin.trie import CODE_BITS
+from extra_tokenizers.utils.ragged import Array
+
+_MOST_TRACED_TOKENS = 4096
+"""A traced graph takes any length, but has a fixed number of steps. They suffice for so many."""
+
+
+class _Tables(nn.Module):
+    """Holds arrays as buffers that are not saved with the weights."""
+
+    def __init__(self, arrays: dict[str, Array]) -> None:
+        super().__init__()
+        self._arrays = arrays
+        self._fill("cpu")
+
+    def _fill(self, device: torch.device | str) -> None:
+        for name, array in self._arrays.items():
+            self.register_buffer(name, torch.tensor(array, device=device), persistent=False)
+
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
+        """Follow the model to another device. The values are set anew, as `to_empty` drops them."""
+        super()._apply(fn, recurse)  # type: ignore[no-untyped-call]
+        self._fill(next(self.buffers()).device)
+        return self
+
+    def __getattr__(self, name: str) -> Any:
+        """Only for the type: a buffer is a tensor."""
+        return super().__getattr__(name)
+
+
+class _Trie(_Tables):
+    def __init__(self, tables: TrieTables) -> None:
+        super().__init__(tables.arrays)
+        self.depth = tables.depth
+
+    def forward(self, codes: Tensor) -> Tensor:
+        """The node of the longest prefix of any phrase that starts at each position, or 0."""
+        length = codes.shape[1]
+        padded = nn.functional.pad(codes.long(), (0, self.depth))
+        nodes = torch.full_like(padded[:, :length], ROOT)
+        deepest = torch.zeros_like(nodes)
+        for step in range(self.depth):
+            edges = nodes * (1 << CODE_BITS) + padded[:, step : step + length]
+            slots = self.bucket_starts[edges % BUCKETS].unsqueeze(-1) + self.probes
+            is_match = self.edges[slots] == edges.unsqueeze(-1)
+            nodes = (self.child_nodes[slots] * is_match).sum(-1)
+            deepest = torch.maximum(deepest, nodes)  # Deeper nodes have higher numbers.
+        return deepest
+
+    def syllables_at(self, nodes: Tensor, steps: Tensor | int) -> tuple[Tensor, Tensor]:
+        """The syllable so many characters into each node's phrase, and whether it is that long."""
+        is_inside = steps < self.phrase_lengths[nodes]
+        return self.syllables[(self.phrase_starts[nodes] + steps) * is_inside], is_inside
+
+
+class PinyinReader(_Tables):
+    """Gives each token what `convert_ids_to_pinyin_ids` gives it."""
+
+    def __init__(self, tables: IdTables) -> None:
+        super().__init__(tables.arrays)
+        self.dictionary = tables.dictionary and _Trie(tables.dictionary)
+        self.fixed = tables.fixed and _Trie(tables.fixed)
+        self._has_one_char_each = bool((tables.arrays["token_lengths"] == 1).all())
+        self._folds = bool((tables.arrays["codes"] != tables.arrays["folded_codes"]).any())
+
+    def forward(self, input_ids: Tensor, attention_mask: Tensor | None = None) -> Tensor:
+        """The `pinyin_ids`, `[B, L, 8]`."""
+        pinyin_ids: Tensor = self.spellings[self.syllable_numbers(input_ids, attention_mask)]
+        return pinyin_ids.long()
+
+    def syllable_numbers(self, input_ids: Tensor, attention_mask: Tensor | None) -> Tensor:
+        """Each token's row in `spellings`."""
+        hidden_id = len(self.token_lengths) - 1
+        ids = input_ids.clamp(max=hidden_id)  # The model's table may have spare rows.
+        if attention_mask is not None and attention_mask.dim() == 2:
+            # Under prefix tuning, the mask starts with the prefix's positions.
+            start = attention_mask.shape[1] - ids.shape[1]
+            ids = ids.masked_fill(attention_mask[:, start:].to(ids.device) == 0, hidden_id)
+        if self._has_one_char_each:
+            syllables = self._read(self.token_chars[ids].squeeze(-1))
+        else:
+            chars, token_starts = self._spell_out(ids)
+            syllables = self._read(chars).gather(1, token_starts)
+        syllables = syllables * self.is_one_char[ids]
+        return torch.where(syllables != 0, syllables, self.token_syllables[ids])
+
+    def _spell_out(self, ids: Tensor) -> tuple[Tensor, Tensor]:
+        """The tokens' characters end to end, and where each token starts among them.
+
+        tokens   [CLS] 银行  长      with room for two characters each
+        chars    0 银 行 长 0 0 0    the last place takes what a token does not fill
+        starts   0 1     3
+        """
+        chars = self.token_chars[ids]
+        lengths = self.token_lengths[ids].long()
+        starts = lengths.cumsum(1) - lengths
+        steps = torch.arange(chars.shape[-1], device=ids.device)
+        room = nn.functional.pad(torch.zeros_like(chars).flatten(1), (0, 1))
+        places = torch.where(
+            steps < lengths.unsqueeze(-1), starts.unsqueeze(-1) + steps, room.shape[1] - 1
+        )
+        return room.scatter(1, places.flatten(1), chars.flatten(1)), starts
+
+    def _read(self, chars: Tensor) -> Tensor:
+        """Each character's syllable."""
+        syllables = torch.zeros_like(chars)
+        if self.dictionary is not None:
+            syllables = self._read_by_dictionary(self.dictionary, chars)
+        if self.fixed is not None:
+            syllables = self._apply_fixed(self.fixed, chars, syllables)
+        return syllables
+
+    def _read_by_dictionary(self, trie: _Trie, chars: Tensor) -> Tensor:
+        """Find where reading would go on after each position, and follow that from the start.
+
+        text      银 行 长 。
+        phrase    银行 行长
+        goes on   2  3  3  4
+        start     0  0  2  3     行长 is never reached, since 银行 jumps over it
+        """
+        positions = torch.arange(chars.shape[1], device=chars.device)
+        nodes = trie(self.folded_codes[chars])
+        phrase_lengths = trie.phrase_lengths[nodes]
+        prefix_lengths = trie.depths[nodes].clamp(min=1)
+        in_run = nn.functional.pad(self.in_run[chars], (0, 1))
+        run_goes_on = in_run.gather(1, positions + prefix_lengths) != 0
+        without_phrase = torch.where(run_goes_on, 1, prefix_lengths)  # Rule 3, or else rule 2.
+        jumps = torch.where(phrase_lengths != 0, phrase_lengths, without_phrase)  # Rule 1.
+
+        starts = _last_reached(positions + jumps, self._most_chars(chars))
+        of_phrase, in_phrase = trie.syllables_at(nodes.gather(1, starts), positions - starts)
+        syllables = torch.where(in_phrase, of_phrase, self.usual[chars])
+        if not self._folds:
+            return syllables
+        return torch.where(syllables == self.folded_usual[chars], self.alone[chars], syllables)
+
+    def _apply_fixed(self, trie: _Trie, chars: Tensor, syllables: Tensor) -> Tensor:
+        """Lay the tokenizer's `phrases` on top. The longer wins, and then the earlier."""
+        nodes = trie(self.codes[chars])
+        if self._folds:
+            folded = trie(self.folded_codes[chars])
+            is_longer = trie.phrase_lengths[folded] > trie.phrase_lengths[nodes]
+            nodes = torch.where(is_longer, folded, nodes)
+        length = chars.shape[1]
+        padded = nn.functional.pad(nodes, (trie.depth, 0))
+        longest = torch.zeros_like(syllables)
+        for step in range(trie.depth):
+            earlier = padded[:, trie.depth - step : trie.depth - step + length]
+            of_phrase, in_phrase = trie.syllables_at(earlier, step)
+            wins = in_phrase & (trie.phrase_lengths[earlier] >= longest)
+            syllables = torch.where(wins, of_phrase, syllables)
+            longest = torch.where(wins, trie.phrase_lengths[earlier], longest)
+        return syllables
+
+    def _most_chars(self, chars: Tensor) -> int:
+        if torch.compiler.is_compiling() or torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call]
+            return _MOST_TRACED_TOKENS * int(self.token_chars.shape[1])
+        return chars.shape[1]
+
+
+def _last_reached(next_positions: Tensor, most: int) -> Tensor:
+    """For each position, the last one at or before it that is reached from 0 by these jumps.
+
+    The jumps are composed into those of 2, 4, 8 and more steps. Each position then takes the
+    longest ones that do not pass it. `most` is at least the length of a row.
+
+    >>> _last_reached(torch.tensor([[2, 3, 3, 4]]), 4).tolist()
+    [[0, 0, 2, 3]]
+    """
+    length = next_positions.shape[1]
+    positions = torch.arange(length, device=next_positions.device)
+    end = torch.zeros_like(next_positions[:, :1]) + length  # It leads to itself.
+    jumps = [torch.cat([next_positions, end], dim=1)]
+    for _ in range((most - 1).bit_length() - 1):
+        jumps.append(jumps[-1].gather(1, jumps[-1]))
+    reached = torch.zeros_like(next_positions)
+    for jump in reversed(jumps):
+        further = jump.gather(1, reached)
+        reached = torch.where(further <= positions, further, reached)
+    return reached
