@@ -1,4 +1,6 @@
 import os
+import shutil
+import subprocess
 import threading
 import time
 from types import SimpleNamespace
@@ -9,7 +11,7 @@ from huggingface_hub import constants
 from hypothesis import HealthCheck, settings
 
 from extra_tokenizers import ChineseBertTokenizer, DalleBartTokenizer
-from tests.support import reference, samples
+from tests.support import reference, samples, speller
 from tests.support.hub import Hub
 
 settings.register_profile(
@@ -52,6 +54,23 @@ def bert(bert_folder):
 def model_folder(tmp_path_factory):
     pytest.importorskip("torch", reason="needs the train extra")
     return samples.write_weights(samples.write_chinesebert(tmp_path_factory.mktemp("model")))
+
+
+@pytest.fixture(scope="session")
+def folders(tmp_path_factory):
+    """`bert` and `chinesebert` in it are models for the corrector."""
+    return speller.write_models(tmp_path_factory.mktemp("speller"))
+
+
+@pytest.fixture(scope="session")
+def node_project(tmp_path_factory):
+    """A folder in which transformers.js is installed."""
+    if not shutil.which("npm"):
+        pytest.skip("needs Node.js")
+    folder = tmp_path_factory.mktemp("node")
+    install = ["npm", "install", "--ignore-scripts", "--prefix", ".", "@huggingface/transformers@4"]
+    subprocess.run(install, cwd=folder, check=True, capture_output=True, timeout=600)
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -21,6 +21,7 @@ SECTIONS = {
     "Collators": "DataCollator|Field",
     "Spans": "_entities|_questions|_answers|_metrics|_labels|^Entity$|^Answer$",
     "Spelling": "SpellingCorrector|^Correction$|^Edit$",
+    "Serving": "ExportedModel",
     "Configurations": "Config",
     "Models": "Model|ChineseBertFor",
 }

@@ -11,6 +11,7 @@ from extra_tokenizers.dallebart.config import DalleBartConfig
 from extra_tokenizers.dallebart.tokenizer import DalleBartTokenizer
 from extra_tokenizers.dataset import encode_dataset
 from extra_tokenizers.fields import Field
+from extra_tokenizers.runtime.exported import ExportedModel
 from extra_tokenizers.spans.answers import Answer, decode_answers, encode_questions
 from extra_tokenizers.spans.entities import Entity, decode_entities, encode_entities, entity_labels
 from extra_tokenizers.spans.metrics import answer_metrics, entity_metrics
@@ -33,6 +34,7 @@ __all__ = [
     "DataCollatorWithExtraFields",
     "Edit",
     "Entity",
+    "ExportedModel",
     "Field",
     "SpellingCorrector",
     "__version__",

@@ -29,6 +29,7 @@ from extra_tokenizers.cli.search import find_files
 from extra_tokenizers.cli.terminal import literal
 from extra_tokenizers.cli.word_file import read_words
 from extra_tokenizers.convert import folder as conversion
+from extra_tokenizers.export import folder as exporting
 from extra_tokenizers.spelling.corrector import DEFAULT_MODEL, SpellingCorrector
 from extra_tokenizers.spelling.draft import Draft
 from extra_tokenizers.spelling.terms import index_of
@@ -62,7 +63,7 @@ def main(
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Correct Chinese spelling. Convert and inspect ChineseBERT and DalleBart checkpoints."""
+    """Correct Chinese spelling. Convert, export and inspect checkpoints."""
 
 
 @app.command(short_help="Write a folder that the plain Auto classes load.")
@@ -94,12 +95,47 @@ def convert(
     ] = None,
 ) -> None:
     """Write a folder that plain AutoTokenizer, AutoModel and pipeline load."""
-    console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
-    with _cleaning_up(), _one_line_errors(), console.status("Converting"):
+    with _writing_folder("Converting", dest) as report_step:
         names = [name.strip() for listed in labels or () for name in listed.split(",")]
         options = {"task": task, "labels": names, "from_bert": from_bert, "fonts": fonts or ()}
-        conversion.convert(source, dest, console.print, base, **options)
-    console.print(f"Wrote {dest}")
+        conversion.convert(source, dest, report_step, base, **options)
+
+
+@app.command(short_help="Write an ONNX folder that other runtimes take for BERT.")
+def export(
+    checkpoint: Annotated[str, typer.Argument(help="ChineseBERT or BERT: a folder or a Hub name.")],
+    out: Annotated[Path, typer.Argument(help="A new or empty folder.")],
+    int8: Annotated[
+        bool, typer.Option("--int8", help="Also write a quantized model, which is faster.")
+    ] = False,
+    check_on: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Compare with torch on these texts too, one on each line."
+        ),
+    ] = None,
+    task: Annotated[
+        str | None,
+        typer.Option(
+            "--task",
+            metavar="TASK",
+            help="Such as feature-extraction. The default is the one that the model was saved for.",
+        ),
+    ] = None,
+) -> None:
+    """Write a folder that ONNX Runtime, transformers.js and the like serve as plain BERT."""
+    transformers.logging.disable_progress_bar()  # It would fight with the status line.
+    with _writing_folder("Exporting", out) as report_step:
+        exporting.export(checkpoint, out, report_step, task, int8, check_on)
+
+
+@contextmanager
+def _writing_folder(title: str, folder: Path) -> Iterator[Callable[[str], None]]:
+    """Gives the function that prints a step."""
+    console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+    with _cleaning_up(), _one_line_errors(), console.status(title):
+        yield console.print
+    console.print(f"Wrote {folder}")
 
 
 @app.command(short_help="Print a text's tokens, with pinyin or normalized.")
@@ -139,7 +175,8 @@ def correct(
         bool, typer.Option("--in-place", help="List the typos, and correct the files themselves.")
     ] = False,
     model: Annotated[
-        str, typer.Option(help="A Chinese masked language model: a folder or a Hub name.")
+        str,
+        typer.Option(help="A Chinese masked language model or its export: a folder or a Hub name."),
     ] = DEFAULT_MODEL,
     keep: Annotated[
         list[str] | None,
@@ -158,6 +195,9 @@ def correct(
     device: Annotated[str | None, typer.Option(help="Such as cuda.")] = None,
     dtype: Annotated[
         _Dtype | None, typer.Option(help="The default is that of the model's weights.")
+    ] = None,
+    quantized: Annotated[
+        bool | None, typer.Option(help="For an export: whether to run its int8 model, if any.")
     ] = None,
     encoding: Annotated[str, typer.Option(help="Of the files, such as gbk or big5.")] = "utf-8",
     as_json: Annotated[
@@ -178,6 +218,8 @@ def correct(
         options: dict[str, Any] = {"threshold": threshold, "device": device}
         if dtype:
             options["dtype"] = dtype.value
+        if quantized is not None:
+            options["quantized"] = quantized
         corrector = SpellingCorrector.from_pretrained(model, **options)
         parse = partial(draft_of, keep=index_of(kept, "keep"), words=terms)
         if not (check or in_place):

@@ -32,17 +32,14 @@ def convert(
     if base and not weights:
         raise ValueError(f"--base goes with a file of weights, but {source} is not a file.")
     source = base or source
-    if dest.exists() and (not dest.is_dir() or any(dest.iterdir())):
-        raise ValueError(f"{dest} exists and is not an empty folder. Choose another destination.")
-    if Path(source).is_dir() and dest.is_relative_to(Path(source).resolve()):
-        raise ValueError(f"{dest} is inside the source, which is never changed. Choose another.")
+    check_destination(source, dest)
 
     report("Reading the tokenizer")
     family, checkpoint = registry.recognize(source)
     job = Job(checkpoint, report, weights, **options)
     converter = _CONVERTERS[family.config.model_type]
     tokenizer = converter.load_tokenizer(job)
-    with _appearing_whole(dest) as folder, os_errors(dest):
+    with appearing_whole(dest) as folder, os_errors(dest):
         config = converter.convert(job, tokenizer, folder)
         report("Writing the tokenizer")
         tokenizer.save_pretrained(folder)
@@ -50,8 +47,16 @@ def convert(
             write_json(folder / "config.json", config, indent=2)
 
 
+def check_destination(source: str, dest: Path) -> None:
+    """Refuse a folder that has something in it, or that lies in the source."""
+    if dest.exists() and (not dest.is_dir() or any(dest.iterdir())):
+        raise ValueError(f"{dest} exists and is not an empty folder. Choose another destination.")
+    if Path(source).is_dir() and dest.is_relative_to(Path(source).resolve()):
+        raise ValueError(f"{dest} is inside the source, which is never changed. Choose another.")
+
+
 @contextmanager
-def _appearing_whole(dest: Path) -> Iterator[Path]:
+def appearing_whole(dest: Path) -> Iterator[Path]:
     """A hidden folder, whose content appears in `dest` once the block has ended well.
 
     A `dest` that exists is kept, with its mode and owner: it may be a mount, or a shell's folder.

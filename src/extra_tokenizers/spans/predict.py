@@ -4,27 +4,25 @@ from collections.abc import Callable, Iterable, Sized
 from contextlib import ExitStack
 from functools import lru_cache, partial
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from transformers import PreTrainedTokenizerBase
 from transformers.utils import logging
 
 from extra_tokenizers.encoding.rows import OFFSETS, Rows
+from extra_tokenizers.runtime.interface import Runtime
+from extra_tokenizers.runtime.loading import Model, runtime_of
 from extra_tokenizers.spans import answers, entities, heads, reading_rows
 from extra_tokenizers.spans.answers import Answer
 from extra_tokenizers.spans.entities import Entity
 from extra_tokenizers.spans.logits import SPECIAL, Window
 from extra_tokenizers.spans.mapping import Encode
 from extra_tokenizers.spans.windows import LONGEST_DEFAULT, Windower
-from extra_tokenizers.utils import inference, ragged
+from extra_tokenizers.utils import ragged
 from extra_tokenizers.utils.aliases import Row
-from extra_tokenizers.utils.optional import require
 from extra_tokenizers.utils.ragged import Array, boundaries
 from extra_tokenizers.validation.options import check_positive
-
-if TYPE_CHECKING:
-    from transformers import PreTrainedModel
 
 _SORTED_BATCHES = 32
 """Rows are read for this many batches at a time, and their windows sorted by length."""
@@ -35,7 +33,7 @@ _BAR |= {"disable": None, "delay": 0.5}
 
 def predict_entities(
     data: str | Row | Iterable[Any],
-    model: "PreTrainedModel",
+    model: Model,
     tokenizer: PreTrainedTokenizerBase,
     *,
     text: str = "text",
@@ -50,23 +48,24 @@ def predict_entities(
     gives a list for each row.
 
     Args:
-        model: Any model for token classification. Its `id2label` names the tags. One with a CRF
-            must return its decoded tag ids.
+        model: Any model for token classification, or an `ExportedModel`. Its `id2label` names the
+            tags. One with a CRF must return its decoded tag ids.
         tokenizer: Its fast tokenizer.
         text: The column of texts, or of lists of words.
         max_length: As in `encode_entities`, and so is `stride`.
         batch_size: How many windows the model takes at once.
         **readings: `pinyin`, the column of your own readings.
     """
-    decoder = _entity_decoder(*inference.unwrap(model).config.id2label.items())
-    job = _Job(model, tokenizer, max_length, stride, batch_size, readings)
+    runtime = runtime_of(model)
+    decoder = _entity_decoder(*runtime.config.id2label.items())
+    job = _Job(runtime, tokenizer, max_length, stride, batch_size, readings)
     encode = partial(entities.encode_batch, job.windower, text, None)
     return job.run(data, [text], encode, decoder.decode_text, decoder.label_count)  # type: ignore[no-any-return]
 
 
 def predict_answers(
     data: str | Row | Iterable[Any],
-    model: "PreTrainedModel",
+    model: Model,
     tokenizer: PreTrainedTokenizerBase,
     *,
     question: str = "question",
@@ -84,7 +83,7 @@ def predict_answers(
     One row gives one result. A list or a dataset gives a list of them.
 
     Args:
-        model: Any model for extractive question answering.
+        model: Any model for extractive question answering, or an `ExportedModel`.
         tokenizer: Its fast tokenizer.
         max_length: As in `encode_questions`, and so are `stride` and the columns' names.
         top_k: As in `decode_answers`, and so are `max_answer_length` and `allow_no_answer`.
@@ -92,7 +91,7 @@ def predict_answers(
         **readings: `pinyin` and `pinyin_pair`, the columns of your own readings.
     """
     decoder = answers.Decoder(max_answer_length, allow_no_answer, top_k)
-    job = _Job(model, tokenizer, max_length, stride, batch_size, readings)
+    job = _Job(runtime_of(model), tokenizer, max_length, stride, batch_size, readings)
     encode = partial(answers.encode_batch, job.windower, question, context, None)
     return job.run(data, [question, context], encode, decoder.decode_text, None)  # type: ignore[no-any-return]
 
@@ -107,26 +106,26 @@ class _Job:
 
     def __init__(
         self,
-        model: "PreTrainedModel",
+        runtime: Runtime,
         tokenizer: PreTrainedTokenizerBase,
         max_length: int | None,
         stride: int | None,
         batch_size: int,
         options: dict[str, Any],
     ) -> None:
-        self._torch = require("torch", "Predicting")
-        self._model = model
-        self._unwrapped = inference.unwrap(model)
+        self._runtime = runtime
         self._batch_size = check_positive("batch_size", batch_size)
         if max_length is None and hasattr(tokenizer, "model_max_length"):
-            max_length = min(inference.max_tokens(self._unwrapped, tokenizer), LONGEST_DEFAULT)
+            max_length = min(runtime.max_tokens(tokenizer), LONGEST_DEFAULT)
+        runtime.check_options(options)
         self.windower = Windower.pop_from_options(tokenizer, max_length, stride, options)
         if options:
             raise TypeError(
                 f"With a {type(tokenizer).__name__} there is no option {min(options)!r}."
             )
-        input_names = [*tokenizer.model_input_names, "attention_mask"]
-        self._input_names = inference.accepted_inputs(self._unwrapped, input_names)
+        self._input_names = runtime.accepted_inputs(
+            [*tokenizer.model_input_names, "attention_mask"]
+        )
         if self.windower.readings and self._input_names.isdisjoint(tokenizer._annotators):
             raise TypeError(
                 f"{min(self.windower.readings)}= would have no effect: this model takes only "
@@ -146,7 +145,7 @@ class _Job:
         rows, is_single = reading_rows.as_rows(data, columns)
         total = len(rows) if isinstance(rows, Sized) else None
         results: list[Any] = []
-        with inference.evaluating(self._model), ExitStack() as stack:
+        with self._runtime.predicting(), ExitStack() as stack:
             bar = None
             for batch in reading_rows.in_batches(rows, columns, self._batch_size * _SORTED_BATCHES):
                 texts = batch[columns[-1]]
@@ -172,9 +171,9 @@ class _Job:
     def _forward(self, windows: Rows, numbers: Array, label_count: int | None) -> list[Array]:
         """These windows' logits or tag ids. Without labels, their logits for start and end."""
         lengths = windows.lengths[numbers].tolist()
-        result = self._model(**self._inputs(windows, numbers, max(*lengths, 1)))
-        prompt_length = inference.virtual_token_count(self._unwrapped)
-        name = type(self._unwrapped).__name__
+        result = self._runtime.run(self._inputs(windows, numbers, max(*lengths, 1)))
+        prompt_length = self._runtime.prompt_length
+        name = self._runtime.name
         if label_count is None:
             rows = heads.positions(result, lengths, prompt_length)
             if rows is None:
@@ -186,7 +185,7 @@ class _Job:
                 f"A {name} is not a model for token classification: it must return logits, or a "
                 "tag id, for each token, the special ones included."
             )
-        if rows[0].ndim > 1 and inference.has_crf(self._unwrapped):
+        if rows[0].ndim > 1 and self._runtime.has_crf():
             raise ValueError(
                 f"This {name} has a CRF's transitions, but returns only emissions, which ignore "
                 "them. Have its forward return the decoded tag ids, as crf.decode gives them."
@@ -196,7 +195,6 @@ class _Job:
     def _inputs(self, windows: Rows, numbers: Array, width: int) -> dict[str, Any]:
         lengths = windows.lengths[numbers]
         tokens = ragged.spans(boundaries(windows.lengths)[numbers], lengths)
-        device = inference.input_device(self._unwrapped)
         inputs = {}
         for name in self._input_names:
             if name == "attention_mask":
@@ -207,8 +205,7 @@ class _Job:
                 continue
             fill = self.windower.tokenizer.pad_token_id if name == "input_ids" else 0
             # Always on the right: padding on the left would shift a model's absolute positions.
-            padded = ragged.pad(values, lengths, width, fill or 0, "right")
-            inputs[name] = self._torch.from_numpy(padded).to(device)
+            inputs[name] = ragged.pad(values, lengths, width, fill or 0, "right")
         return inputs
 
 

@@ -9,21 +9,21 @@ import numpy as np
 from transformers import PreTrainedTokenizerBase
 
 from extra_tokenizers.checkpoint.files import FilePath
-from extra_tokenizers.spelling import model as models, pieces, weights
+from extra_tokenizers.runtime import loading
+from extra_tokenizers.spelling import pieces, weights
 from extra_tokenizers.spelling.confusions import Confusions
 from extra_tokenizers.spelling.draft import Correction, Draft, Proposal
+from extra_tokenizers.spelling.model import HanModel
 from extra_tokenizers.spelling.pieces import Piece
 from extra_tokenizers.spelling.recurring import Recurring
 from extra_tokenizers.spelling.terms import index_of
 from extra_tokenizers.utils.aliases import Texts
-from extra_tokenizers.utils.optional import require
 from extra_tokenizers.utils.ragged import Array
 from extra_tokenizers.validation.options import check_positive
 from extra_tokenizers.validation.texts import check_column
 
 if TYPE_CHECKING:
     import torch
-    from transformers import PreTrainedModel
 
 DEFAULT_MODEL = "google-bert/bert-base-chinese"
 _PIECE_CHARS = 126
@@ -61,7 +61,8 @@ class SpellingCorrector:
         corrector("我非常高心。")["text"]  # 我非常高兴。
 
     Only single Han characters change, and only in prose: none in Markdown's code, math or link
-    targets, or in a URL, an e-mail address or a file path. It needs the `train` extra.
+    targets, or in a URL, an e-mail address or a file path. It needs the `train` extra, or for an
+    exported model only the `onnx` extra.
 
     Args:
         model: A Chinese masked language model, such as BERT or ChineseBERT. It runs in eval mode.
@@ -76,25 +77,20 @@ class SpellingCorrector:
 
     def __init__(
         self,
-        model: "PreTrainedModel",
+        model: loading.Model,
         tokenizer: PreTrainedTokenizerBase,
         *,
         threshold: float = weights.THRESHOLD,
         device: "str | int | torch.device | None" = None,
         batch_size: int = 16,
     ) -> None:
-        require("torch", "SpellingCorrector")
         check_positive("batch_size", batch_size)
         self.threshold = _check_threshold(threshold)
         self.batch_size = batch_size
-        self._model = models.HanModel(model, tokenizer)
-        self.model = model.eval()
+        self._model = HanModel(model, tokenizer)
+        loading.prepare(model, device)
+        self.model = model
         self.tokenizer = tokenizer
-        if device is not None:
-            try:
-                model.to(device)
-            except (AssertionError, RuntimeError) as error:
-                raise ValueError(f"The device {device!r} cannot be used: {error}") from error
         self._confusions = Confusions(self._model.chars)
 
     @classmethod
@@ -103,11 +99,12 @@ class SpellingCorrector:
 
         Args:
             **options: Those of the class, and those for loading, such as `revision` or `dtype`.
+                For a folder from `extra-tokenizers export`, those of `ExportedModel`.
         """
         names = options.keys() & {"threshold", "device", "batch_size"}
         class_options = {name: options.pop(name) for name in names}
         _check_threshold(class_options.get("threshold", 0))  # Before the slow part.
-        return cls(*models.load(name, options), **class_options)
+        return cls(*loading.load_masked_lm(name, options), **class_options)
 
     @overload
     def __call__(self, texts: str, **options: Any) -> Correction: ...

@@ -2,22 +2,17 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-import transformers
 from transformers import PreTrainedTokenizerBase
 
-from extra_tokenizers.checkpoint.files import FilePath
-from extra_tokenizers.checkpoint.source import download_errors
-from extra_tokenizers.chinesebert.model.weights import is_fusion
 from extra_tokenizers.chinesebert.pinyin_ids import PINYIN
 from extra_tokenizers.pinyin.han import is_han
-from extra_tokenizers.utils.inference import evaluating, input_device, max_tokens
-from extra_tokenizers.utils.optional import require
+from extra_tokenizers.runtime.interface import Runtime
+from extra_tokenizers.runtime.loading import Model, runtime_of
 from extra_tokenizers.utils.ragged import Array
 
 # English BERT has 500 Han characters, in under 2% of its tokens. Everyday Chinese needs 3,000.
@@ -25,52 +20,16 @@ _ENOUGH_CHARS = 3000
 _ENOUGH_SHARE = 0.05
 
 
-def load(name: FilePath, options: dict[str, Any]) -> tuple[Any, Any]:
-    """A checkpoint's model and tokenizer."""
-    require("torch", "SpellingCorrector")
-    options = {"trust_remote_code": False} | options
-    verbosity = transformers.logging.get_verbosity()
-    transformers.logging.set_verbosity_error()  # Its report on the weights is read here instead.
-    try:
-        with download_errors(f"Could not load {name}"):
-            model, report = transformers.AutoModelForMaskedLM.from_pretrained(
-                name, output_loading_info=True, **options
-            )
-            _check_report(name, report)
-            where = {key: options[key] for key in options if key not in ("dtype", "device_map")}
-            return model, transformers.AutoTokenizer.from_pretrained(name, **where)
-    finally:
-        transformers.logging.set_verbosity(verbosity)
-
-
-def _check_report(name: FilePath, report: dict[str, Any]) -> None:
-    """Refuse a model that was not loaded whole."""
-    if report["missing_keys"]:
-        missing = min(report["missing_keys"])
-        raise ValueError(f"{name} is no trained masked language model: its weights lack {missing}.")
-    if any(map(is_fusion, report["unexpected_keys"])):
-        raise ValueError(
-            f"{name} has ChineseBERT's weights, but its config.json names another architecture. "
-            "Run `extra-tokenizers convert` on it first."
-        )
-
-
-def _is_causal(model: Any) -> bool:
-    """BART generates too, but its encoder sees the whole text."""
-    generates = getattr(model, "can_generate", bool)()
-    has_masked_kind = type(model.config) in transformers.MODEL_FOR_MASKED_LM_MAPPING
-    return getattr(model.config, "is_decoder", False) or (generates and not has_masked_kind)
-
-
 class HanModel:
     """A model and its tokenizer. A character is known by its index in `chars`."""
 
-    def __init__(self, model: Any, tokenizer: PreTrainedTokenizerBase) -> None:
-        if getattr(model, "get_output_embeddings", lambda: None)() is None:
-            raise ValueError(f"A {type(model).__name__} has no masked language model's head.")
-        if _is_causal(model):
+    def __init__(self, model: Model, tokenizer: PreTrainedTokenizerBase) -> None:
+        runtime = runtime_of(model)
+        if not runtime.has_language_head():
+            raise ValueError(f"A {runtime.name} has no masked language model's head.")
+        if runtime.is_causal():
             raise ValueError(
-                f"This {type(model).__name__} is a causal model, or has is_decoder=True, so it "
+                f"This {runtime.name} is a causal model, or has is_decoder=True, so it "
                 "cannot see the text after a typo. Use a masked language model."
             )
         if not getattr(tokenizer, "is_fast", False) or tokenizer.mask_token_id is None:
@@ -83,9 +42,9 @@ class HanModel:
                 f"{len(self.chars):,} are Han characters."
             )
         size = max(vocab.values()) + 1
-        if size > model.config.vocab_size:
+        if size > runtime.config.vocab_size:
             raise ValueError(
-                f"The tokenizer has {size} tokens, the model {model.config.vocab_size}."
+                f"The tokenizer has {size} tokens, the model {runtime.config.vocab_size}."
             )
         self.model = model
         self.tokenizer = tokenizer
@@ -93,7 +52,14 @@ class HanModel:
         self.index_of = np.full(size, -1)
         """Each token id's index in `chars`, or -1."""
         self.index_of[self.ids] = np.arange(len(self.ids))
-        self.max_length = max_tokens(model, tokenizer)
+        self.max_length = runtime.max_tokens(tokenizer)
+
+    @cached_property
+    def _runtime(self) -> Runtime:
+        return runtime_of(self.model)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "_runtime"}
 
     def encode(self, texts: list[str]) -> tuple[dict[str, Array], Array, Array]:
         """The model's inputs, the text that each row comes from, and the tokens' offsets."""
@@ -141,41 +107,11 @@ class HanModel:
         """Each character's log-probability at each of these places. Other rows are not run."""
         used, rows = np.unique(rows, return_inverse=True)
         width = inputs["attention_mask"][used].sum(axis=1).max()
-        batch = self._tensors({name: values[used, :width] for name, values in inputs.items()})
-        with evaluating(self.model):
-            if self._head is None:
-                logits = self.model(**batch)[0][rows, columns]
-            else:
-                logits = self._head(self.model.base_model(**batch)[0][rows, columns])
-            return logits.float().log_softmax(-1)[:, self.ids].cpu().numpy()  # type: ignore[no-any-return]
-
-    @cached_property
-    def _head(self) -> Any:
-        """The layers after the encoder, if they give the model's own logits for single positions.
-
-        They are a fifth of a pass, and most positions are not needed. transformers has no common
-        name for them, so they are tried on a few characters.
-        """
-        torch = require("torch", "SpellingCorrector")
-        model = self.model
-        head = torch.nn.Sequential(
-            *(child for child in model.children() if child is not model.base_model)
-        )
-        batch = self._tensors(self.tokenizer(["".join(self.chars[:4])], return_tensors="np"))
-        with suppress(AttributeError, IndexError, RuntimeError, TypeError, ValueError):
-            whole = model(**batch)[0][0, 1:]
-            alone = head(model.base_model(**batch)[0][0, 1:])
-            # Matmul rounding varies with the shape.
-            rounding = 1e-4 + 4 * torch.finfo(whole.dtype).eps
-            if len(head) and (alone - whole).abs().max() <= rounding * whole.abs().max():
-                return head
-        return None
-
-    def _tensors(self, arrays: Mapping[str, Array]) -> dict[str, Any]:
-        from_numpy = require("torch", "SpellingCorrector").from_numpy
-        return {
-            name: from_numpy(values).to(input_device(self.model)) for name, values in arrays.items()
-        }
+        runtime = self._runtime
+        names = runtime.accepted_inputs(list(inputs))
+        batch = {name: inputs[name][used, :width] for name in names}
+        with runtime.predicting():
+            return runtime.log_probabilities(batch, rows, columns, self.ids)
 
     def put(self, inputs: dict[str, Array], rows: Array, columns: Array, ids: int | Array) -> None:
         """Write token ids at these places, with their own pinyin. A mask has none."""

@@ -18,7 +18,10 @@ _MOST_TRACED_TOKENS = 4096
 
 
 class _Tables(nn.Module):
-    """Holds arrays as buffers that are not saved with the weights."""
+    """Holds arrays as buffers that are not saved with the weights.
+
+    Most are int32, since DDP sends all buffers at each step. ONNX needs int64 to index with.
+    """
 
     def __init__(self, arrays: dict[str, Array]) -> None:
         super().__init__()
@@ -53,7 +56,7 @@ class _Trie(_Tables):
         deepest = torch.zeros_like(nodes)
         for step in range(self.depth):
             edges = nodes * (1 << CODE_BITS) + padded[:, step : step + length]
-            slots = self.bucket_starts[edges % BUCKETS].unsqueeze(-1) + self.probes
+            slots = self.bucket_starts[edges % BUCKETS].long().unsqueeze(-1) + self.probes
             is_match = self.edges[slots] == edges.unsqueeze(-1)
             nodes = (self.child_nodes[slots] * is_match).sum(-1)
             deepest = torch.maximum(deepest, nodes)  # Deeper nodes have higher numbers.
@@ -62,7 +65,7 @@ class _Trie(_Tables):
     def syllables_at(self, nodes: Tensor, steps: Tensor | int) -> tuple[Tensor, Tensor]:
         """The syllable so many characters into each node's phrase, and whether it is that long."""
         is_inside = steps < self.phrase_lengths[nodes]
-        return self.syllables[(self.phrase_starts[nodes] + steps) * is_inside], is_inside
+        return self.syllables[(self.phrase_starts[nodes].long() + steps) * is_inside], is_inside
 
 
 class PinyinReader(_Tables):
@@ -89,12 +92,12 @@ class PinyinReader(_Tables):
             start = attention_mask.shape[1] - ids.shape[1]
             ids = ids.masked_fill(attention_mask[:, start:].to(ids.device) == 0, hidden_id)
         if self._has_one_char_each:
-            syllables = self._read(self.token_chars[ids].squeeze(-1))
+            syllables = self._read(self.token_chars[ids].long().squeeze(-1))
         else:
             chars, token_starts = self._spell_out(ids)
             syllables = self._read(chars).gather(1, token_starts)
         syllables = syllables * self.is_one_char[ids]
-        return torch.where(syllables != 0, syllables, self.token_syllables[ids])
+        return torch.where(syllables != 0, syllables, self.token_syllables[ids]).long()
 
     def _spell_out(self, ids: Tensor) -> tuple[Tensor, Tensor]:
         """The tokens' characters end to end, and where each token starts among them.
@@ -103,7 +106,7 @@ class PinyinReader(_Tables):
         chars    0 银 行 长 0 0 0    the last place takes what a token does not fill
         starts   0 1     3
         """
-        chars = self.token_chars[ids]
+        chars = self.token_chars[ids].long()
         lengths = self.token_lengths[ids].long()
         starts = lengths.cumsum(1) - lengths
         steps = torch.arange(chars.shape[-1], device=ids.device)
@@ -115,7 +118,7 @@ class PinyinReader(_Tables):
 
     def _read(self, chars: Tensor) -> Tensor:
         """Each character's syllable."""
-        syllables = torch.zeros_like(chars)
+        syllables = torch.zeros_like(chars, dtype=torch.int32)
         if self.dictionary is not None:
             syllables = self._read_by_dictionary(self.dictionary, chars)
         if self.fixed is not None:

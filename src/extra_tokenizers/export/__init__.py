@@ -1,0 +1,1 @@
+"""`extra-tokenizers export`: a folder that other runtimes take for a plain BERT."""

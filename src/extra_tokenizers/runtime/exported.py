@@ -1,0 +1,134 @@
+"""`ExportedModel`: the folder that `extra-tokenizers export` writes, on ONNX Runtime."""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from transformers import BertConfig
+
+from extra_tokenizers.checkpoint.files import FilePath, check_not_pointer
+from extra_tokenizers.checkpoint.source import Checkpoint
+from extra_tokenizers.runtime.interface import Runtime
+from extra_tokenizers.utils.optional import require
+from extra_tokenizers.utils.ragged import Array
+
+FLOAT_FILE = "onnx/model.onnx"
+INT8_FILE = "onnx/model_quantized.onnx"
+INPUTS = ("input_ids", "attention_mask", "token_type_ids")
+FORMAT_KEY = "extra_tokenizers_export"
+"""The key of `config.json` that marks an export, and holds its format's version."""
+FORMAT_VERSION = 1
+WANTED = 2
+"""If its `attention_mask` has this value, an exported masked LM gives only those tokens' logits."""
+
+
+class ExportedModel:
+    """A model from `extra-tokenizers export`. It needs the `onnx` extra, and no torch.
+
+        model = ExportedModel.from_pretrained("my-export")
+        predict_entities("张三在重庆", model, AutoTokenizer.from_pretrained("my-export"))
+
+    `predict_entities`, `predict_answers` and `SpellingCorrector` take it. It has a `config`.
+    """
+
+    def __init__(self, path: Path, config: BertConfig, **session_options: Any) -> None:
+        runtime = require("onnxruntime", "An exported model", extra="onnx")
+        check_not_pointer(path)
+        self.path = path
+        self.config = config
+        self._session_options = session_options
+        try:
+            self._session = runtime.InferenceSession(str(path), **session_options)
+        except Exception as error:  # ONNX Runtime's errors share no other base.
+            raise ValueError(f"ONNX Runtime cannot load {path}: {error}") from error
+        self._output_names = [output.name for output in self._session.get_outputs()]
+
+    @classmethod
+    def from_pretrained(
+        cls, name: FilePath, *, quantized: bool | None = None, **options: Any
+    ) -> Self:
+        """Load a folder or a Hub repository.
+
+        Args:
+            quantized: Whether to run the int8 model. The default is that one, if there is one.
+            **options: Those for the Hub, such as `revision`, and `InferenceSession`'s, such as
+                `providers` and `sess_options`.
+        """
+        checkpoint = Checkpoint.pop_from_options(name, options)
+        unknown = options.keys() - {"providers", "provider_options", "sess_options"}
+        if unknown:
+            raise TypeError(f"An exported model has no option {min(unknown)!r}.")
+        settings = checkpoint.json("config.json")
+        if FORMAT_KEY not in settings:
+            raise ValueError(f"{name} is not an export. Write one with `extra-tokenizers export`.")
+        if settings[FORMAT_KEY] != FORMAT_VERSION:
+            raise ValueError(f"{name} was exported by a later release. Upgrade extra-tokenizers.")
+        path = None if quantized is False else checkpoint.find(INT8_FILE)
+        if quantized and path is None:
+            raise OSError(f"{name} has no {INT8_FILE}. Export it with --int8.")
+        path = path or checkpoint.find(FLOAT_FILE)
+        if path is None:
+            raise OSError(f"{name} lacks {FLOAT_FILE}.")
+        return cls(path.absolute(), BertConfig.from_dict(settings), **options)
+
+    def __call__(
+        self,
+        input_ids: ArrayLike,
+        attention_mask: ArrayLike | None = None,
+        token_type_ids: ArrayLike | None = None,
+    ) -> dict[str, Array]:
+        """The outputs for a padded batch, as NumPy arrays under transformers' names."""
+        ids = np.asarray(input_ids, np.int64)
+        mask = np.ones_like(ids) if attention_mask is None else attention_mask
+        types = np.zeros_like(ids) if token_type_ids is None else token_type_ids
+        arrays = [np.asarray(values, np.int64) for values in (ids, mask, types)]
+        limit = self.config.max_position_embeddings
+        if ids.shape[-1] > limit:
+            raise ValueError(f"The model takes {limit} tokens, but got {ids.shape[-1]}. Truncate.")
+        outputs = self._session.run(None, dict(zip(INPUTS, arrays, strict=True)))
+        return dict(zip(self._output_names, outputs, strict=True))
+
+    def __getstate__(self) -> dict[str, Any]:
+        # `datasets` hashes this, so a new export in the same place must differ from the old one.
+        state = {"path": self.path, "config": self.config, "options": self._session_options}
+        return state | {"modified": self.path.stat().st_mtime_ns}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        ExportedModel.__init__(self, state["path"], state["config"], **state["options"])
+
+
+class OnnxRuntime(Runtime):
+    def __init__(self, model: ExportedModel) -> None:
+        self._model = model
+        self.config = model.config
+        self.name = (model.config.architectures or ["BertModel"])[0]
+
+    def accepted_inputs(self, names: list[str]) -> set[str]:
+        return {name for name in names if name in INPUTS}
+
+    def run(self, inputs: Mapping[str, Array]) -> dict[str, Array]:
+        return self._model(**inputs)
+
+    def log_probabilities(
+        self, inputs: Mapping[str, Array], rows: Array, columns: Array, ids: Array
+    ) -> Array:
+        if not len(rows):
+            return np.zeros((0, len(ids)), np.float32)
+        mask = inputs["attention_mask"].copy()
+        mask[rows, columns] = WANTED
+        (logits,) = self.run({**inputs, "attention_mask": mask})["logits"]
+        logits -= logits.max(axis=-1, keepdims=True)
+        log_sums = np.log(np.exp(logits).sum(axis=-1, keepdims=True))
+        # The model gives the places in reading order.
+        places = np.ravel_multi_index((rows, columns), mask.shape)
+        _, in_output = np.unique(places, return_inverse=True)
+        return (logits.take(ids, axis=1) - log_sums)[in_output]  # type: ignore[no-any-return]
+
+    def has_language_head(self) -> bool:
+        return self.name.endswith("MaskedLM")
+
+    def check_options(self, options: Collection[str]) -> None:
+        if "pinyin" in options or "pinyin_pair" in options:
+            raise TypeError("An exported model reads its own pinyin, so it takes no pinyin=.")

@@ -1,0 +1,94 @@
+"""Choosing the runtime for a model, and loading a masked LM for either."""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
+
+import transformers
+
+from extra_tokenizers.checkpoint.files import FilePath
+from extra_tokenizers.checkpoint.source import Checkpoint, download_errors
+from extra_tokenizers.chinesebert.model.weights import is_fusion
+from extra_tokenizers.runtime.exported import FORMAT_KEY, ExportedModel, OnnxRuntime
+from extra_tokenizers.runtime.interface import Runtime
+from extra_tokenizers.runtime.with_torch import TorchRuntime
+from extra_tokenizers.utils.optional import require
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
+
+Model: TypeAlias = Union["PreTrainedModel", ExportedModel]
+
+_NOT_FOR_TOKENIZERS = (
+    "dtype",
+    "device_map",
+    "quantized",
+    "providers",
+    "provider_options",
+    "sess_options",
+)
+
+
+def runtime_of(model: Model) -> Runtime:
+    return OnnxRuntime(model) if isinstance(model, ExportedModel) else TorchRuntime(model)
+
+
+def prepare(model: Model, device: Any) -> None:
+    """Put a torch model in eval mode for good, and on the device if one is given."""
+    if isinstance(model, ExportedModel):
+        if device not in (None, "cpu"):
+            raise ValueError(f"An exported model takes providers, not the device {device!r}.")
+        return
+    model.eval()
+    if device is not None:
+        try:
+            model.to(device)
+        except (AssertionError, RuntimeError) as error:
+            raise ValueError(f"The device {device!r} cannot be used: {error}") from error
+
+
+def load_masked_lm(name: FilePath, options: dict[str, Any]) -> tuple[Model, Any]:
+    """The model and the tokenizer of a checkpoint, or of an export."""
+    with download_errors(f"Could not load {name}"):
+        if _is_export(name, options):
+            model: Model = ExportedModel.from_pretrained(name, **options)
+        elif "quantized" in options:
+            raise ValueError(f"quantized is an option for an export, which {name} is not.")
+        else:
+            model = _load_with_torch(name, options)
+        where = {key: options[key] for key in options if key not in _NOT_FOR_TOKENIZERS}
+        return model, transformers.AutoTokenizer.from_pretrained(
+            name, **{"trust_remote_code": False} | where
+        )
+
+
+def _is_export(name: FilePath, options: dict[str, Any]) -> bool:
+    with suppress(OSError, ValueError):  # Loading the model then reports what is wrong.
+        return FORMAT_KEY in Checkpoint.pop_from_options(name, dict(options)).json("config.json")
+    return False
+
+
+def _load_with_torch(name: FilePath, options: dict[str, Any]) -> Any:
+    require("torch", "SpellingCorrector, unless its model is exported,")
+    options = {"trust_remote_code": False} | options
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()  # Its report on the weights is read here instead.
+    try:
+        model, report = transformers.AutoModelForMaskedLM.from_pretrained(
+            name, output_loading_info=True, **options
+        )
+    finally:
+        transformers.logging.set_verbosity(verbosity)
+    _check_report(name, report)
+    return model
+
+
+def _check_report(name: FilePath, report: dict[str, Any]) -> None:
+    """Refuse a model that was not loaded whole."""
+    if report["missing_keys"]:
+        missing = min(report["missing_keys"])
+        raise ValueError(f"{name} is no trained masked language model: its weights lack {missing}.")
+    if any(map(is_fusion, report["unexpected_keys"])):
+        raise ValueError(
+            f"{name} has ChineseBERT's weights, but its config.json names another architecture. "
+            "Run `extra-tokenizers convert` on it first."
+        )
