@@ -23,9 +23,10 @@ from extra_tokenizers.encoding.rows import WORD_AND_SEQUENCE_IDS, Rows
 from extra_tokenizers.encoding.snapshot import Snapshot
 from extra_tokenizers.encoding.tokens import Annotator, Splitter
 from extra_tokenizers.utils.aliases import Batchlike, NamedColumn, TextsOrWords
+from extra_tokenizers.utils.batch import Batch
 from extra_tokenizers.utils.locking import ForkSafeLock
 from extra_tokenizers.validation import options as option_checks
-from extra_tokenizers.validation.texts import Batch, check_column, check_same_length, read_batch
+from extra_tokenizers.validation.texts import check_column, check_same_length, read_batch
 
 # Arguments that steer a download or the Auto classes, and must not be saved as settings.
 # `use_auth_token` has no effect, but is a secret all the same.
@@ -296,7 +297,7 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         """
         stock = super().from_pretrained
         tokenizer: Self = loading.load(
-            cls,
+            loading.FileReader(cls._options, cls._layout, cls._read_files),
             lambda folder, arguments: stock(folder, *init_inputs, **arguments),
             pretrained_model_name_or_path,
             kwargs,

@@ -1,4 +1,7 @@
-"""All use of private names of transformers, tokenizers and datasets, except method overrides."""
+"""The private attributes and methods of transformers and datasets that we read, set or call.
+
+A private method that a subclass overrides, or calls through `super()`, stays with that subclass.
+"""
 
 import os
 from collections.abc import Callable

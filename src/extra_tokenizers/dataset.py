@@ -19,7 +19,7 @@ from extra_tokenizers.validation.options import check_no_padding
 if TYPE_CHECKING:
     from datasets import Dataset, IterableDataset
 
-Encode: TypeAlias = Callable[[dict[str, Any], int], pa.Table]
+EncodeColumns: TypeAlias = Callable[[dict[str, Any], int], pa.Table]
 """Takes a batch's columns by name and its first row's number, and gives the new columns."""
 EncodeSplit: TypeAlias = Callable[[Any, dict[str, Any], str], AnyDataset]
 """Takes a split, `map`'s options for it, and its name, which is empty if there is only one."""
@@ -113,7 +113,7 @@ def _encode_texts(
 class _Mapper:
     """What `map` does to a batch: it drops the `removed` columns, and adds the encoded ones."""
 
-    encode: Encode
+    encode: EncodeColumns
     needed: list[str]
     removed: list[str]
     prefix: str
@@ -191,7 +191,7 @@ def _options_for(split: str, splits: dict[str, Any], options: dict[str, Any]) ->
 
 def add_columns(
     dataset: AnyDataset,
-    encode: Encode,
+    encode: EncodeColumns,
     needed: list[str],
     options: dict[str, Any],
     prefix: str = "",

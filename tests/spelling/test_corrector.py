@@ -130,7 +130,10 @@ def test_a_head_that_cannot_run_alone_gives_the_same(folders):
     assert wrapped("我很高心")["edits"] == [
         edit | {"score": pytest.approx(edit["score"], abs=1e-4)}
     ]
-    assert (plain._model._runtime._head is None, wrapped._model._runtime._head is None) == (False, True)
+    assert (plain._model._runtime._head is None, wrapped._model._runtime._head is None) == (
+        False,
+        True,
+    )
 
 
 def test_two_typos_side_by_side(corrector):

@@ -8,9 +8,10 @@ from typing import Any, Literal, NamedTuple
 
 from transformers.tokenization_utils_base import LARGE_INTEGER
 
-from extra_tokenizers.checkpoint.files import check_vocab, read_json, read_verbatim, write_json
+from extra_tokenizers.checkpoint.files import read_json, read_verbatim, write_json
 from extra_tokenizers.checkpoint.record import FILES, RECORD, check_checksum, check_record
 from extra_tokenizers.checkpoint.source import Checkpoint, Lookup
+from extra_tokenizers.checkpoint.vocabularies import check_vocab
 from extra_tokenizers.validation.options import near_misses
 
 SETTINGS = "tokenizer_config.json"
@@ -139,7 +140,7 @@ class TokenizerFiles:
         """The policy for a file of which neither the Hub nor the cache can say whether it exists.
 
         Refuse if there is reason to think that it does. Otherwise it is taken as absent, with a
-        warning if it could have changed the output.
+        warning if it could have changed the output. `require` refuses in any case.
         """
         at_hand = self.checkpoint.at_hand
         is_ours = filename in (BACKEND, *self.layout.saved)

@@ -3,38 +3,47 @@
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 from transformers.tokenization_utils_tokenizers import PreTrainedTokenizerFast
 
 from extra_tokenizers.checkpoint import backend_parts, record
-from extra_tokenizers.checkpoint.contents import TokenizerFiles
+from extra_tokenizers.checkpoint.contents import Layout, TokenizerFiles
 from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.checkpoint.source import Checkpoint
 from extra_tokenizers.validation.options import AUTO_ARGUMENTS, check_spelling, warn_of_unused
 
 
-def load(cls: Any, stock_load: Callable[..., Any], name: FilePath, kwargs: dict[str, Any]) -> Any:
-    """Read and check a checkpoint's files, then let `stock_load` build the tokenizer from them.
+class FileReader(NamedTuple):
+    """What loading needs to know of a tokenizer's class."""
 
-    `cls` is a subclass of `ExtraTokenizer`, which lies a layer above this module.
-    """
+    options: tuple[str, ...]
+    """The names of its own options."""
+    layout: Layout
+    read_files: Callable[[TokenizerFiles, dict[str, Any]], dict[str, Any]]
+    """Gives the caller's arguments, with the vocabulary and the side files added."""
+
+
+def load(
+    reader: FileReader, stock_load: Callable[..., Any], name: FilePath, kwargs: dict[str, Any]
+) -> Any:
+    """Read and check a checkpoint's files, then let `stock_load` build the tokenizer from them."""
     for key in AUTO_ARGUMENTS:
         kwargs.pop(key, None)
-    check_spelling(kwargs, cls._options)
+    check_spelling(kwargs, reader.options)
     folder = Path(name).parent if Path(name).is_file() else name
     checkpoint = Checkpoint.pop_from_options(folder, kwargs)
     given = dict(kwargs)
     # This name has no effect, and transformers would take the secret for a special token.
     kwargs.pop("use_auth_token", None)
-    files = TokenizerFiles(checkpoint, cls._layout)
+    files = TokenizerFiles(checkpoint, reader.layout)
     _note_given_files(files, name, kwargs)
     max_len = kwargs.pop("max_len", None)
     if max_len is not None:
         kwargs.setdefault("model_max_length", max_len)
 
-    files.read_settings(cls._options)
-    arguments = cls._read_files(files, kwargs)
+    files.read_settings(reader.options)
+    arguments = reader.read_files(files, kwargs)
     with TemporaryDirectory() as staged:
         added_ids = files.stage(Path(staged))
         tokenizer = stock_load(staged, arguments)
@@ -49,7 +58,7 @@ def load(cls: Any, stock_load: Callable[..., Any], name: FilePath, kwargs: dict[
         if changed_parts:
             backend_parts.restore(tokenizer, changed_parts, files.settings, files.backend)
     files.warn_of_unknown()
-    warn_of_unused(tokenizer, given, cls._options)
+    warn_of_unused(tokenizer, given, reader.options)
     return tokenizer
 
 

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from extra_tokenizers.checkpoint import record, saving
-from extra_tokenizers.checkpoint.files import FilePath, check_id, read_json, write_json
+from extra_tokenizers.checkpoint.files import FilePath, read_json, write_json
 from extra_tokenizers.checkpoint.source import Checkpoint
+from extra_tokenizers.checkpoint.vocabularies import check_id
 from extra_tokenizers.chinesebert.tables import Tables
 from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
 from extra_tokenizers.encoding.engine import tokens_by_id

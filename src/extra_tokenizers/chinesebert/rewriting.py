@@ -12,6 +12,7 @@ from transformers.utils.generic import to_py_obj
 from extra_tokenizers.pinyin.han import han_char, is_han
 from extra_tokenizers.utils.aliases import Numbers, Texts
 from extra_tokenizers.utils.containers import as_list
+from extra_tokenizers.utils.overlaps import context_of, with_most_context
 from extra_tokenizers.validation.texts import check_text
 
 PlacedIds: TypeAlias = list[tuple[int, int, int]]
@@ -58,27 +59,39 @@ def _write_back(
     windows: list[tuple[int, PlacedIds]],
 ) -> list[str]:
     """Each window belongs to a text. Of windows that overlap, the one with most context counts."""
-    chars = [list(text) for text in texts]
-    original_tokens = [set(tokens) for tokens in originals]
-    best_context: dict[tuple[int, int], int] = {}
+    by_text: list[list[PlacedIds]] = [[] for _ in texts]
     for number, predicted in windows:
-        for token_index, (start, end, new_id) in enumerate(predicted):
-            context = min(token_index, len(predicted) - 1 - token_index)
-            if new_id == -100 or context <= best_context.get((number, start), -1):
-                continue
-            best_context[number, start] = context
+        by_text[number].append(predicted)
+    corrected = []
+    for text, original, text_windows in zip(texts, originals, by_text, strict=True):
+        chars = list(text)
+        original_tokens = set(original)
+        for start, end, new_id in _merged(text_windows):
             token = tokenizer.convert_ids_to_tokens(new_id) if 0 <= new_id < 2**32 else None
             if token is None:
                 raise ValueError(
                     f"input_ids holds {new_id}, which is not an id of this vocabulary."
                 )
-            old_char = texts[number][start]
-            if end - start == 1 and is_han(old_char):
-                # An unchanged id keeps the character as it was typed, before any normalizing.
-                is_changed = (start, end, new_id) not in original_tokens[number]
-                new_char = han_char(str(token)) if is_changed else None
-                chars[number][start] = new_char or old_char
-    return ["".join(text_chars) for text_chars in chars]
+            # An unchanged id keeps the character as it was typed, before any normalizing.
+            is_changed = (start, end, new_id) not in original_tokens
+            if is_changed and end - start == 1 and is_han(text[start]):
+                chars[start] = han_char(str(token)) or text[start]
+        corrected.append("".join(chars))
+    return corrected
+
+
+def _merged(windows: list[PlacedIds]) -> PlacedIds:
+    """One text's predictions, with one for each place."""
+    tokens: PlacedIds = []
+    contexts = []
+    for window in windows:
+        window_contexts = context_of(np.arange(len(window)), 0, len(window) - 1)
+        for token, context in zip(window, window_contexts.tolist(), strict=True):
+            if token[2] != -100:
+                tokens.append(token)
+                contexts.append(context)
+    starts = np.array([start for start, _, _ in tokens], int)
+    return [tokens[index] for index in with_most_context(starts, np.array(contexts, int))]
 
 
 def _rows(values: object, name: str) -> list[list[int]]:

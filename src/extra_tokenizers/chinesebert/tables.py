@@ -8,7 +8,8 @@ from typing import Any, Self
 import numpy as np
 
 from extra_tokenizers.checkpoint.contents import SETTINGS, Layout, TokenizerFiles
-from extra_tokenizers.checkpoint.files import check_id, read_json
+from extra_tokenizers.checkpoint.files import read_json
+from extra_tokenizers.checkpoint.vocabularies import check_id
 from extra_tokenizers.pinyin.syllables import WIDTH
 from extra_tokenizers.utils.ragged import Array, boundaries, lengths_of
 

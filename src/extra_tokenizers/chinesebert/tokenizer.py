@@ -13,7 +13,8 @@ from transformers import BertTokenizer
 from extra_tokenizers.base import ExtraTokenizer
 from extra_tokenizers.checkpoint import record
 from extra_tokenizers.checkpoint.contents import TokenizerFiles
-from extra_tokenizers.checkpoint.files import FilePath, fill_gaps, write_json
+from extra_tokenizers.checkpoint.files import FilePath, write_json
+from extra_tokenizers.checkpoint.vocabularies import fill_gaps, read_vocab
 from extra_tokenizers.chinesebert import rewriting
 from extra_tokenizers.chinesebert.characters import Characters
 from extra_tokenizers.chinesebert.pinyin_ids import (
@@ -23,13 +24,13 @@ from extra_tokenizers.chinesebert.pinyin_ids import (
     encode_pinyin,
     split_pinyin,
 )
-from extra_tokenizers.chinesebert.splitter import CharSplitter
 from extra_tokenizers.chinesebert.tables import LAYOUT, NAMES, SAVED_FILE, Tables, find_tables
-from extra_tokenizers.chinesebert.vocab import check_against_neighbours, read_vocab
+from extra_tokenizers.chinesebert.vocab import check_against_neighbours
 from extra_tokenizers.encoding import placing
 from extra_tokenizers.encoding.engine import EngineCache
 from extra_tokenizers.encoding.rows import OFFSETS
 from extra_tokenizers.encoding.snapshot import Snapshot
+from extra_tokenizers.encoding.wordpiece import CharSplitter
 from extra_tokenizers.pinyin import han
 from extra_tokenizers.pinyin.lexicon import Lexicon
 from extra_tokenizers.pinyin.reader import Reader, shipped_reader

@@ -1,38 +1,13 @@
-"""A WordPiece vocabulary in which a token's id is its line number."""
+"""Checking `vocab.txt` against the checkpoint's other files. A token's id is its line number."""
 
-import re
 import warnings
 from typing import Any
 
 import numpy as np
 
-from extra_tokenizers.checkpoint.files import FilePath, check_id, read_lines
+from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.chinesebert.tables import Tables
 from extra_tokenizers.utils.ragged import boundaries, round_up
-
-
-def read_vocab(path: FilePath, unk_token: str, pad_token_id: object = None) -> dict[str, int]:
-    """Read `vocab.txt`. A token that is listed twice keeps its last line, as in the original."""
-    lines = read_lines(path)
-    check_id(len(lines) - 1, path)
-    vocab = {token: index for index, token in enumerate(lines)}
-    if unk_token not in vocab:
-        raise ValueError(
-            f"{path} has no line that reads {unk_token}: it is cut off, or is not a WordPiece "
-            "vocabulary with one token on each line."
-        )
-    # BERT's vocabularies start with [PAD], or else with another special token.
-    is_header = (
-        lines[1:2] == ["[PAD]"] and pad_token_id != 1 and not lines[0].startswith(("[", "<"))
-    )
-    if not lines[0]:
-        raise ValueError(f"{path} starts with a blank line, which would shift every id.")
-    if is_header or not any(lines[1::2]) or re.search(r"[ \t]", lines[0]):
-        raise ValueError(
-            f"{path} has a title, a header or blank lines between its tokens. A token's id is its "
-            "line number, so these would shift the ids."
-        )
-    return vocab
 
 
 def check_against_neighbours(

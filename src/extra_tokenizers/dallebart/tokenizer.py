@@ -15,7 +15,8 @@ from extra_tokenizers.base import ExtraTokenizer
 from extra_tokenizers.captions.normalizer import Normalizer
 from extra_tokenizers.checkpoint import record
 from extra_tokenizers.checkpoint.contents import TokenizerFiles
-from extra_tokenizers.checkpoint.files import FilePath, fill_gaps
+from extra_tokenizers.checkpoint.files import FilePath
+from extra_tokenizers.checkpoint.vocabularies import fill_gaps
 from extra_tokenizers.dallebart.added_tokens import warn_if_unreachable
 from extra_tokenizers.dallebart.splitter import CaptionSplitter
 from extra_tokenizers.dallebart.vocab import check_merges, read_bpe, to_bytes

@@ -6,7 +6,8 @@ from typing import Any
 
 from transformers.convert_slow_tokenizer import bytes_to_unicode
 
-from extra_tokenizers.checkpoint.files import check_vocab, read_json, read_lines
+from extra_tokenizers.checkpoint.files import read_json, read_lines
+from extra_tokenizers.checkpoint.vocabularies import check_vocab
 
 _BYTES = {char: byte for byte, char in bytes_to_unicode().items()}
 

@@ -14,11 +14,11 @@ from extra_tokenizers import compat
 from extra_tokenizers.encoding import outputs, single, stock
 from extra_tokenizers.encoding.engine import Engine, blocks
 from extra_tokenizers.encoding.outputs import COMPACT, OVERFLOW_MAPPING
-from extra_tokenizers.encoding.plan import Path, Plan
+from extra_tokenizers.encoding.plan import EncodingPath, Plan
 from extra_tokenizers.encoding.rows import OFFSETS, Rows
+from extra_tokenizers.utils.batch import Batch
 from extra_tokenizers.utils.collecting import without_gc
 from extra_tokenizers.utils.tensor_types import to_tensors
-from extra_tokenizers.validation.texts import Batch
 
 
 class Call:
@@ -38,14 +38,14 @@ class Call:
 
     def encode(self, tokenizer: PreTrainedTokenizerFast) -> BatchEncoding[Any]:
         """What the ordinary call returns."""
-        if self._plan.path is Path.PLAIN_PYTHON:
+        if self._plan.path is EncodingPath.PLAIN_PYTHON:
             return compat.LazyEncoding.of(self._by_plain_python(tokenizer), self)
         if not self._batch.firsts:
             return self._encode_nothing(tokenizer)
         return without_gc(self._encode_many, tokenizer)
 
     def _encode_many(self, tokenizer: PreTrainedTokenizerFast) -> BatchEncoding[Any]:
-        if self._plan.path is Path.ARRAYS:
+        if self._plan.path is EncodingPath.ARRAYS:
             data = self._by_arrays(tokenizer)
         else:
             data = self._by_stock(tokenizer)
@@ -135,7 +135,7 @@ class Call:
             if plan.overflow:
                 names.append(OVERFLOW_MAPPING)
             return outputs.from_lists({name: [] for name in names}, dtypes)
-        if plan.path is Path.STOCK:
+        if plan.path is EncodingPath.STOCK:
             encoded, extra = stock.encode(tokenizer, engine, batch, plan)
             positions = stock.word_and_sequence_ids(encoded, plan.outputs)
             return outputs.from_lists(encoded.data | positions | extra, dtypes)
@@ -163,7 +163,7 @@ class Call:
 
     @property
     def n_sequences(self) -> int:
-        if self._plan.path is Path.STOCK:
+        if self._plan.path is EncodingPath.STOCK:
             return int(self.encodings[0].n_sequences)
         return self._batch.side_count
 
@@ -191,7 +191,7 @@ class Call:
 
     def positions(self, name: str, row: int) -> list[int | None]:
         """A row's `word_ids` or `sequence_ids`."""
-        if self._plan.path is Path.STOCK or not self._plan.has_positions:
+        if self._plan.path is EncodingPath.STOCK or not self._plan.has_positions:
             return getattr(self.encodings[row], name)  # type: ignore[no-any-return]
         if name not in self._positions:
             with self._lock:
@@ -201,7 +201,7 @@ class Call:
     def _find_positions(self, name: str) -> list[list[int | None]]:
         """This usually splits the texts again, so that calls which never need it do less work."""
         plan = self._plan.for_output(name)
-        if plan.path is Path.PLAIN_PYTHON:
+        if plan.path is EncodingPath.PLAIN_PYTHON:
             return [single.encode(self._engine, self._batch, plan)[name]]
         if plan.pre_split and name == "word_ids":
             rows = self._words

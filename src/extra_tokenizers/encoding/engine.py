@@ -16,8 +16,8 @@ from extra_tokenizers.encoding.plan import Plan, Request, settings_of
 from extra_tokenizers.encoding.rows import OFFSETS, Rows
 from extra_tokenizers.encoding.snapshot import Snapshot
 from extra_tokenizers.encoding.tokens import Annotator, Splitter
+from extra_tokenizers.utils.batch import Batch
 from extra_tokenizers.utils.ragged import Array, boundaries, flatten, join_lines, lengths_of
-from extra_tokenizers.validation.texts import Batch
 
 # Working memory stays flat, and mostly in the processor's cache, with blocks of this size.
 _BLOCK_CHARS = 120_000

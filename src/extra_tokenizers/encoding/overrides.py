@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from extra_tokenizers.encoding.tokens import Annotator
+from extra_tokenizers.utils.batch import Batch
 from extra_tokenizers.utils.containers import as_list
-from extra_tokenizers.validation.texts import Batch
 
 _SUFFIXES = ("", "_pair")
 

@@ -16,7 +16,7 @@ from extra_tokenizers.encoding.rows import OFFSETS, WORD_AND_SEQUENCE_IDS, Paddi
 from extra_tokenizers.encoding.snapshot import Snapshot
 from extra_tokenizers.encoding.tokens import Annotator, Splitter
 from extra_tokenizers.encoding.truncation import Truncation
-from extra_tokenizers.validation.texts import Batch
+from extra_tokenizers.utils.batch import Batch
 
 SHORT = 260
 """On this many characters, plain Python takes about as long as the fixed cost of NumPy's calls."""
@@ -50,7 +50,7 @@ _get_settings = attrgetter(
 )
 
 
-class Path(Enum):
+class EncodingPath(Enum):
     """The three ways from texts to ids. They give the same result."""
 
     PLAIN_PYTHON = auto()
@@ -105,7 +105,7 @@ class Plan:
     truncation: Truncation | None
     padding: Padding | None
     tensor_type: str | None
-    path: Path = Path.STOCK
+    path: EncodingPath = EncodingPath.STOCK
     template: Template | None = None
     """The layout of a row. The stock path needs none."""
     has_positions: bool = False
@@ -163,9 +163,9 @@ class Plan:
 
         self.template = template
         if needs_arrays or self.options.get("return_length") or not is_short:
-            self.path = Path.ARRAYS
+            self.path = EncodingPath.ARRAYS
         else:
-            self.path = Path.PLAIN_PYTHON
+            self.path = EncodingPath.PLAIN_PYTHON
 
     def for_output(self, name: str) -> "Plan":
         """The same plan for one other output alone, such as `word_ids`."""

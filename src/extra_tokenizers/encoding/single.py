@@ -8,13 +8,13 @@ from extra_tokenizers.encoding import placing, truncation
 from extra_tokenizers.encoding.engine import Engine
 from extra_tokenizers.encoding.plan import Plan
 from extra_tokenizers.encoding.rows import OFFSETS, Template
-from extra_tokenizers.validation.texts import Batch
+from extra_tokenizers.utils.batch import Batch
 
-Row: TypeAlias = dict[str, list[Any]]
+RowLists: TypeAlias = dict[str, list[Any]]
 """A list for each output."""
 
 
-def encode(engine: Engine, batch: Batch, plan: Plan) -> Row:
+def encode(engine: Engine, batch: Batch, plan: Plan) -> RowLists:
     """What `Engine.encode` gives for a batch of one example.
 
     Splitting and laying out stand inline, since two more calls would be measurably slower.
@@ -23,14 +23,14 @@ def encode(engine: Engine, batch: Batch, plan: Plan) -> Row:
     assert template
     assert engine.splitter
     wants_words = "word_ids" in plan.outputs
-    sides: list[Row] = []
+    sides: list[RowLists] = []
     length = template.special_count
     for side in range(batch.side_count):
         text = batch.texts(side)[0]
         ids, offsets, words = engine.splitter.split_one(
             text, plan.split_special_tokens, wants_words
         )
-        columns: Row = {"input_ids": ids, OFFSETS: offsets, "word_ids": words}
+        columns: RowLists = {"input_ids": ids, OFFSETS: offsets, "word_ids": words}
         for name in plan.extra:
             by_char = read(engine, name, batch, side, 0, text)
             columns[name] = placing.place_in_lists(by_char, engine.by_id.get(name), ids, offsets)
@@ -39,7 +39,7 @@ def encode(engine: Engine, batch: Batch, plan: Plan) -> Row:
     if plan.truncation and length > plan.truncation.max_length:
         sides = _truncate(sides, template, plan.truncation)
 
-    row: Row = {}
+    row: RowLists = {}
     for name, (values, texts) in template.layouts.items():
         for side, fill, specials_after in texts:
             columns = sides[side]
@@ -61,7 +61,9 @@ def read(engine: Engine, name: str, batch: Batch, side: int, example: int, text:
     return [number or default for number, default in zip(given, defaults, strict=True)]
 
 
-def _truncate(sides: list[Row], template: Template, limits: truncation.Truncation) -> list[Row]:
+def _truncate(
+    sides: list[RowLists], template: Template, limits: truncation.Truncation
+) -> list[RowLists]:
     lengths = [np.array([len(columns["input_ids"])]) for columns in sides]
     window = truncation.cut(lengths, template.special_count, limits, overflow=False)
     return [
@@ -70,7 +72,7 @@ def _truncate(sides: list[Row], template: Template, limits: truncation.Truncatio
     ]
 
 
-def _pad(row: Row, template: Template) -> None:
+def _pad(row: RowLists, template: Template) -> None:
     assert template.padding
     length = len(next(iter(row.values())))
     missing = template.padding.width(length) - length

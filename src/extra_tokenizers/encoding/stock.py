@@ -16,8 +16,8 @@ from extra_tokenizers.encoding.outputs import OVERFLOW_MAPPING
 from extra_tokenizers.encoding.plan import Plan
 from extra_tokenizers.encoding.rows import WORD_AND_SEQUENCE_IDS
 from extra_tokenizers.encoding.tokens import Offsets
+from extra_tokenizers.utils.batch import Batch
 from extra_tokenizers.utils.ragged import lengths_of
-from extra_tokenizers.validation.texts import Batch
 
 
 def encode(

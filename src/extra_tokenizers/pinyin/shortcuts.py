@@ -139,7 +139,7 @@ def _pair_hashes(codes: Array) -> Array:
 
 
 def _pair_hash(first: Any, second: Any) -> Any:
-    """For two integers, or two arrays, which are then changed in place."""
+    """For two integers, or for two arrays."""
     hashes = first * 40503
     hashes += second
     hashes &= _FILTER_SIZE - 1

@@ -16,7 +16,7 @@ from extra_tokenizers.spans import annotations, gold_answers
 from extra_tokenizers.spans.locating import Locator
 from extra_tokenizers.spans.logits import POSITIONS, Logits, StoredWindows, Window, softmax
 from extra_tokenizers.spans.mapping import Columns, encode_all
-from extra_tokenizers.spans.texts import Texts
+from extra_tokenizers.spans.texts import EncodedTexts
 from extra_tokenizers.spans.windows import Encoded, Windower
 from extra_tokenizers.utils.aliases import Split
 from extra_tokenizers.utils.containers import as_list
@@ -131,7 +131,7 @@ def encode_batch(
     in_window = tokens[rows.examples] - firsts[:, None]
     is_whole = (in_window[:, 0] >= 0) & (in_window[:, 1] < counts)
     context_starts = _first_token_of(texts.side, rows)
-    no_answer = rows.lengths - 1 if context_first else _first_token_of(NONE, rows)
+    no_answer = _cls_tokens(_first_token_of(NONE, rows), rows.lengths - 1, context_first)
     positions = np.where(is_whole[:, None], in_window + context_starts[:, None], no_answer[:, None])
     lost = tokens[:, 0] != NONE
     lost[rows.examples[is_whole]] = False
@@ -143,6 +143,11 @@ def _ends_with_cls(tokenizer: PreTrainedTokenizerBase) -> bool:
     """XLNet's rows do. As in transformers' `run_qa`, its context then goes before the question."""
     ids = tokenizer.encode("a", verbose=False)
     return bool(ids) and ids[0] != ids[-1] == tokenizer.cls_token_id
+
+
+def _cls_tokens(first_special: Array, last_special: Array, context_first: bool) -> Array:
+    """The token that stands for "no answer": XLNet's CLS is last, and any other model's first."""
+    return last_special if context_first else first_special
 
 
 def _first_token_of(sequence_id: int, rows: Rows) -> Array:
@@ -159,7 +164,7 @@ def _first_token_of(sequence_id: int, rows: Rows) -> Array:
     return np.where(in_row < rows.lengths, in_row, 0)
 
 
-def _find_answers(entries: list[Any], name: str, texts: Texts) -> tuple[Array, Array]:
+def _find_answers(entries: list[Any], name: str, texts: EncodedTexts) -> tuple[Array, Array]:
     """The first and the last token of each context's answer, or -1, and whether it was moved."""
     tokens = np.full((len(entries), 2), NONE)
     moved = np.zeros(len(entries), bool)
@@ -171,7 +176,9 @@ def _find_answers(entries: list[Any], name: str, texts: Texts) -> tuple[Array, A
     return tokens, moved
 
 
-def _find_answer(answer: str, given: int, texts: Texts, row: int) -> tuple[tuple[int, int], bool]:
+def _find_answer(
+    answer: str, given: int, texts: EncodedTexts, row: int
+) -> tuple[tuple[int, int], bool]:
     wanted = answer.strip()
     given += len(answer) - len(answer.lstrip())
     start = Locator(texts.texts[row], partial(texts.cuts_token, row)).locate(wanted, given)
@@ -231,9 +238,9 @@ def _read_window(
     if not len(context_tokens):
         return [], None
     special_tokens = where(window.is_special)
-    # The CLS token is the first special one, unless all of them follow the context, as in XLNet.
-    is_context_first = len(special_tokens) and special_tokens[0] > context_tokens[0]
-    cls_token = special_tokens[-1:] if is_context_first else special_tokens[:1]
+    # Stored windows keep their order, whatever the tokenizer would choose now.
+    context_first = bool((special_tokens[:1] > context_tokens[0]).any())
+    cls_token = _cls_tokens(special_tokens[:1], special_tokens[-1:], context_first)
     logits = window.logits[np.append(context_tokens, cls_token)].T.astype(float)
     probabilities = softmax(logits)
     no_answer = None

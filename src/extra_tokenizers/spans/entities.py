@@ -23,14 +23,15 @@ from extra_tokenizers.spans.annotations import (
     is_rejected,
 )
 from extra_tokenizers.spans.logits import Logits, StoredWindows, Window, softmax
-from extra_tokenizers.spans.mapping import Columns, Encode, encode_all
+from extra_tokenizers.spans.mapping import Columns, EncodeWindows, encode_all
 from extra_tokenizers.spans.notes import SENTENCES
 from extra_tokenizers.spans.search import TagSearch
 from extra_tokenizers.spans.tags import OUTSIDE, Labels, Scheme, Span
-from extra_tokenizers.spans.texts import Texts
+from extra_tokenizers.spans.texts import EncodedTexts
 from extra_tokenizers.spans.windows import Encoded, Windower
 from extra_tokenizers.utils.aliases import Split
 from extra_tokenizers.utils.containers import as_list
+from extra_tokenizers.utils.overlaps import context_of, with_most_context
 from extra_tokenizers.utils.ragged import Array, where
 from extra_tokenizers.utils.raw_rows import column_if_any, column_of
 from extra_tokenizers.validation.options import check_switch
@@ -134,7 +135,7 @@ def encode_entities(
     windower = Windower.pop_from_options(tokenizer, max_length, stride, options)
     scheme = Scheme(labels)
 
-    def encoder_for(split: Split) -> Encode:
+    def encoder_for(split: Split) -> EncodeWindows:
         if entities is None:
             return partial(encode_batch, windower, text, None)
         column = ColumnFormat.of(split, entities, offset_unit)
@@ -219,7 +220,9 @@ def encode_batch(
     return Encoded(windower.cut(texts)[0], {}, notes)
 
 
-def _continued_tags(texts: Texts, first_tokens: Array, tag_ids: list[int], scheme: Scheme) -> Array:
+def _continued_tags(
+    texts: EncodedTexts, first_tokens: Array, tag_ids: list[int], scheme: Scheme
+) -> Array:
     """For each token, the tag that continues its word's. Before a text's first word that is O.
 
     tokens      202    ##4    在
@@ -295,25 +298,17 @@ class Decoder:
 
 
 def _merge_windows(windows: list[Window]) -> tuple[Array, Array]:
-    """Each word's offsets and logits, from the window in which it has most context.
-
-    The words of all the windows are sorted by start, and the most context comes first:
-
-        start     0  1  1  2  2  3        two windows, which share the words at 1 and 2
-        context   0  1  0  1  0  0
-        taken     x  x     x     x
-    """
+    """Each word's offsets and logits, from the window in which it has most context."""
     parts = []
     for offsets, is_special, logits in windows:
         text_tokens = where(~is_special)
         words = where(offsets[:, 1] > 0)
-        nearer_side = np.minimum(words - text_tokens[:1], text_tokens[-1:] - words)
+        nearer_side = context_of(words, text_tokens[:1], text_tokens[-1:])
         # Of two windows with as much on the nearer side, the longer has more.
         context = nearer_side + len(text_tokens) / (len(text_tokens) + 1)
         parts.append((offsets[words], context, logits[words]))
     offsets, context, logits = map(np.concatenate, zip(*parts, strict=True))
-    order = np.lexsort((-context, offsets[:, 0]))
-    taken = order[np.diff(offsets[order, 0], prepend=-1) != 0]
+    taken = with_most_context(offsets[:, 0], context)
     return offsets[taken], logits[taken]
 
 

@@ -20,7 +20,7 @@ from extra_tokenizers.utils.aliases import AnyDataset, Row, Split
 from extra_tokenizers.utils.containers import to_arrow
 from extra_tokenizers.utils.ragged import Array, spans, where
 
-Encode: TypeAlias = Callable[[dict[str, Any], int], Encoded]
+EncodeWindows: TypeAlias = Callable[[dict[str, Any], int], Encoded]
 """Takes a batch's columns by name, and the number of its first row."""
 
 WINDOW_NUMBER = "window_number"
@@ -56,7 +56,7 @@ class Columns(NamedTuple):
 def encode_all(
     data: Split | Mapping[str, Split],
     windower: Windower,
-    encoder_for: Callable[[Split], Encode],
+    encoder_for: Callable[[Split], EncodeWindows],
     columns: Columns,
     options: dict[str, Any],
 ) -> "AnyDataset | dict[str, AnyDataset]":
@@ -86,7 +86,7 @@ def encode_all(
 
 def _encode_split(
     data: Split,
-    encode: dataset.Encode,
+    encode: dataset.EncodeColumns,
     columns: Columns,
     options: dict[str, Any],
     notes: Notes,
@@ -111,7 +111,7 @@ def _encode_split(
 
 
 def _encode_list(
-    rows: list[Row], encode: dataset.Encode, columns: Columns, removed: list[str]
+    rows: list[Row], encode: dataset.EncodeColumns, columns: Columns, removed: list[str]
 ) -> pa.Table:
     """The columns that are read do not go through Arrow, which would not name a bad row."""
     by_column = {
@@ -128,7 +128,7 @@ def _encode_list(
 
 
 def _to_table(
-    windower: Windower, encode: Encode, batch: dict[str, Any], first_row: int
+    windower: Windower, encode: EncodeWindows, batch: dict[str, Any], first_row: int
 ) -> pa.Table:
     """A batch's windows as Arrow columns. A text's notes are stored with its first window."""
     (lengths, columns, examples), labels, notes = encode(batch, first_row)
@@ -173,7 +173,7 @@ def _are_kept(table: pa.Table) -> Array:
 class _StreamEncoder:
     """Encodes a stream, which has no total to report: it warns of the first batch with notes."""
 
-    def __init__(self, encode: dataset.Encode) -> None:
+    def __init__(self, encode: dataset.EncodeColumns) -> None:
         self._encode = encode
         self._warned = False
 

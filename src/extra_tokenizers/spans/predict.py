@@ -17,7 +17,7 @@ from extra_tokenizers.spans import answers, entities, heads, reading_rows
 from extra_tokenizers.spans.answers import Answer
 from extra_tokenizers.spans.entities import Entity
 from extra_tokenizers.spans.logits import SPECIAL, Window
-from extra_tokenizers.spans.mapping import Encode
+from extra_tokenizers.spans.mapping import EncodeWindows
 from extra_tokenizers.spans.windows import LONGEST_DEFAULT, Windower
 from extra_tokenizers.utils import ragged
 from extra_tokenizers.utils.aliases import Row
@@ -136,7 +136,7 @@ class _Job:
         self,
         data: object,
         text_columns: list[str],
-        encode: Encode,
+        encode: EncodeWindows,
         decode: Callable[[Any, list[Window]], Any],
         label_count: int | None,
     ) -> Any:

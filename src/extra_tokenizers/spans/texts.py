@@ -18,7 +18,7 @@ from extra_tokenizers.utils.ragged import Array, boundaries, join_lines, lengths
 from extra_tokenizers.validation.texts import check_column
 
 
-class Texts:
+class EncodedTexts:
     """Texts, or pairs, encoded without truncation. The spans are in the column with index `side`.
 
     The tokens of those texts lie end to end in the arrays below. For `["重庆 ok", "猫"]`:

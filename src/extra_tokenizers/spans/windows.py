@@ -10,7 +10,7 @@ from transformers import PreTrainedTokenizerBase
 from extra_tokenizers import dataset
 from extra_tokenizers.encoding import truncation
 from extra_tokenizers.encoding.rows import Rows
-from extra_tokenizers.spans.texts import Texts
+from extra_tokenizers.spans.texts import EncodedTexts
 from extra_tokenizers.utils.ragged import Array, boundaries, spans, where
 from extra_tokenizers.version import __version__
 
@@ -70,16 +70,16 @@ class Windower:
         side: int,
         first_row: int,
         is_split: bool = False,
-    ) -> Texts:
+    ) -> EncodedTexts:
         """The whole texts of the named columns. The spans are in the one with index `side`."""
         options = self.options | {option: batch[name] for option, name in self.readings.items()}
         options["is_split_into_words"] = is_split
         if len(names) == 1:  # Entities go by words.
             options["return_word_ids"] = True
         columns = [(name, batch[name]) for name in names]
-        return Texts(self.tokenizer, columns, side, options, first_row)
+        return EncodedTexts(self.tokenizer, columns, side, options, first_row)
 
-    def cut(self, texts: Texts) -> tuple[Rows, Array, Array]:
+    def cut(self, texts: EncodedTexts) -> tuple[Rows, Array, Array]:
         """The windows, and the first and the count of the text's tokens in each.
 
         A window is three spans of its row: all before the text, part of the text, all after it.

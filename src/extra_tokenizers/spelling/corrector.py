@@ -14,7 +14,7 @@ from extra_tokenizers.spelling import pieces, weights
 from extra_tokenizers.spelling.confusions import Confusions
 from extra_tokenizers.spelling.draft import Correction, Draft, Proposal
 from extra_tokenizers.spelling.model import HanModel
-from extra_tokenizers.spelling.pieces import Piece
+from extra_tokenizers.spelling.pieces import TextPiece
 from extra_tokenizers.spelling.recurring import Recurring
 from extra_tokenizers.spelling.terms import index_of
 from extra_tokenizers.utils.aliases import Texts
@@ -49,7 +49,7 @@ class Place(NamedTuple):
     row: int
     column: int
     written: int
-    piece: Piece
+    piece: TextPiece
     start: int
     """Where it is in the piece's text."""
 
@@ -148,7 +148,7 @@ class SpellingCorrector:
             recurring |= dict.fromkeys(group, Recurring(draft.original for draft in group))
         drafts = list(recurring)
         self._restore_words(drafts)
-        examined: dict[Piece, Proposals] = {}
+        examined: dict[TextPiece, Proposals] = {}
         for _ in range(_LOOKS):
             proposals = dict(
                 zip(drafts, self._look(drafts, examined, threshold, progress), strict=True)
@@ -193,7 +193,7 @@ class SpellingCorrector:
     def _look(
         self,
         drafts: list[Draft],
-        examined: dict[Piece, Proposals],
+        examined: dict[TextPiece, Proposals],
         threshold: float,
         progress: Progress | None,
     ) -> list[Proposals]:
@@ -220,13 +220,13 @@ class SpellingCorrector:
             for cut in cuts
         ]
 
-    def _propose(self, batch: list[Piece]) -> dict[Piece, Proposals]:
-        proposals: dict[Piece, Proposals] = {piece: {} for piece in batch}
+    def _propose(self, batch: list[TextPiece]) -> dict[TextPiece, Proposals]:
+        proposals: dict[TextPiece, Proposals] = {piece: {} for piece in batch}
         for place, best, score in self._examine(batch):
             proposals[place.piece][place.start] = Proposal(self._model.chars[best], score)
         return proposals
 
-    def _examine(self, batch: list[Piece]) -> Iterator[tuple[Place, int, float]]:
+    def _examine(self, batch: list[TextPiece]) -> Iterator[tuple[Place, int, float]]:
         """Each suspect, with its best candidate and that one's score."""
         inputs, places = self._encode(batch)
         if not places:
@@ -265,7 +265,7 @@ class SpellingCorrector:
     def _score(self, weighing: weights.Weights, place: Place, terms: list[Array]) -> Array:
         return weighing.score(self._confusions.of(place.written, place.piece.script), terms)
 
-    def _encode(self, batch: list[Piece]) -> tuple[dict[str, Array], list[Place]]:
+    def _encode(self, batch: list[TextPiece]) -> tuple[dict[str, Array], list[Place]]:
         """The model's inputs, and the open characters that are a token by themselves."""
         inputs, piece_of_row, offsets = self._model.encode([piece.text for piece in batch])
         places = []

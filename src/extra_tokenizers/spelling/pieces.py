@@ -10,7 +10,7 @@ from extra_tokenizers.spelling.protected import LINE
 _SENTENCE_END = re.compile("[。！？!?]+[”’」』]*")
 
 
-class Piece(NamedTuple):
+class TextPiece(NamedTuple):
     """A stretch of a text. Equal pieces get the same edits, wherever they are."""
 
     text: str
@@ -19,7 +19,7 @@ class Piece(NamedTuple):
     script: int
 
 
-def cut(text: str, is_fixed: bytearray, script: int, size: int) -> Iterator[tuple[int, Piece]]:
+def cut(text: str, is_fixed: bytearray, script: int, size: int) -> Iterator[tuple[int, TextPiece]]:
     """Pieces of up to `size` characters, with their starts.
 
     Each Han character that is not fixed may change in just one of them. A line is one piece if it
@@ -35,7 +35,7 @@ def cut(text: str, is_fixed: bytearray, script: int, size: int) -> Iterator[tupl
             positions = (open_start + index for index in han_positions(text[open_start:open_end]))
             places = frozenset(position - start for position in positions if not is_fixed[position])
             if places:
-                yield start, Piece(text[start:end], places, script)
+                yield start, TextPiece(text[start:end], places, script)
 
 
 def around(text: str, position: int, size: int) -> tuple[str, int]:

@@ -22,7 +22,7 @@ from typing import Any, Self
 import numpy as np
 from tokenizers import models, normalizers, pre_tokenizers
 
-from extra_tokenizers.chinesebert.added_tokens import AddedTokenFinder, Match
+from extra_tokenizers.encoding.added_tokens import AddedTokenFinder, Match
 from extra_tokenizers.encoding.snapshot import Snapshot
 from extra_tokenizers.encoding.tokens import ONE_EACH, TextTokens, Tokens
 from extra_tokenizers.pinyin.lexicon import CODE_POINTS
