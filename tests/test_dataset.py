@@ -72,7 +72,7 @@ def test_the_cache_is_used_only_for_the_same_output(tokenizer, dataset, tmp_path
 def test_errors(tokenizer, dataset):
     with pytest.raises(ValueError, match="no column 'review'"):
         encode_dataset(dataset, tokenizer, "review")
-    with pytest.raises(TypeError, match="needs a ChineseBertTokenizer or a DalleBartTokenizer"):
+    with pytest.raises(TypeError, match="needs a ChineseBertTokenizer, a DalleBartTokenizer or"):
         encode_dataset(dataset, str.split)
     broken = Dataset.from_dict({"review": ["a"] * 7 + [None]})
     for options in ({}, {"num_proc": 2}):

@@ -81,7 +81,7 @@ def test_the_python_blocks(page, library, request, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
-    prose = re.sub(r"`[^`\n]*`", "", read(page))
+    prose = re.sub(r"(`+)[^\n]*?\1", "", read(page))
     for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / path if path else page
         assert target.exists(), path

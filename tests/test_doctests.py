@@ -19,5 +19,7 @@ MODULES = [
 
 @pytest.mark.parametrize("name", MODULES)
 def test_the_examples_give_what_they_show(name):
+    if name.startswith("extra_tokenizers.chinesebert.model."):
+        pytest.importorskip("torch", reason="needs the train extra")
     failed, attempted = doctest.testmod(importlib.import_module(name))
     assert (failed, attempted > 0) == (0, True)

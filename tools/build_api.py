@@ -17,7 +17,7 @@ Import everything here from `extra_tokenizers`. The classes also have all the me
 transformers classes that they extend. The models need the `train` extra.
 """
 SECTIONS = {
-    "Tokenizers": "Tokenizer|encode_dataset",
+    "Tokenizers": "Tokenizer|TokenOutput|encode_dataset",
     "Collators": "DataCollator|Field",
     "Spans": "_entities|_questions|_answers|_metrics|_labels|^Entity$|^Answer$",
     "Spelling": "SpellingCorrector|^Correction$|^Edit$",
@@ -75,10 +75,16 @@ def markdown(node):
 
 
 def methods(node):
+    """`TokenOutput`'s are for the engine."""
     for method in node.body:
         name = getattr(method, "name", "_")
         is_public = name == "__call__" or not name.startswith("_")
-        if is_public and name not in HIDDEN and ast.get_docstring(method):
+        if (
+            is_public
+            and node.name != "TokenOutput"
+            and name not in HIDDEN
+            and ast.get_docstring(method)
+        ):
             is_property = "property" in map(ast.unparse, method.decorator_list)
             yield f"**`{name if is_property else signature(name, method)}`**\n\n{markdown(method)}"
 
@@ -98,9 +104,6 @@ def build():
     nodes, parts = [*public_definitions()], [INTRODUCTION.strip()]
     for title, pattern in SECTIONS.items():
         parts.append(f"## {title}")
-        if title == "Tokenizers":
-            shared = definition("extra_tokenizers.base", "ExtraTokenizer")
-            parts += ["### Both tokenizers", *methods(shared)]
         for node in [node for node in nodes if re.search(pattern, node.name)]:
             nodes.remove(node)
             parts += entry(node)

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from extra_tokenizers import auto, old_pickles, registry
+from extra_tokenizers.base import ExtraTokenizer
 from extra_tokenizers.chinesebert.config import ChineseBertConfig
 from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
 from extra_tokenizers.collators.masking import DataCollatorForPinyinMaskedLM
@@ -10,6 +11,7 @@ from extra_tokenizers.collators.padding import DataCollatorWithExtraFields
 from extra_tokenizers.dallebart.config import DalleBartConfig
 from extra_tokenizers.dallebart.tokenizer import DalleBartTokenizer
 from extra_tokenizers.dataset import encode_dataset
+from extra_tokenizers.encoding.token_output import TokenOutput
 from extra_tokenizers.fields import Field
 from extra_tokenizers.runtime.exported import ExportedModel
 from extra_tokenizers.spans.answers import Answer, decode_answers, encode_questions
@@ -35,8 +37,10 @@ __all__ = [
     "Edit",
     "Entity",
     "ExportedModel",
+    "ExtraTokenizer",
     "Field",
     "SpellingCorrector",
+    "TokenOutput",
     "__version__",
     "answer_metrics",
     "decode_answers",

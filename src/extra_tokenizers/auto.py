@@ -14,6 +14,7 @@ import transformers
 from transformers import AutoConfig, AutoTokenizer
 
 from extra_tokenizers.checkpoint.files import FilePath
+from extra_tokenizers.checkpoint.record import RECORD
 from extra_tokenizers.chinesebert import base_names, own_code
 from extra_tokenizers.chinesebert.config import (
     MODELS,
@@ -95,6 +96,12 @@ def _load_tokenizer(
     is_stock = type(tokenizer).__module__.startswith("transformers.")
     if is_stock and _config_is_ours.get():
         return ChineseBertTokenizer.from_pretrained(name, *inputs, **options)
+    if is_stock and RECORD in tokenizer.init_kwargs:
+        raise ValueError(
+            f"{name} was saved by a subclass of ExtraTokenizer, and a stock tokenizer would lack "
+            "its outputs. Load it with that class, register the class with AutoTokenizer, or pass "
+            "trust_remote_code=True if the folder has its code."
+        )
     return tokenizer
 
 

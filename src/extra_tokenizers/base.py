@@ -1,4 +1,4 @@
-"""What both tokenizers share: checked input, a locked backend, careful loading and saving."""
+"""What all our tokenizers share: checked input, a locked backend, careful loading and saving."""
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
@@ -11,8 +11,8 @@ from tokenizers import AddedToken
 from transformers import BatchEncoding
 from transformers.tokenization_utils_tokenizers import PreTrainedTokenizerFast
 
-from extra_tokenizers import compat, fields
-from extra_tokenizers.checkpoint import loading, record, saving
+from extra_tokenizers import compat
+from extra_tokenizers.checkpoint import backend_parts, loading, own_files, record, saving
 from extra_tokenizers.checkpoint.contents import Layout, TokenizerFiles
 from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.encoding import overrides, tokenizer_pad
@@ -21,7 +21,9 @@ from extra_tokenizers.encoding.engine import Engine, EngineCache
 from extra_tokenizers.encoding.plan import UNDERSTOOD, is_one_short_example
 from extra_tokenizers.encoding.rows import WORD_AND_SEQUENCE_IDS, Rows
 from extra_tokenizers.encoding.snapshot import Snapshot
-from extra_tokenizers.encoding.tokens import Annotator, Splitter
+from extra_tokenizers.encoding.token_output import TokenOutput
+from extra_tokenizers.encoding.tokens import Splitter
+from extra_tokenizers.encoding.wordpiece import CharSplitter
 from extra_tokenizers.utils.aliases import Batchlike, NamedColumn, TextsOrWords
 from extra_tokenizers.utils.batch import Batch
 from extra_tokenizers.utils.locking import ForkSafeLock
@@ -34,49 +36,80 @@ _NOT_SAVED = ("token", "use_auth_token", "proxies", *option_checks.AUTO_ARGUMENT
 
 
 class ExtraTokenizer(PreTrainedTokenizerFast):
-    """Base class of both tokenizers. List it before the stock class.
+    """The base of a tokenizer with extra outputs. List it before a stock class, such as BERT's.
 
-    `datasets` hashes an instance's `__dict__`. So everything that decides the output is kept
-    there, and whatever is filled in lazily lives in an object that leaves it out of its pickle.
+        class CodeTokenizer(ExtraTokenizer, BertTokenizer):
+            def extra_outputs(self):
+                return [TokenOutput("codes", by_character=lambda text: [*map(ord, text)])]
+
+    `extra_files` names the checkpoint's files that a subclass needs. They are loaded into `files`,
+    as bytes by name, and saved again.
+
+    Args:
+        files: A path for each of the `extra_files`. `from_pretrained` finds them.
+        max_text_chars: A longer text is refused.
+        **kwargs: The stock class's arguments.
     """
 
-    _model_type: ClassVar[str]
-    """The name of this tokenizer's folder in `hub_configs`."""
-    _options: ClassVar[tuple[str, ...]]
+    # `datasets` hashes an instance's `__dict__`. So everything that decides the output is kept
+    # there, and whatever is filled in lazily lives in an object that leaves it out of its pickle.
+
+    extra_files: ClassVar[tuple[str, ...]] = ()
+
+    _model_type: ClassVar[str | None] = None
+    """The name of this tokenizer's folder in `hub_configs`, if it has a loader there."""
+    _options: ClassVar[tuple[str, ...]] = ("max_text_chars",)
     """The names of this tokenizer's own options."""
-    _side_files: ClassVar[tuple[str, ...]]
-    """The files that it may save beyond transformers'."""
+    _call_options: ClassVar[tuple[str, ...]] = ()
+    """Those of them that a single call may override."""
+    _side_files: ClassVar[tuple[str, ...]] = ()
+    """The files that `_write_files` may save."""
     _layout: ClassVar[Layout] = Layout()
     """The files that show, in an incomplete cache, which kind of checkpoint this is."""
-    _extra_fields: ClassVar[Mapping[str, fields.TokenField]] = {}
-    """The outputs beyond transformers'. The call, `pad`, Arrow and the collators all read this."""
-    _annotators: Mapping[str, Annotator] = {}
-    """What computes each of them."""
-    _call_options: ClassVar[tuple[str, ...]] = ()
-    """Those of its options that a single call may override."""
 
-    def __init_subclass__(cls, **kwargs: Any) -> None:
-        super().__init_subclass__(**kwargs)
-        fields.DECLARED.update(cls._extra_fields)
-
-    def __init__(self, *, max_text_chars: int, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        *args: Any,
+        files: Mapping[str, FilePath | bytes] | None = None,
+        max_text_chars: int = 5_000_000,
+        **kwargs: Any,
+    ) -> None:
+        backend_parts.stock_class_of(type(self))  # Refuses a class that has none.
+        if self.extra_files:
+            self.files = own_files.read(self.extra_files, files or {})
         self.max_text_chars = option_checks.check_positive("max_text_chars", max_text_chars)
         option_checks.check_spelling(kwargs, self._options)
         self._lock = ForkSafeLock()
         self._engines = EngineCache()
         for name in _NOT_SAVED:
             kwargs.pop(name, None)
-        hub_settings = saving.hub_settings(self._model_type, "tokenizer_config.json")
-        if saving.is_ours(type(self)) or not kwargs.get("auto_map"):
+        if self._model_type and (saving.is_ours(type(self)) or not kwargs.get("auto_map")):
+            hub_settings = saving.hub_settings(self._model_type, "tokenizer_config.json")
             kwargs["auto_map"] = hub_settings["auto_map"]
         # transformers saves the current value of an attribute only if it was an argument.
         for name in ("padding_side", "truncation_side"):
             kwargs.setdefault(name, getattr(self, name))
         kwargs.setdefault("split_special_tokens", False)
-        super().__init__(max_text_chars=max_text_chars, **kwargs)  # type: ignore[no-untyped-call]
+        super().__init__(*args, max_text_chars=max_text_chars, **kwargs)  # type: ignore[no-untyped-call]
+        if "model_input_names" not in kwargs:
+            names = [*self.model_input_names, *(output.name for output in self.extra_outputs())]
+            self.model_input_names = list(dict.fromkeys(names))
         self._record_versions()
         if "name_or_path" not in kwargs:  # Otherwise a checkpoint's own keys are among them.
             option_checks.warn_of_unused(self, kwargs, self._options)
+
+    def extra_outputs(self) -> list[TokenOutput]:
+        """Override this to describe the outputs beyond transformers'.
+
+        It is called at the end of this class's `__init__`, so set your own attributes before that.
+        It is called again whenever the vocabulary has changed.
+        """
+        return []
+
+    def _outputs(self) -> dict[str, TokenOutput]:
+        """Those by name, for all that needs only their names, shapes and types."""
+        with self._lock:
+            return (self._engines.latest or self._engine()).outputs
 
     # Encoding
 
@@ -97,16 +130,16 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         normalize = self._normalizer_for(options)
         if normalize:
             batch = batch.map(normalize)
-        extra_outputs = tuple(self._annotators)
+        engine = self._engine()
+        extra_outputs = tuple(engine.outputs)
         if not UNDERSTOOD.issuperset(options):
             extra_outputs = tuple(name for name in extra_outputs if _pop_switch(options, name))
             for name in self._call_options:
                 options.pop(name, None)
-            overrides.pop_into_batch(options, batch, self._annotators)
+            overrides.pop_into_batch(options, batch, engine.outputs)
             option_checks.check_not_in_call(options.keys() - UNDERSTOOD, self._options)
         texts_per_example = None if batch.is_mixed else batch.side_count
         is_short = not as_arrays and is_one_short_example(batch)
-        engine = self._engine()
         plan = engine.plan(
             self, (options, more_outputs + extra_outputs, texts_per_example, is_short)
         )
@@ -114,7 +147,7 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
 
     def _switches(self) -> list[str]:
         """The options of a call, beyond transformers', that are on or off."""
-        return [*self._call_options, *(f"return_{name}" for name in self._annotators)]
+        return [*self._call_options, *(f"return_{name}" for name in self._outputs())]
 
     def _normalizer_for(self, options: Mapping[str, Any]) -> Callable[[str], str] | None:
         """What changes a text before the backend sees it, in a call with these options."""
@@ -122,14 +155,14 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
 
     def _engine(self) -> Engine:
         """The engine for the backend as it is now. Hold the lock."""
-        return self._engines.get(self.backend_tokenizer, self._build_splitter, self._annotators)
+        return self._engines.get(self.backend_tokenizer, self._build_splitter, self.extra_outputs)
 
     def _switch_to_input_mode(self) -> None:
         """Defined only to avoid a slow `__getattr__` look-up, about 10% of a call."""
 
     def _build_splitter(self, snapshot: Snapshot) -> Splitter | None:
         """The fast path from texts to flat tokens, if this backend allows one."""
-        return None
+        return CharSplitter.build(snapshot)
 
     def encode_columns(
         self,
@@ -157,7 +190,8 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
             texts: A list or Arrow array of strings, or of lists of words. So is `text_pairs`.
             return_word_ids: Add the column `word_ids`, with nulls at special tokens.
             return_sequence_ids: Likewise, `sequence_ids`.
-            packed: Store an extra output as one `bytes` value a row, which is quick to fetch.
+            packed: Store an output of small vectors, such as `pinyin_ids`, as one `bytes` value a
+                row, which is quick to fetch.
             **own_options: ChineseBERT's `pinyin` and `pinyin_pair`, and
                 `return_pinyin_ids=False` to leave that column out. DalleBart's `normalize_text`.
         """
@@ -177,7 +211,7 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
             "packed": packed,
         }
         option_checks.check_no_padding(own_options)
-        known = {*overrides.option_names(self._annotators), *self._switches()}
+        known = {*overrides.option_names(self._outputs()), *self._switches()}
         unknown = own_options.keys() - known
         if unknown:
             raise TypeError(f"encode_columns() got an unexpected keyword argument {min(unknown)!r}")
@@ -236,7 +270,7 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         side = args[3] if len(args) > 3 else kwargs.get("padding_side")
         return tokenizer_pad.pad(
             encoded_inputs,
-            self._extra_fields,
+            self._outputs(),
             lambda inputs: stock_pad(inputs, *args, **kwargs),
             side or self.padding_side,
         )
@@ -297,7 +331,7 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         """
         stock = super().from_pretrained
         tokenizer: Self = loading.load(
-            loading.FileReader(cls._options, cls._layout, cls._read_files),
+            loading.FileReader(cls._options, cls._layout, cls._read_files, cls.extra_files),
             lambda folder, arguments: stock(folder, *init_inputs, **arguments),
             pretrained_model_name_or_path,
             kwargs,
@@ -307,7 +341,10 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
     @classmethod
     def _read_files(cls, files: TokenizerFiles, arguments: dict[str, Any]) -> dict[str, Any]:
         """The caller's arguments, with the vocabulary and side files added. They win."""
-        raise NotImplementedError
+        return (
+            own_files.find_vocabulary(files, backend_parts.stock_class_of(cls), arguments)
+            | arguments
+        )
 
     @classmethod
     def convert_to_native_format(
@@ -343,9 +380,9 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         )
         if folder.is_file():
             return save(save_directory)  # transformers reports it.
-        return saving.save(
-            self._model_type, self._side_files, save, folder, prefix, push_to_hub, kwargs
-        )
+        if self._model_type:
+            saving.warn_beside_other_model(self._model_type, folder)
+        return saving.save(self._side_files, save, folder, prefix, push_to_hub, kwargs)
 
     def _save_pretrained(
         self,
@@ -356,10 +393,11 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
     ) -> tuple[str, ...]:
         folder = Path(save_directory)
         prefix = f"{filename_prefix}-" if filename_prefix else ""
-        written = [
-            saving.write_loader(self._model_type, folder),
-            *self._write_files(folder, prefix),
-        ]
+        written = [*self._write_files(folder, prefix)]
+        if self.extra_files:
+            written += own_files.write(self.files, folder, prefix)
+        if self._model_type:
+            written.append(saving.write_loader(self._model_type, folder))
         names = (*file_names, *map(str, written))
         with self._lock:
             names = super()._save_pretrained(save_directory, names, legacy_format, filename_prefix)
@@ -368,7 +406,7 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
 
     def _write_files(self, folder: Path, prefix: str) -> Iterable[Path]:
         """Write this tokenizer's side files, and return their paths."""
-        raise NotImplementedError
+        return ()
 
     def save_vocabulary(  # type: ignore[override]
         self, save_directory: FilePath, filename_prefix: str | None = None
@@ -378,7 +416,7 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
 
     def _versions(self) -> dict[str, str]:
         """The versions of the libraries, besides the backend, that decide the output."""
-        raise NotImplementedError
+        return {}
 
     def _record(self) -> dict[str, Any]:
         return record.make_record(self._versions())
@@ -405,3 +443,8 @@ def _pop_switch(options: dict[str, Any], output: str) -> bool:
     """Whether a call wants an extra output, which it does unless it says otherwise."""
     wanted = options.pop(f"return_{output}", None)
     return wanted is None or option_checks.check_switch(f"return_{output}", wanted)
+
+
+def outputs_of(tokenizer: object) -> Mapping[str, TokenOutput]:
+    """Any tokenizer's extra outputs by name. A stock one has none."""
+    return tokenizer._outputs() if isinstance(tokenizer, ExtraTokenizer) else {}

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 import pyarrow as pa
 
 from extra_tokenizers import compat
-from extra_tokenizers.base import ExtraTokenizer
+from extra_tokenizers.base import ExtraTokenizer, outputs_of
 from extra_tokenizers.encoding import overrides
 from extra_tokenizers.encoding.outputs import OVERFLOW_MAPPING
 from extra_tokenizers.utils.aliases import AnyDataset
@@ -60,7 +60,8 @@ def encode_dataset(
     """
     if not isinstance(tokenizer, ExtraTokenizer):
         raise TypeError(
-            "encode_dataset needs a ChineseBertTokenizer or a DalleBartTokenizer, but got a "
+            "encode_dataset needs a ChineseBertTokenizer, a DalleBartTokenizer or another "
+            "ExtraTokenizer, but got a "
             f"{type(tokenizer).__name__}."
         )
     if not isinstance(prefix, str) or (prefix and not prefix.endswith("_")):
@@ -89,7 +90,7 @@ def pop_encoding_options(tokenizer: object, options: dict[str, Any]) -> dict[str
 
 def pop_reading_columns(tokenizer: object, options: dict[str, Any]) -> dict[str, str]:
     """Remove options such as `pinyin` from `options`, and return the column that each names."""
-    names = sorted(overrides.option_names(getattr(tokenizer, "_annotators", {})))
+    names = sorted(overrides.option_names(outputs_of(tokenizer)))
     columns = {name: column for name in names if (column := options.pop(name, None)) is not None}
     for name, column in columns.items():
         if not isinstance(column, str):

@@ -1,22 +1,16 @@
-"""`Field`: which axes of a value are padded, with what, and how it is stored."""
+"""`Field`: which axes of a value are padded, and with what."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import ArrayLike, DTypeLike
 
-from extra_tokenizers.utils import packing
 from extra_tokenizers.utils.ragged import Array
 
 if TYPE_CHECKING:
     import torch
-
-DECLARED: dict[str, "TokenField"] = {}
-"""The extra outputs of this package's tokenizers, by name."""
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -104,34 +98,3 @@ def _as_code(fill: Array) -> str:
     if fill.size > 8 and (fill == fill[0]).all():
         return f"[{_as_code(fill[0])}] * {len(fill)}"
     return repr(fill.tolist()).replace("inf", "float('inf')").replace("nan", "float('nan')")
-
-
-class TokenField:
-    """A tokenizer's extra output: `size` small integers for each token, and zeros for padding.
-
-    A row is held as `[L, size]`, flat as `[L * size]`, or packed into one `bytes` value.
-    """
-
-    dtype = np.dtype(np.int8)
-    fill = 0
-
-    def __init__(self, size: int) -> None:
-        self.size = size
-
-    def to_arrow(self, entries: Array, bounds: Array, packed: bool = False) -> pa.Array:
-        """A column from all the rows' entries and the rows' boundaries."""
-        if packed:
-            return packing.pack(entries, bounds)
-        values = pa.FixedSizeListArray.from_arrays(pa.array(entries.ravel()), self.size)
-        return pa.ListArray.from_arrays(pa.array(bounds, pa.int32()), values)
-
-    def fold(self, row: Sequence[Any], length: int) -> Any:
-        """A flat row for `length` tokens as `[length, size]`. Any other, or packed bytes, as it is.
-
-        >>> TokenField(2).fold([1, 2, 3, 4], 2).tolist()
-        [[1, 2], [3, 4]]
-        """
-        is_flat = length and len(row) == length * self.size and np.ndim(row[0]) == 0
-        if is_flat and not any(end in row for end in packing.ENDS):
-            return np.reshape(row, (length, self.size))
-        return row

@@ -1,7 +1,6 @@
 """What becomes of each kind of field: undeclared, declared, and whichever rows share a batch."""
 
 import copy
-import pickle
 from contextlib import nullcontext
 
 import numpy as np
@@ -17,6 +16,7 @@ from tests.support.samples import rows as pinyin
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore:.*WordPiece.__init__:DeprecationWarning")
 IDS, PAD = [5, 6, 7], 1
+KNOWS_PINYIN = {"knows_pinyin": True}
 
 
 @pytest.fixture(scope="module")
@@ -95,7 +95,7 @@ def test_multiple_choice(collate):
     nested = [[pinyin("a1 " * len(choice)) for choice in row] for row in ids]
     flat = [[np.ravel(choice).tolist() for choice in row] for row in nested]
     for stored in (nested, flat):
-        batch = collate(ids, pinyin_ids=stored, label=[0, 1])
+        batch = collate(ids, pinyin_ids=stored, label=[0, 1], options=KNOWS_PINYIN)
         assert batch["input_ids"][0].tolist() == [[5, PAD, PAD], [5, 6, PAD]]
         assert batch["attention_mask"][1].tolist() == [[1, 1, 1], [1, 0, 0]]
         assert batch["pinyin_ids"][0].tolist() == [pinyin("a1 _ _"), pinyin("a1 a1 _")]
@@ -105,7 +105,7 @@ def test_multiple_choice(collate):
 @pytest.mark.parametrize("store", [list, lambda ids: np.array(ids, np.int8)])
 def test_flat_pinyin(collate, store):
     flat = [store(np.ravel(pinyin("a1 " * len(ids))).tolist()) for ids in (IDS[:2], IDS)]
-    padded = collate(pinyin_ids=flat)["pinyin_ids"]
+    padded = collate(pinyin_ids=flat, options=KNOWS_PINYIN)["pinyin_ids"]
     assert (padded.tolist(), padded.dtype) == ([pinyin("a1 a1 _"), pinyin("a1 a1 a1")], np.int64)
 
 
@@ -171,7 +171,13 @@ def test_where_lengths_cannot_tell_the_rule_or_a_declaration_does(
 )
 def test_errors_name_the_field_the_row_and_the_sizes(collate, fields, message):
     with pytest.raises(ValueError, match=message):
-        collate(**fields)
+        collate(**{"options": KNOWS_PINYIN} | fields)
+
+
+@pytest.mark.parametrize("entry", [4, [4, 5, 6]])
+def test_a_stock_tokenizers_own_pinyin_ids_keep_their_shape(collate, entry):
+    padded = collate(pinyin_ids=[[entry] * 2, [entry] * 3])["pinyin_ids"]
+    assert padded.tolist() == [[entry, entry, np.zeros_like(entry).tolist()], [entry] * 3]
 
 
 def test_missing_keys(bert):
@@ -554,13 +560,6 @@ def test_patches_end_to_end(make):
     for collate in (make(), make):
         with pytest.warns(UserWarning, match=r"fields=\{'pixel_values': Field\(concat=True\)\}"):
             collate(rows)
-
-
-def test_an_output_that_the_rows_lack_is_warned_of_once(bert):
-    collator = DataCollatorWithExtraFields(bert, return_tensors="np")
-    with pytest.warns(UserWarning, match="ChineseBertTokenizer gives 'pinyin_ids'"):
-        collator([{"input_ids": IDS}])
-    assert list(pickle.loads(pickle.dumps(collator))([{"input_ids": IDS}])["input_ids"][0]) == IDS
 
 
 def test_a_stated_type_holds_or_is_refused(make):

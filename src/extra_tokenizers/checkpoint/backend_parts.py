@@ -53,10 +53,20 @@ def restore(
             setattr(backend, part, getattr(saved, part))
 
 
+def stock_class_of(tokenizer_class: type) -> Any:
+    """The base class of transformers' that builds the backend."""
+    for cls in tokenizer_class.__mro__:
+        if cls.__module__.startswith("transformers.models."):
+            return cls
+    raise TypeError(
+        f"{tokenizer_class.__name__} needs a stock tokenizer as its second base class, as in "
+        "(ExtraTokenizer, BertTokenizer)."
+    )
+
+
 def _rebuild(tokenizer: PreTrainedTokenizerFast, settings: Mapping[str, Any]) -> Tokenizer:
     """The backend that the stock class builds from the settings, with only the special tokens."""
-    classes = type(tokenizer).__mro__
-    stock_class = next(cls for cls in classes if cls.__module__.startswith("transformers.models."))
+    stock_class = stock_class_of(type(tokenizer))
     options = {}
     for name in inspect.signature(stock_class).parameters.keys() & settings.keys():
         value = settings[name]

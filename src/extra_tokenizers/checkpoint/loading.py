@@ -1,4 +1,4 @@
-"""`from_pretrained` for both tokenizers."""
+"""`from_pretrained` for our tokenizers."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from transformers.tokenization_utils_tokenizers import PreTrainedTokenizerFast
 
-from extra_tokenizers.checkpoint import backend_parts, record
+from extra_tokenizers.checkpoint import backend_parts, own_files, record
 from extra_tokenizers.checkpoint.contents import Layout, TokenizerFiles
 from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.checkpoint.source import Checkpoint
@@ -22,6 +22,7 @@ class FileReader(NamedTuple):
     layout: Layout
     read_files: Callable[[TokenizerFiles, dict[str, Any]], dict[str, Any]]
     """Gives the caller's arguments, with the vocabulary and the side files added."""
+    extra_files: tuple[str, ...]
 
 
 def load(
@@ -43,6 +44,8 @@ def load(
         kwargs.setdefault("model_max_length", max_len)
 
     files.read_settings(reader.options)
+    if reader.extra_files:
+        kwargs["files"] = own_files.find(files, reader.extra_files, kwargs.get("files") or {})
     arguments = reader.read_files(files, kwargs)
     with TemporaryDirectory() as staged:
         added_ids = files.stage(Path(staged))

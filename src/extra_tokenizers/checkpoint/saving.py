@@ -58,7 +58,6 @@ def warn_beside_other_model(model_type: str, folder: Path) -> None:
 
 
 def save(
-    model_type: str,
     side_files: Iterable[str],
     stock_save: Callable[..., tuple[str, ...]],
     folder: Path,
@@ -67,7 +66,6 @@ def save(
     options: dict[str, Any],
 ) -> tuple[str, ...]:
     """Let `stock_save` write into a staging folder, move its files into place, and push them."""
-    warn_beside_other_model(model_type, folder)
     with staging(folder) as staged:
         written = [Path(name).relative_to(staged) for name in stock_save(staged, **options)]
         install(staged, folder, prefix, side_files)
@@ -129,7 +127,9 @@ def seal(
     changed_parts = backend_parts.find_changed(tokenizer, settings)
     if changed_parts:
         record[BACKEND_PARTS] = changed_parts
-    write_json(path, settings | {RECORD: record}, indent=2)
+    write_json(
+        path, settings | {RECORD: record, "tokenizer_class": type(tokenizer).__name__}, indent=2
+    )
 
 
 def install(staged: Path, folder: Path, prefix: str, side_files: Iterable[str]) -> None:

@@ -8,14 +8,13 @@ from numbers import Real
 
 import numpy as np
 
-from extra_tokenizers.chinesebert.pinyin_ids import PINYIN
+from extra_tokenizers.chinesebert.pinyin_ids import PINYIN, PinyinOutput
 from extra_tokenizers.chinesebert.tables import Tables
 from extra_tokenizers.encoding import placing
 from extra_tokenizers.encoding.engine import Engine
 from extra_tokenizers.pinyin.han import count_han, han_char
 from extra_tokenizers.pinyin.homophones import Homophones
 from extra_tokenizers.pinyin.id_tables import texts_of
-from extra_tokenizers.pinyin.transcriber import Transcriber
 from extra_tokenizers.utils.aliases import Numbers
 from extra_tokenizers.utils.ragged import (
     Array,
@@ -34,9 +33,10 @@ class Characters:
     """The characters and readings of each token id, for one `Engine`."""
 
     def __init__(self, engine: Engine) -> None:
-        transcriber = engine.annotators[PINYIN]
-        assert isinstance(transcriber, Transcriber)
-        self._transcriber = transcriber
+        output = engine.outputs[PINYIN]
+        assert isinstance(output, PinyinOutput)
+        self.output = output
+        self._transcriber = output.transcriber
         self._backend = engine.snapshot.backend
         self._readings: tuple[Array, Array] | None = None
         tokens = engine.tokens()
@@ -51,8 +51,6 @@ class Characters:
         self._codes = code_points("".join(texts))
         self._lengths = lengths_of(texts)
         self._starts = boundaries(self._lengths)[:-1]
-        self.by_id = np.append(engine.by_id[PINYIN], 0) if PINYIN in engine.by_id else None
-        """With `context="none"`, the syllable number that each id has by itself."""
 
     def pinyin_ids(self, input_ids: Numbers) -> Numbers:
         return map_rows(self._read, input_ids, "input_ids")
@@ -76,9 +74,14 @@ class Characters:
         lengths = self._lengths[flat_ids]
         codes = np.append(self._codes[spans(self._starts[flat_ids], lengths)], 0)
         by_char = self._transcriber.read_codes(codes)
-        numbers = placing.place(by_char, self.by_id, flat_ids, boundaries(lengths)[:-1], lengths)
+        is_token = flat_ids != break_id
+        starts = boundaries(lengths)[:-1]
+        numbers = (
+            placing.place(self.output, by_char, flat_ids * is_token, starts, lengths) * is_token
+        )
         numbers = numbers.reshape(with_ends.shape)[..., :-1].reshape(ids.shape)
-        return self._transcriber.table.take(numbers, axis=0)
+        entries: Array = self._transcriber.table.take(numbers, axis=0)
+        return entries
 
     def readings(self, tables: Tables) -> tuple[Array, Array]:
         """Each id's readings, from `id2pinyin` or the lexicon: their boundaries and their rows."""

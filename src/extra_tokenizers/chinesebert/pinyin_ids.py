@@ -1,22 +1,49 @@
-"""From `pinyin_ids` to syllables and their parts, and back."""
+"""`pinyin_ids` as an output, and from them to syllables and their parts, and back."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 from transformers.utils.generic import to_py_obj
 
-from extra_tokenizers.fields import TokenField
+from extra_tokenizers.encoding.token_output import TokenOutput
 from extra_tokenizers.pinyin.syllables import WIDTH, parts
 from extra_tokenizers.pinyin.transcriber import Transcriber
 from extra_tokenizers.utils.aliases import Numbers
 from extra_tokenizers.utils.containers import as_list
 from extra_tokenizers.utils.packing import unpack
-from extra_tokenizers.utils.ragged import Array
+from extra_tokenizers.utils.ragged import Array, Lines
 from extra_tokenizers.utils.tensor_types import map_rows
 
 PINYIN = "pinyin_ids"
-FIELDS = {PINYIN: TokenField(WIDTH)}
+
+
+class PinyinOutput(TokenOutput):
+    """`pinyin_ids`. The overrides read a whole batch at once, and take a call's own readings."""
+
+    option = "pinyin"
+
+    def __init__(self, transcriber: Transcriber, by_id: Sequence[int] | None) -> None:
+        super().__init__(
+            PINYIN,
+            by_character=transcriber.read_one,
+            by_id=by_id,
+            entries=transcriber.table,
+            dtype="int8",
+            special=0,
+            single_characters_only=True,
+        )
+        self.transcriber = transcriber
+
+    def read_one(self, text: str) -> list[int]:
+        return self.transcriber.read_one(text)
+
+    def read(self, lines: Lines) -> Array:
+        return self.transcriber.read(lines)
+
+    def parse(self, given: object, text: str, place: str) -> list[int]:
+        return self.transcriber.parse(given, text, place)
 
 
 def decode_pinyin(transcriber: Transcriber, pinyin_ids: Any) -> Any:

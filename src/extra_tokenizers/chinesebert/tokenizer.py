@@ -18,8 +18,8 @@ from extra_tokenizers.checkpoint.vocabularies import fill_gaps, read_vocab
 from extra_tokenizers.chinesebert import rewriting
 from extra_tokenizers.chinesebert.characters import Characters
 from extra_tokenizers.chinesebert.pinyin_ids import (
-    FIELDS,
     PINYIN,
+    PinyinOutput,
     decode_pinyin,
     encode_pinyin,
     split_pinyin,
@@ -29,8 +29,7 @@ from extra_tokenizers.chinesebert.vocab import check_against_neighbours
 from extra_tokenizers.encoding import placing
 from extra_tokenizers.encoding.engine import EngineCache
 from extra_tokenizers.encoding.rows import OFFSETS
-from extra_tokenizers.encoding.snapshot import Snapshot
-from extra_tokenizers.encoding.wordpiece import CharSplitter
+from extra_tokenizers.encoding.token_output import TokenOutput
 from extra_tokenizers.pinyin import han
 from extra_tokenizers.pinyin.lexicon import Lexicon
 from extra_tokenizers.pinyin.reader import Reader, shipped_reader
@@ -85,8 +84,6 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
     _options = ("readings", "phrases", "context", "join_han", "max_text_chars", *NAMES)
     _side_files = (SAVED_FILE,)
     _layout = LAYOUT
-    _extra_fields = FIELDS
-    model_input_names = [*BertTokenizer.model_input_names, *FIELDS]  # noqa: RUF012
 
     def __init__(
         self,
@@ -139,6 +136,14 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         """How phrases are found. Fixed when the tokenizer is made."""
         return self._transcriber.context
 
+    def extra_outputs(self) -> list[TokenOutput]:
+        """`pinyin_ids`. A subclass may add its own outputs to these."""
+        by_id = None
+        if self._transcriber.reads_tokens:
+            tokens = self.convert_ids_to_tokens(range(len(self)))
+            by_id = [self._transcriber.read_token(token or "") for token in tokens]
+        return [PinyinOutput(self._transcriber, by_id)]
+
     @wraps(BertTokenizer.__call__)
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if len(args) == 1 and type(args[0]) is str and not kwargs:
@@ -184,8 +189,9 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         starts, ends = rows.columns[OFFSETS].T
         lengths = ends - starts
         starts = starts + lines.bounds[:-1].repeat(rows.lengths)
-        by_id = self._characters().by_id
-        by_token = placing.place(numbers, by_id, rows.columns["input_ids"], starts, lengths)
+        by_token = placing.place(
+            self._characters().output, numbers, rows.columns["input_ids"], starts, lengths
+        )
         has_reading = (lengths == 1) & (by_token != 0)
         numbers[starts[has_reading]] = by_token[has_reading]
 
@@ -305,11 +311,7 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         alphabet = self._tables.alphabet or ALPHABET
         spellings = self._tables.spellings
         self._transcriber = Transcriber(reader, phrases, alphabet, spellings, context)
-        self._annotators = {PINYIN: self._transcriber}
         self._engines = EngineCache()
-
-    def _build_splitter(self, snapshot: Snapshot) -> CharSplitter | None:
-        return CharSplitter.build(snapshot)
 
     def _characters(self) -> Characters:
         with self._lock:
@@ -318,14 +320,15 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
         reader = self._transcriber.reader
-        del state["_annotators"]
         lexicon = None if reader is shipped_reader() else vars(reader.lexicon)
         transcriber = lexicon, self.phrases, self.context
         return state | {"_tables": vars(self._tables), "_transcriber": transcriber}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Pickles of 0.1.0 lack `join_han`. They and those of 0.2.0 hold objects, and unused caches.
-        state = {key: state[key] for key in state if key not in ("_chars", "_pinyin")}
+        state = {
+            key: state[key] for key in state if key not in ("_chars", "_pinyin", "_annotators")
+        }
         tables = state.pop("_tables")
         transcriber = state.pop("_transcriber")
         self._tables = tables if isinstance(tables, Tables) else Tables(**tables)
@@ -335,7 +338,7 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
             lexicon, phrases, context = transcriber
             reader = Reader(Lexicon(**lexicon)) if lexicon else shipped_reader()
             self._use_readings(reader, phrases, context)
-        super().__setstate__({"join_han": False} | state | {"_annotators": self._annotators})
+        super().__setstate__({"join_han": False} | state)
         self.init_kwargs.setdefault("join_han", self.join_han)
 
     def train_new_from_iterator(self, *args: Any, **kwargs: Any) -> Self:

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 from transformers import PreTrainedTokenizerBase
 
+from extra_tokenizers.base import outputs_of
 from extra_tokenizers.collators import arrays, names
 from extra_tokenizers.collators.declarations import Declarations
-from extra_tokenizers.fields import DECLARED, Field
+from extra_tokenizers.encoding.token_output import TokenOutput
+from extra_tokenizers.fields import Field
 from extra_tokenizers.utils import packing
 from extra_tokenizers.utils.containers import as_columns, from_tensor
 from extra_tokenizers.utils.ragged import Array, lengths_of
@@ -24,13 +26,23 @@ class Column:
     (array([2, 1]), array([1, 2, 3]), array([0, 0, 1]))
     """
 
-    def __init__(self, name: str, values: list[Any], outer: "Column | None" = None) -> None:
+    def __init__(
+        self,
+        name: str,
+        values: list[Any],
+        outer: "Column | None" = None,
+        output: TokenOutput | None = None,
+    ) -> None:
         self.name = name
+        self.output = output
+        """The tokenizer's extra output that this field is, if it is one."""
         self.outer = outer
         self.depth: int = outer.depth + 1 if outer else 0
         is_plain = {list, int, bytes, str}.issuperset(map(type, values))
         self.values = values if is_plain else [*map(from_tensor, values)]
-        if names.kind(name) in DECLARED:
+        self.is_packed = not output and bool(values) and packing.is_packed(self.values[0])
+        """Whether these are rows that another tokenizer has packed."""
+        if output or self.is_packed:
             self.values = packing.unpack_all(name, self.values)
         self.has_sequences = arrays.are_sequences(self.values)
 
@@ -43,7 +55,7 @@ class Column:
 
     @cached_property
     def inner(self) -> "Column":
-        return Column(self.name, [*chain.from_iterable(self.values)], self)
+        return Column(self.name, [*chain.from_iterable(self.values)], self, self.output)
 
     def owners(self, depth: int = 0) -> Array:
         """For each value, the index of the value at `depth` that it lies in. At 0, its row."""
@@ -81,6 +93,24 @@ class Column:
         if self.integers is not None:
             return self.integers.ravel()
         return np.concatenate([np.zeros(0), *map(arrays.all_numbers, self.values)])
+
+    @property
+    def entry_shape(self) -> tuple[int, ...] | None:
+        """The shape of one token's entry, where that is known."""
+        if self.output:
+            return self.output.shape
+        return (2,) if names.kind(self.name) == "offset_mapping" else None
+
+    @property
+    def is_output(self) -> bool:
+        """Whether a tokenizer has made this field."""
+        return bool(self.output or names.is_output(self.name) or self.has_packed_rows)
+
+    @cached_property
+    def has_packed_rows(self) -> bool:
+        """Whether another tokenizer has packed the rows, or the choices in them."""
+        first = self.values[0] if self.has_sequences and self.values else []
+        return self.is_packed or any(map(packing.is_packed, first[:1]))
 
     @property
     def ndim(self) -> int:
@@ -157,12 +187,12 @@ class Table:
         self.tokenizer = _part_that_pads(tokenizer, self.given)
         self.is_text = isinstance(self.tokenizer, PreTrainedTokenizerBase)
         self.declared = declared
+        self.main_name: str = self.tokenizer.model_input_names[0]
         self.columns = {
-            name: Column(name, values)
+            name: Column(name, values, output=self._output_named(name))
             for name, values in self.given.items()
             if not (names.is_label(name) and _is_unlabelled(name, values))
         }
-        self.main_name: str = self.tokenizer.model_input_names[0]
         self.ids = self._find_ids()
         """The token ids by name. With choices, each is the inner column."""
         self.main = self.ids.get(self.main_name)
@@ -195,18 +225,32 @@ class Table:
                 ones = [[next(ones) for _ in range(count)] for count in main.outer.lengths]
             self.columns[name] = Column(name, [*ones])
 
+    def _output_named(self, name: str) -> TokenOutput | None:
+        """With a prefix or a suffix, a name stands for an output only beside ids that have it."""
+        outputs = outputs_of(self.tokenizer)
+        own = names.own_output(name, outputs)
+        if own is None or not (own == name or names.leader(name, self.given, self.main_name, own)):
+            return None
+        return outputs[own]
+
+    def leader_of(self, column: Column) -> Column | None:
+        """The ids that a column's name pairs it with."""
+        own = column.output.name if column.output else None
+        return self.ids.get(names.leader(column.name, self.ids, self.main_name, own) or "")
+
     def _find_ids(self) -> dict[str, Column]:
         id_columns = [
             column
             for name, column in self.columns.items()
-            if name == self.main_name or (names.kind(name) == "input_ids" and column.is_numeric)
+            if name == self.main_name
+            or (names.kind(name) == "input_ids" and column.is_numeric and not column.output)
         ]
         if not id_columns:  # Then look for names such as TRL's `chosen_ids`.
             for name, column in self.columns.items():
                 is_ids = (
                     name.endswith("_ids") and names.is_tokens(name) and not names.is_label(name)
                 )
-                if is_ids and column.is_numeric:
+                if is_ids and column.is_numeric and not column.is_output:
                     id_columns.append(column)
         return {
             column.name: self._sequences_of(column)

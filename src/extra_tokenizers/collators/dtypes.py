@@ -12,6 +12,8 @@ from extra_tokenizers.fields import Field
 
 def for_batch(column: Column, field: Field, table: Table) -> type | None:
     """The type that is meant, where the batch's values would suggest another. Otherwise None."""
+    if column.output:
+        return {"b": bool, "f": float}.get(column.output.dtype.kind)
     if not column.has_sequences or column.integers is not None:
         return None
     has_whole_fill = arrays.are_whole(np.asarray(field.fill))

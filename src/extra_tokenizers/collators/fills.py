@@ -1,5 +1,7 @@
 """What a field is padded with. A declaration that states no fill has no say in it."""
 
+from typing import Any
+
 import numpy as np
 
 from extra_tokenizers.collators import arrays, names
@@ -13,15 +15,19 @@ def with_fill(column: Column, field: Field, table: Table) -> Field:
     if fill is None:
         fill = _by_values(column, field)
     if fill is None:
-        fill = by_name(column.name, field, table)
+        fill = by_name(column, field, table)
     return changed(field, fill=fill)
 
 
-def by_name(name: str, field: Field, table: Table) -> int:
+def by_name(column: Column, field: Field, table: Table) -> Any:
     """The fill that every batch gives this field, unless its values show otherwise."""
+    name = column.name
+    if column.output:
+        padding = column.output.padding
+        return padding.tolist() if padding.any() else 0
     if name in table.ids or name == table.main_name:
         return names.pad_id(table.tokenizer)
-    if names.kind(name) == "labels" and names.leader(name, table.ids, table.main_name):
+    if names.kind(name) == "labels" and table.leader_of(column):
         return names.IGNORE  # Such as `labels_chosen`, beside `input_ids_chosen`.
     return names.default_fill(name, table.tokenizer, follows=any(field.axes))
 
@@ -32,7 +38,7 @@ def _by_values(column: Column, field: Field) -> float | None:
     if names.kind(column.name) == "attention_mask" and _is_additive(column):
         # NumPy's floats become float32 in a tensor, where float64's limit would be infinite.
         return float(np.finfo("float16" if field.dtype == "float16" else "float32").min)
-    is_known = names.is_output(column.name) or names.is_label(column.name)
+    is_known = column.is_output or names.is_label(column.name)
     if not is_known and _holds_ignored_labels(column):
         return names.IGNORE
     return None

@@ -72,7 +72,7 @@ def _declare_column(
     if is_declared:
         as_declared = table.declared.fields.get(name) or changed(in_batch.field, fill=None)
         settled = {"dtype": dtype} if dtype else {}
-        if _has_fill_by_values(name, in_batch.field, table):
+        if _has_fill_by_values(column, in_batch.field, table):
             settled["fill"] = in_batch.field.fill
         return changed(as_declared, **settled) if settled else None
     if column.has_sequences:
@@ -85,15 +85,17 @@ def _declare_column(
     if kinds == {"b"} and not field.axes and names.is_label(name):
         dtype = int  # Declared as stacked, these would stay booleans, unlike in a batch.
     options.reporter.check_multi_hot(column, table, field)
-    default_fill = fills.by_name(name, field, table)
+    default_fill = fills.by_name(column, field, table)
     is_plain_zero = type(field.fill) is int and field.fill == 0 and default_fill == 0
     shown_fill = field.fill if field.axes and not is_plain_zero else None
     return changed(field, fill=shown_fill, dtype=dtype)
 
 
-def _has_fill_by_values(name: str, field: Field, table: Table) -> bool:
+def _has_fill_by_values(column: Column, field: Field, table: Table) -> bool:
     """Whether a batch without the values that show the fill would get another one."""
-    return name not in table.declared.fills and field.fill != fills.by_name(name, field, table)
+    return column.name not in table.declared.fills and field.fill != fills.by_name(
+        column, field, table
+    )
 
 
 def _declare_sequences(
@@ -110,7 +112,7 @@ def _declare_sequences(
     assert field
     if name in table.ids:
         return None
-    if names.is_output(name) and names.leader(name, table.ids, table.main_name):
+    if column.has_packed_rows or (column.is_output and table.leader_of(column)):
         if in_batch.other:
             options.reporter.ambiguous((*table.path, name), field, in_batch.other)
             return field

@@ -48,7 +48,7 @@ def infer_axes(column: Column, table: Table, static: bool = False) -> InferredFi
         inferred = _by_lengths(column, table, static)
     name = column.name
     field, source, other = inferred
-    is_known = name in table.declared.names or names.is_output(name)
+    is_known = name in table.declared.names or column.is_output
     if field and not is_known and "O" in column.kinds:  # Such as `[(1, 2, "LOC")]`.
         return InferredField(None, "values")
     return InferredField(
@@ -65,8 +65,8 @@ def _declared(column: Column, table: Table, static: bool) -> InferredField | Non
         return None
     if not table.declared.per_token[name]:
         return InferredField(_not_per_token(column, table, static), "declaration")
-    leader = None if table.main else names.leader(name, table.ids, table.main_name)
-    return InferredField(Field(leader or table.main_name), "declaration")
+    leader = None if table.main else table.leader_of(column)
+    return InferredField(Field(leader.name if leader else table.main_name), "declaration")
 
 
 def _token_ids(column: Column, table: Table, static: bool) -> InferredField | None:
@@ -136,10 +136,24 @@ def _stacked_positions(column: Column, table: Table, static: bool) -> InferredFi
 
 def _tokenizer_output(column: Column, table: Table, static: bool) -> InferredField | None:
     """`query_attention_mask` follows `query_input_ids`."""
-    if not names.is_output(column.name):
-        return None
-    ids = _ids_named_by(column, table, names.kind(column.name))
+    ids = table.leader_of(column) if column.is_output else None
     return InferredField(Field(ids.name)) if ids else None
+
+
+def _packed_by_another(column: Column, table: Table, static: bool) -> InferredField | None:
+    """Packed rows follow the ids of their length, and of several those with the nearest name."""
+    if not column.has_packed_rows:
+        return None
+    fitting = [name for name, ids in table.ids.items() if column.follows(ids)]
+    if not fitting:
+        raise ValueError(
+            f"{column.name!r} is packed, but is not as long as any ids. Give the collator the "
+            "tokenizer that has encoded these rows."
+        )
+    fitting.sort(key=lambda name: name != table.main_name)
+    words = set(column.name.split("_"))
+    nearest = max(fitting, key=lambda name: len(words.intersection(name.split("_"))))
+    return InferredField(Field(nearest))
 
 
 RULES: tuple[Rule, ...] = (
@@ -152,6 +166,7 @@ RULES: tuple[Rule, ...] = (
     _label_grids,
     _stacked_positions,
     _tokenizer_output,
+    _packed_by_another,
 )
 
 
@@ -182,15 +197,14 @@ def _is_as_long(column: Column, ids: Column) -> bool:
     """Whether it has an entry for each token, or is such an output laid flat."""
     if column.follows(ids):
         return True
-    entry_shape = names.entry_shape(column.name)
-    return entry_shape is not None and column.follows(ids, *entry_shape)
+    return column.entry_shape is not None and column.follows(ids, *column.entry_shape)
 
 
 def _ids_named_by(column: Column, table: Table, kind: str | None) -> Column | None:
     """The ids that a column's name pairs it with, if the name is of this kind."""
     if names.kind(column.name) != kind:
         return None
-    return table.ids.get(names.leader(column.name, table.ids, table.main_name) or "")
+    return table.leader_of(column)
 
 
 def _not_per_token(column: Column, table: Table, static: bool) -> Field | None:

@@ -5,8 +5,6 @@ from collections.abc import Collection
 from functools import lru_cache
 from typing import Any
 
-from extra_tokenizers.fields import DECLARED
-
 IGNORE = -100
 LABEL_ALIASES = ("label", "label_ids")
 LABELS = ("labels", *LABEL_ALIASES)
@@ -27,9 +25,12 @@ _STOCK_OUTPUTS = (
 
 
 @lru_cache(maxsize=1024)
-def _split(name: str) -> tuple[str, str, str] | None:
-    """The prefix, the tokenizer output or `labels`, and the suffix that make up a name."""
-    for known in ("|".join((*_STOCK_OUTPUTS, *DECLARED)), "labels"):
+def _split(name: str, own: str | None = None) -> tuple[str, str, str] | None:
+    """The prefix, the tokenizer output or `labels`, and the suffix that make up a name.
+
+    With `own`, the name of one of a tokenizer's extra outputs, only that is looked for.
+    """
+    for known in (re.escape(own),) if own else ("|".join(_STOCK_OUTPUTS), "labels"):
         match = re.fullmatch(f"(|.*_)({known})(|_.*)", name)
         if match:
             return match[1], match[2], match[3]
@@ -46,13 +47,24 @@ def kind(name: str) -> str | None:
     return parts[1] if parts else None
 
 
-def leader(name: str, ids: Collection[str], main: str) -> str | None:
+def own_output(name: str, outputs: Collection[str]) -> str | None:
+    """Which of a tokenizer's extra outputs a name stands for.
+
+    >>> own_output("query_pinyin_ids", ["pinyin_ids"]), own_output("weights", ["pinyin_ids"])
+    ('pinyin_ids', None)
+    """
+    if name in outputs:
+        return name
+    return max((own for own in outputs if _split(name, own)), key=len, default=None)
+
+
+def leader(name: str, ids: Collection[str], main: str, own: str | None = None) -> str | None:
     """Which of the `ids` a field goes with, by its name.
 
     >>> leader("query_attention_mask", ["input_ids", "query_input_ids"], "input_ids")
     'query_input_ids'
     """
-    parts = _split(name)
+    parts = _split(name, own)
     if parts is None or name == "labels":
         return None
     prefix, output, suffix = parts
@@ -60,16 +72,8 @@ def leader(name: str, ids: Collection[str], main: str) -> str | None:
     return next((candidate for candidate in candidates if candidate in ids), None)
 
 
-def entry_shape(name: str) -> tuple[int, ...] | None:
-    """The shape of one token's entry, where the name fixes it."""
-    field = DECLARED.get(kind(name) or "")
-    if field:
-        return (field.size,)
-    return (2,) if kind(name) == "offset_mapping" else None
-
-
 def is_output(name: str) -> bool:
-    """Whether it is one of a tokenizer's outputs, with or without a prefix or a suffix."""
+    """Whether it is one of transformers' own outputs, with or without a prefix or a suffix."""
     return kind(name) not in (None, "labels")
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from extra_tokenizers.collators import arrays, names
 from extra_tokenizers.collators.columns import Column
 from extra_tokenizers.collators.widths import Widths
-from extra_tokenizers.fields import DECLARED, Field
+from extra_tokenizers.fields import Field
 from extra_tokenizers.utils import ragged
 from extra_tokenizers.utils.packing import IF_PACKED
 from extra_tokenizers.utils.ragged import Array
@@ -152,18 +152,21 @@ def _unit_of(leader: Column, widths: Widths) -> str:
 
 
 def _advice_if_packed(column: Column) -> str:
-    return f" {IF_PACKED}" if names.kind(column.name) in DECLARED and not column.is_nested else ""
+    may_be_packed = column.output is not None and column.output.is_packable
+    return f" {IF_PACKED}" if may_be_packed and not column.is_nested else ""
 
 
 def _folded(column: Column, leader: Column) -> Column:
     """A tokenizer's extra output as an entry for each token, if it is flat."""
-    field = DECLARED.get(names.kind(column.name) or "")
-    if field is None or not column.has_sequences:
+    output = column.output
+    if output is None or not column.has_sequences:
         return column
     lengths = column.lengths_in(leader)
     if column.lengths.data == lengths.data:
         return column
-    return Column(column.name, [*map(field.fold, column.values, lengths.tolist())], column.outer)
+    return Column(
+        column.name, [*map(output.fold, column.values, lengths.tolist())], column.outer, output
+    )
 
 
 def _whole_values(column: Column, field: Field) -> list[Any]:
@@ -183,7 +186,7 @@ def _whole_values(column: Column, field: Field) -> list[Any]:
 
 def _entries(column: Column, sequences: list[Any], field: Field) -> Array:
     """What lies inside the padded axes, end to end."""
-    shape = names.entry_shape(column.name) if field.axes else None
+    shape = column.entry_shape if field.axes else None
     try:
         values = column.integers if sequences is column.values else None
         if values is None:

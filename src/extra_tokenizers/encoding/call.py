@@ -58,33 +58,31 @@ class Call:
             rows = self.to_rows(tokenizer, part)
             if rows.examples is not None:
                 rows = rows._replace(examples=rows.examples + part.first_row)
-            tables.append(outputs.to_table(rows, packed))
+            tables.append(outputs.to_table(rows, self._plan.extra, packed))
         return pa.concat_tables(tables)
 
     def to_rows(self, tokenizer: PreTrainedTokenizerFast, part: Batch | None = None) -> Rows:
         """The same as flat arrays, for the batch or a part of it."""
         rows = self._numbered_rows(tokenizer, part or self._batch)
-        for name, annotator in self._plan.extra.items():
-            rows.columns[name] = annotator.compact_table.take(rows.columns[name], axis=0)
+        for name, output in self._plan.extra.items():
+            rows.columns[name] = output.stored(rows.columns[name])
         return rows
 
     # The three paths
 
     def _by_plain_python(self, tokenizer: PreTrainedTokenizerFast) -> dict[str, Any]:
         plan = self._plan
-        annotators = plan.extra
         row = single.encode(self._engine, self._batch, plan)
         compat.warn_if_too_long(tokenizer, len(row["input_ids"]), plan.options)
         if plan.tensor_type is not None:
-            arrays = outputs.stack(_as_batch(row), annotators)
+            arrays = outputs.stack(_as_batch(row), plan.extra)
             return to_tensors(arrays, plan.tensor_type)
-        for name, annotator in annotators.items():
-            row[name] = outputs.look_up(annotator, row[name])
+        for name, output in plan.extra.items():
+            row[name] = output.listed(row[name])
         return row if self._batch.single else _as_batch(row)
 
     def _by_arrays(self, tokenizer: PreTrainedTokenizerFast) -> dict[str, Any]:
         plan = self._plan
-        annotators = plan.extra
         rows = self._engine.encode(self._batch, plan, {})
         longest = rows.lengths.item(rows.lengths.argmax())
         compat.warn_if_too_long(tokenizer, longest, plan.options)
@@ -99,29 +97,28 @@ class Call:
 
         data: dict[str, Any]
         if plan.tensor_type is None:
-            data = outputs.to_lists(rows, annotators)
+            data = outputs.to_lists(rows, plan.extra)
             if self._batch.single and not plan.overflow:
                 data = {name: values[0] for name, values in data.items()}
             data |= {name: values.tolist() for name, values in per_row.items()}
         else:
-            data = outputs.to_arrays(rows, annotators)
+            data = outputs.to_arrays(rows, plan.extra)
             for name, values in per_row.items():
                 data[name] = values.astype(np.int64)
             data = to_tensors(data, plan.tensor_type)
-        for name in annotators:  # The extra outputs stand last, as on the stock path.
+        for name in plan.extra:  # The extra outputs stand last, as on the stock path.
             data[name] = data.pop(name)
         return data
 
     def _by_stock(self, tokenizer: PreTrainedTokenizerFast) -> dict[str, Any]:
         plan = self._plan
-        annotators = plan.extra
         encoded, extra = stock.encode(tokenizer, self._engine, self._batch, plan)
         self.encodings = encoded.encodings or []
         if extra and plan.tensor_type is not None:
-            return encoded.data | to_tensors(outputs.stack(extra, annotators), plan.tensor_type)
+            return encoded.data | to_tensors(outputs.stack(extra, plan.extra), plan.tensor_type)
         is_unbatched = self._batch.single and not plan.overflow
         for name, rows in extra.items():
-            lists = [outputs.look_up(annotators[name], numbers) for numbers in rows]
+            lists = [plan.extra[name].listed(numbers) for numbers in rows]
             encoded[name] = lists[0] if is_unbatched else lists
         return encoded.data
 
@@ -129,7 +126,7 @@ class Call:
         """Compact rows, in which an extra output still has entry numbers."""
         engine = self._engine
         plan = self._plan
-        dtypes = COMPACT | dict.fromkeys(plan.extra, np.uint16)
+        dtypes = COMPACT | {name: output.number_dtype for name, output in plan.extra.items()}
         if not batch.firsts:
             names = list(plan.outputs)
             if plan.overflow:
@@ -154,7 +151,10 @@ class Call:
         sample = Call(self._engine, plan, Batch([""], None, False), self._lock).encode(tokenizer)
         if self._plan.tensor_type is None:
             return BatchEncoding({key: [] for key in sample}, [])
-        empty = {key: np.asarray(value[:0], np.int64) for key, value in sample.items()}
+        empty = {
+            key: value[:0] if key in plan.extra else np.asarray(value[:0], np.int64)
+            for key, value in sample.items()
+        }
         if OFFSETS in empty:
             empty[OFFSETS] = np.zeros((*empty["input_ids"].shape, 2), np.int64)
         return BatchEncoding(empty, [], tensor_type=self._plan.tensor_type)

@@ -2,7 +2,8 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 from itertools import chain, pairwise
 from typing import Any, TypeVar
 
@@ -12,10 +13,12 @@ from tokenizers import AddedToken, Tokenizer
 from transformers.tokenization_utils_tokenizers import PreTrainedTokenizerFast
 
 from extra_tokenizers.encoding import placing, truncation
+from extra_tokenizers.encoding.outputs import COMPACT
 from extra_tokenizers.encoding.plan import Plan, Request, settings_of
 from extra_tokenizers.encoding.rows import OFFSETS, Rows
 from extra_tokenizers.encoding.snapshot import Snapshot
-from extra_tokenizers.encoding.tokens import Annotator, Splitter
+from extra_tokenizers.encoding.token_output import TokenOutput
+from extra_tokenizers.encoding.tokens import Splitter
 from extra_tokenizers.utils.batch import Batch
 from extra_tokenizers.utils.ragged import Array, boundaries, flatten, join_lines, lengths_of
 
@@ -29,20 +32,28 @@ class Engine:
     """A backend's splitter, plans and tables. Without a splitter, every plan is the stock path."""
 
     def __init__(
-        self, snapshot: Snapshot, splitter: Splitter | None, annotators: Mapping[str, Annotator]
+        self,
+        snapshot: Snapshot,
+        splitter: Splitter | None,
+        describe_outputs: Callable[[], Iterable[TokenOutput]],
     ) -> None:
         self.snapshot = snapshot
         self.splitter = splitter
-        self.annotators = annotators
+        self._describe_outputs = describe_outputs
         # A request holds a dict, and so is no key. Programs use only a few, which are searched.
         self._plans: deque[tuple[Request, tuple[Any, ...], Plan]] = deque(maxlen=8)
         self._derived: dict[Callable[..., Any], Any] = {}
-        self.by_id = {
-            name: np.array([annotator.read_token(token) for token in self.tokens()], np.uint16)
-            for name, annotator in annotators.items()
-            if annotator.reads_tokens
-        }
-        """For an extra output that can also come from the token alone, each id's entry number."""
+
+    @cached_property
+    def outputs(self) -> dict[str, TokenOutput]:
+        """The tokenizer's extra outputs, for this vocabulary."""
+        outputs: dict[str, TokenOutput] = {}
+        for output in self._describe_outputs():
+            if output.name in outputs or output.name in (*COMPACT, "labels"):
+                raise ValueError(f"extra_outputs gives {output.name!r}, which is taken already.")
+            output.check_covers(self.snapshot.id_count)
+            outputs[output.name] = output
+        return outputs
 
     def tokens(self) -> list[str]:
         return tokens_by_id(self.snapshot.backend, self.snapshot.added_tokens)
@@ -62,9 +73,7 @@ class Engine:
                 return plan
 
         plan = Plan.resolve(tokenizer, options, more_outputs)
-        plan.extra = {
-            name: self.annotators[name] for name in more_outputs if name in self.annotators
-        }
+        plan.extra = {name: self.outputs[name] for name in more_outputs if name in self.outputs}
         if not plan.is_valid():  # Its options may be arrays, or may change, so it is not kept.
             return plan
         if self.splitter:
@@ -120,9 +129,11 @@ class Engine:
         if wants_words:
             columns["word_ids"] = words
 
-        for name, annotator in plan.extra.items():
-            by_char = _override(annotator.read(lines), batch.overrides.get((name, side)))
-            columns[name] = placing.place(by_char, self.by_id.get(name), ids, starts, lengths)
+        for name, output in plan.extra.items():
+            by_char = None
+            if output.by_character:
+                by_char = _override(output.read(lines), batch.overrides.get((name, side)))
+            columns[name] = placing.place(output, by_char, ids, starts, lengths)
         return Rows(counts, columns)
 
 
@@ -197,7 +208,7 @@ class EngineCache:
     """Holds a tokenizer's engine while its backend stays the same. A copy starts empty."""
 
     def __init__(self) -> None:
-        self._engine: Engine | None = None
+        self.latest: Engine | None = None
 
     def __reduce__(self) -> tuple[type["EngineCache"], tuple[()]]:
         # `datasets` hashes a tokenizer's attributes through this. The engine must not count.
@@ -207,11 +218,11 @@ class EngineCache:
         self,
         backend: Tokenizer,
         build_splitter: Callable[[Snapshot], Splitter | None],
-        annotators: Mapping[str, Annotator],
+        describe_outputs: Callable[[], Iterable[TokenOutput]],
     ) -> Engine:
         """The cached engine, rebuilt if the backend has changed: see `Snapshot.is_current`."""
-        if self._engine is None or not self._engine.snapshot.is_current(backend):
+        if self.latest is None or not self.latest.snapshot.is_current(backend):
             snapshot = Snapshot(backend)
             splitter = build_splitter(snapshot) if snapshot.is_copy else None
-            self._engine = Engine(snapshot, splitter, annotators)
-        return self._engine
+            self.latest = Engine(snapshot, splitter, describe_outputs)
+        return self.latest

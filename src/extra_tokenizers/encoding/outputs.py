@@ -1,6 +1,6 @@
 """Finished rows as lists, arrays or Arrow columns."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
 
@@ -9,8 +9,7 @@ import pyarrow as pa
 from numpy.typing import DTypeLike
 
 from extra_tokenizers.encoding.rows import NONE, OFFSETS, WORD_AND_SEQUENCE_IDS, Rows
-from extra_tokenizers.encoding.tokens import Annotator
-from extra_tokenizers.fields import DECLARED
+from extra_tokenizers.encoding.token_output import TokenOutput
 from extra_tokenizers.utils.ragged import Array, as_rows, boundaries, flatten, lengths_of, where
 
 OVERFLOW_MAPPING = "overflow_to_sample_mapping"
@@ -26,7 +25,7 @@ COMPACT: dict[str, DTypeLike] = {
 """The types of the standard outputs in Arrow."""
 
 
-def to_lists(rows: Rows, annotators: Mapping[str, Annotator]) -> dict[str, list[list[Any]]]:
+def to_lists(rows: Rows, extra: Mapping[str, TokenOutput]) -> dict[str, list[list[Any]]]:
     """Each output as a list for each row.
 
     These loops run for every token, and `map` is measurably quicker than a comprehension.
@@ -34,10 +33,8 @@ def to_lists(rows: Rows, annotators: Mapping[str, Annotator]) -> dict[str, list[
     slices = [slice(start, end) for start, end in pairwise(boundaries(rows.lengths).tolist())]
     lists = {}
     for name, column in rows.columns.items():
-        if name in annotators:
-            entries = annotators[name].entry_objects.take(column).tolist()
-            # Every token gets a list of its own, so that the caller may change it.
-            lists[name] = [[*map(list.copy, entries[row])] for row in slices]
+        if name in extra:
+            lists[name] = extra[name].listed_rows(column, slices)
             continue
         if name == OFFSETS:
             column = _as_tuples(column)
@@ -72,11 +69,11 @@ def _as_tuples(offsets: Array) -> Array:
     return tuples
 
 
-def to_arrays(rows: Rows, annotators: Mapping[str, Annotator]) -> dict[str, Array]:
+def to_arrays(rows: Rows, extra: Mapping[str, TokenOutput]) -> dict[str, Array]:
     """Each output as `[B, L, ...]`, or for rows of different lengths as an array of arrays."""
     columns = dict(rows.columns)
-    for name, annotator in annotators.items():
-        columns[name] = annotator.table.take(columns[name], axis=0)
+    for name, output in extra.items():
+        columns[name] = output.for_tensor(columns[name])
     count = len(rows.lengths)
     width = rows.lengths.item(rows.lengths.argmax())
     is_rectangular = count * width == len(next(iter(columns.values())))
@@ -85,30 +82,30 @@ def to_arrays(rows: Rows, annotators: Mapping[str, Annotator]) -> dict[str, Arra
     return {name: as_rows(flat, rows.lengths) for name, flat in columns.items()}
 
 
-def stack(lists: Mapping[str, Any], annotators: Mapping[str, Annotator]) -> dict[str, Array]:
+def stack(lists: Mapping[str, Any], extra: Mapping[str, TokenOutput]) -> dict[str, Array]:
     """What `to_arrays` gives, from a list for each row."""
     widths = set(map(len, next(iter(lists.values()))))
     if len(widths) > 1 or 0 in widths:  # NumPy could not find the shape by itself.
-        return to_arrays(from_lists(lists, {}), annotators)
+        return to_arrays(from_lists(lists, {}), extra)
     arrays = {name: np.array(rows, np.int64) for name, rows in lists.items()}
-    for name, annotator in annotators.items():
-        arrays[name] = annotator.table.take(arrays[name], axis=0)
+    for name, output in extra.items():
+        arrays[name] = output.for_tensor(arrays[name])
     return arrays
 
 
-def to_table(rows: Rows, packed: bool) -> pa.Table:
+def to_table(rows: Rows, extra: Mapping[str, TokenOutput], packed: bool) -> pa.Table:
     """Each output as a compact column. An extra output must hold its entries, not their numbers."""
     bounds = boundaries(rows.lengths)
     columns = {
         name: _to_list_array(name, column, bounds)
         for name, column in rows.columns.items()
-        if name not in DECLARED
+        if name not in extra
     }
     if rows.examples is not None:
         columns[OVERFLOW_MAPPING] = pa.array(rows.examples, pa.int64())
     for name, column in rows.columns.items():  # The extra outputs stand last, as in a call.
-        if name in DECLARED:
-            columns[name] = DECLARED[name].to_arrow(column, bounds, packed)
+        if name in extra:
+            columns[name] = extra[name].to_arrow(column, bounds, packed)
     return pa.table(columns)
 
 
@@ -138,8 +135,3 @@ def from_lists(lists: Mapping[str, Any], dtypes: Mapping[str, DTypeLike]) -> Row
         else:
             columns[name] = flatten(rows, dtype)
     return Rows(lengths_of(next(iter(lists.values()))), columns, examples)
-
-
-def look_up(annotator: Annotator, numbers: Iterable[int]) -> list[list[int]]:
-    """A new list for each entry number, so that the caller may change any of them."""
-    return [*map(list.copy, map(annotator.entries.__getitem__, numbers))]

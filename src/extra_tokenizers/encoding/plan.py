@@ -14,7 +14,8 @@ from transformers.utils.generic import PaddingStrategy
 from extra_tokenizers import compat
 from extra_tokenizers.encoding.rows import OFFSETS, WORD_AND_SEQUENCE_IDS, Padding, Template
 from extra_tokenizers.encoding.snapshot import Snapshot
-from extra_tokenizers.encoding.tokens import Annotator, Splitter
+from extra_tokenizers.encoding.token_output import TokenOutput
+from extra_tokenizers.encoding.tokens import Splitter
 from extra_tokenizers.encoding.truncation import Truncation
 from extra_tokenizers.utils.batch import Batch
 
@@ -110,7 +111,7 @@ class Plan:
     """The layout of a row. The stock path needs none."""
     has_positions: bool = False
     """Whether this path can give `word_ids` and `sequence_ids` without the backend."""
-    extra: dict[str, Annotator] = field(default_factory=dict)
+    extra: dict[str, TokenOutput] = field(default_factory=dict)
     """Those of the outputs that are the tokenizer's own."""
     _narrowed: dict[str, "Plan"] = field(default_factory=dict)
 
@@ -137,7 +138,7 @@ class Plan:
     def choose_path(self, snapshot: Snapshot, splitter: Splitter, request: Request) -> None:
         """Take a valid plan off the stock path, if a faster one gives what the backend would."""
         _, _, text_count, is_short = request
-        if text_count is None:
+        if text_count is None or (self.extra and not splitter.has_positions):
             return
         template = self._learn_template(snapshot, text_count)
         text_slots = [slot for slot in template.slots if slot.side is not None]
@@ -171,7 +172,7 @@ class Plan:
         """The same plan for one other output alone, such as `word_ids`."""
         if name not in self._narrowed:
             assert self.template
-            template = Template(self.template.slots, [name], self.padding)
+            template = Template(self.template.slots, [name], self.padding, {})
             self._narrowed[name] = replace(
                 self, outputs=[name], template=template, extra={}, _narrowed={}
             )
@@ -183,7 +184,7 @@ class Plan:
             backend.no_truncation()
             texts = ["a"] * text_count
             example = backend.encode(*texts, add_special_tokens=self.add_special_tokens)
-        return Template.learn(example, self.outputs, self.padding)
+        return Template.learn(example, self.outputs, self.padding, self.extra)
 
     def is_valid(self) -> bool:
         """If not, the stock tokenizer gets the call, and raises its usual error."""

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from tokenizers import Encoding
 
+from extra_tokenizers.encoding.token_output import TokenOutput
 from extra_tokenizers.utils.ragged import Array, boundaries, round_up, spans
 
 NONE = -1
@@ -18,7 +19,7 @@ OFFSETS = "offset_mapping"
 class Rows(NamedTuple):
     """Rows end to end.
 
-    Inside the engine, an extra output's column holds entry numbers in its `Annotator`'s table.
+    Inside the engine, an extra output's column holds its numbers: see `token_output.py`.
     `Call.to_rows` replaces them by the entries.
     """
 
@@ -72,8 +73,11 @@ class Slot(NamedTuple):
     type_id: int
     attended: int = 1
 
-    def value(self, output: str) -> int:
+    def value(self, output: str, extra: Mapping[str, TokenOutput]) -> int:
         """What this slot's tokens have in an output, where a text has no column of its own."""
+        if output in extra and self.side is None:
+            own = extra[output]
+            return own.number_of_special(self.token_id) if self.attended else own.padding_number
         return {
             "input_ids": self.token_id,
             "token_type_ids": self.type_id,
@@ -83,11 +87,13 @@ class Slot(NamedTuple):
             "word_ids": NONE,
         }.get(output, 0)
 
-    def list_value(self, output: str) -> int | tuple[int, int] | None:
+    def list_value(
+        self, output: str, extra: Mapping[str, TokenOutput]
+    ) -> int | tuple[int, int] | None:
         """The same, as it stands in a list."""
         if output == OFFSETS:
             return 0, 0
-        value = self.value(output)
+        value = self.value(output, extra)
         if output in WORD_AND_SEQUENCE_IDS and value == NONE:
             return None
         return value
@@ -105,18 +111,25 @@ class _TextLayout(NamedTuple):
 class Template:
     """The order of texts and special tokens in a row, and what each of them puts in each output."""
 
-    def __init__(self, slots: list[Slot], outputs: Sequence[str], padding: Padding | None) -> None:
+    def __init__(
+        self,
+        slots: list[Slot],
+        outputs: Sequence[str],
+        padding: Padding | None,
+        extra: Mapping[str, TokenOutput],
+    ) -> None:
         self.slots = slots
+        self._extra = extra
         self.padding = padding
         self.special_count = sum(slot.side is None for slot in slots)
         if padding:
             pad_slot = Slot(None, padding.pad_id, padding.pad_type_id, attended=0)
         else:
-            pad_slot = Slot(None, 0, 0)
+            pad_slot = Slot(None, 0, 0, attended=0)
 
         # For lists, in `single.py`.
         self.layouts = {name: self._lay_out(name) for name in outputs}
-        self.list_fills = {name: [pad_slot.list_value(name)] for name in outputs}
+        self.list_fills = {name: [pad_slot.list_value(name, extra)] for name in outputs}
 
         # For arrays, the padding is one more slot, at the start or the end.
         self._pad_index = 0 if padding and padding.direction == "left" else len(slots)
@@ -124,7 +137,8 @@ class Template:
         sides = [slot.side for slot in all_slots]
         self._text_indices = [sides.index(side) for side in (0, 1) if side in sides]
         self._values_by_slot = {
-            name: np.array([slot.value(name) for slot in all_slots], np.int64) for name in outputs
+            name: np.array([slot.value(name, extra) for slot in all_slots], np.int64)
+            for name in outputs
         }
         self._is_zero = {name: not values.any() for name, values in self._values_by_slot.items()}
 
@@ -132,13 +146,13 @@ class Template:
         """An output's values for the leading special tokens, and then each text's part.
 
         >>> slots = [Slot(None, 101, 0), Slot(0, 0, 0), Slot(None, 102, 0)]
-        >>> Template(slots, ["input_ids"], None).layouts
+        >>> Template(slots, ["input_ids"], None, {}).layouts
         {'input_ids': ([101], [_TextLayout(side=0, fill=[0], specials_after=[102])])}
         """
         leading: list[Any] = []
         texts: list[_TextLayout] = []
         for slot in self.slots:
-            value = slot.list_value(name)
+            value = slot.list_value(name, self._extra)
             if slot.side is not None:
                 texts.append(_TextLayout(slot.side, [value], []))
             elif texts:
@@ -148,10 +162,16 @@ class Template:
         return leading, texts
 
     @classmethod
-    def learn(cls, example: Encoding, outputs: Sequence[str], padding: Padding | None) -> Self:
+    def learn(
+        cls,
+        example: Encoding,
+        outputs: Sequence[str],
+        padding: Padding | None,
+        extra: Mapping[str, TokenOutput],
+    ) -> Self:
         """Read it off the backend's encoding of one token on each side."""
         tokens = zip(example.sequence_ids, example.ids, example.type_ids, strict=True)
-        return cls([Slot(*token) for token in tokens], outputs, padding)
+        return cls([Slot(*token) for token in tokens], outputs, padding, extra)
 
     def fill(self, texts: list[Rows], dtypes: Mapping[str, DTypeLike]) -> Rows:
         """The finished rows, with each output in its type from `dtypes`, or else int64.
@@ -163,7 +183,8 @@ class Template:
             input_ids   101 7 102 0   101 8 9 102
 
         >>> slots = [Slot(None, 101, 0), Slot(0, 0, 0), Slot(None, 102, 0)]
-        >>> template = Template(slots, ["input_ids"], Padding(None, None, "right", 0, 0, "[PAD]"))
+        >>> padding = Padding(None, None, "right", 0, 0, "[PAD]")
+        >>> template = Template(slots, ["input_ids"], padding, {})
         >>> texts = Rows(np.array([1, 2]), {"input_ids": np.array([7, 8, 9])})
         >>> template.fill([texts], {}).columns["input_ids"].tolist()
         [101, 7, 102, 0, 101, 8, 9, 102]

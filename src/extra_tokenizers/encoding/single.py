@@ -8,6 +8,7 @@ from extra_tokenizers.encoding import placing, truncation
 from extra_tokenizers.encoding.engine import Engine
 from extra_tokenizers.encoding.plan import Plan
 from extra_tokenizers.encoding.rows import OFFSETS, Template
+from extra_tokenizers.encoding.token_output import TokenOutput
 from extra_tokenizers.utils.batch import Batch
 
 RowLists: TypeAlias = dict[str, list[Any]]
@@ -31,9 +32,9 @@ def encode(engine: Engine, batch: Batch, plan: Plan) -> RowLists:
             text, plan.split_special_tokens, wants_words
         )
         columns: RowLists = {"input_ids": ids, OFFSETS: offsets, "word_ids": words}
-        for name in plan.extra:
-            by_char = read(engine, name, batch, side, 0, text)
-            columns[name] = placing.place_in_lists(by_char, engine.by_id.get(name), ids, offsets)
+        for name, output in plan.extra.items():
+            by_char = read(output, batch, side, 0, text) if output.by_character else None
+            columns[name] = placing.place_in_lists(output, by_char, ids, offsets)
         sides.append(columns)
         length += len(ids)
     if plan.truncation and length > plan.truncation.max_length:
@@ -52,12 +53,12 @@ def encode(engine: Engine, batch: Batch, plan: Plan) -> RowLists:
     return row
 
 
-def read(engine: Engine, name: str, batch: Batch, side: int, example: int, text: str) -> list[int]:
-    """An extra output's entry number for each character. The caller's override the defaults."""
-    defaults = engine.annotators[name].read_one(text)
-    if not batch.overrides or (name, side) not in batch.overrides:
+def read(output: TokenOutput, batch: Batch, side: int, example: int, text: str) -> list[int]:
+    """An extra output's number for each character. The caller's override the defaults."""
+    defaults = output.read_one(text)
+    if not batch.overrides or (output.name, side) not in batch.overrides:
         return defaults
-    given = batch.overrides[name, side][example]
+    given = batch.overrides[output.name, side][example]
     return [number or default for number, default in zip(given, defaults, strict=True)]
 
 

@@ -46,6 +46,7 @@ class Snapshot:
         self.added_tokens: dict[int, AddedToken] = original.get_added_tokens_decoder()
         self.matched_tokens = _matched_tokens(original, self.added_tokens)
         """The added tokens that a text can match. The others only keep their ids."""
+        self.id_count = max([original.get_vocab_size(False) - 1, *self.added_tokens]) + 1
         copy = _copy(original, self.added_tokens, self.matched_tokens)
         self.is_copy = copy is not None
         self.backend: Tokenizer = original if copy is None else copy
@@ -57,7 +58,6 @@ class Snapshot:
         setting_names = _SETTINGS[type(self._model)]
         self._get_settings = attrgetter(*setting_names)
         self._is_our_model = model_identity_test(self._model, setting_names[0])
-        self._next_id = max([original.get_vocab_size(False) - 1, *self.added_tokens]) + 1
         self._state = self._describe(original)
 
     def is_current(self, original: Tokenizer) -> bool:
@@ -104,7 +104,7 @@ class Snapshot:
         """All that can be read off a backend in constant time."""
         size = original.get_vocab_size(False)
         middle_token = self._model.id_to_token(size // 2)
-        newly_added_token = original.id_to_token(self._next_id)
+        newly_added_token = original.id_to_token(self.id_count)
         settings = self._get_settings(self._model)
         return _serialized_parts(original), settings, size, middle_token, newly_added_token
 

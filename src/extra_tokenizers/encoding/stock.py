@@ -1,7 +1,7 @@
 """The stock tokenizer, for the calls that the flat arrays cannot serve."""
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, groupby
+from itertools import accumulate, compress, groupby
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from extra_tokenizers.encoding.engine import Engine
 from extra_tokenizers.encoding.outputs import OVERFLOW_MAPPING
 from extra_tokenizers.encoding.plan import Plan
 from extra_tokenizers.encoding.rows import WORD_AND_SEQUENCE_IDS
+from extra_tokenizers.encoding.token_output import TokenOutput
 from extra_tokenizers.encoding.tokens import Offsets
 from extra_tokenizers.utils.batch import Batch
 from extra_tokenizers.utils.ragged import lengths_of
@@ -29,7 +30,7 @@ def encode(
             _check_windows(backend, batch, plan)
         text, text_pair = batch.arguments()
         encoded = compat.stock_encode(tokenizer, backend, text, text_pair, plan.options)
-    extra = {name: list(_annotate(engine, name, batch, encoded)) for name in plan.extra}
+    extra = {name: list(_annotate(output, batch, encoded)) for name, output in plan.extra.items()}
     return encoded, extra
 
 
@@ -58,7 +59,7 @@ def _check_windows(backend: Tokenizer, batch: Batch, plan: Plan) -> None:
 
 
 def _annotate(
-    engine: Engine, name: str, batch: Batch, encoded: BatchEncoding[Any]
+    output: TokenOutput, batch: Batch, encoded: BatchEncoding[Any]
 ) -> Iterator[list[int]]:
     """Each row's entry numbers, placed by its offsets. An example is read once for all windows."""
     examples = batch.examples
@@ -71,11 +72,27 @@ def _annotate(
         for side, text in enumerate(examples[number]):
             words = [text] if isinstance(text, str) else text
             word_starts.append(list(accumulate(map(len, words), initial=len(by_char))))
-            by_char += single.read(engine, name, batch, side, number, "".join(words))
+            if output.by_character:
+                by_char += single.read(output, batch, side, number, "".join(words))
         for row in rows:
             encoding = encodings[row]
             offsets = _joined_offsets(encoding, word_starts, pre_split)
-            yield placing.place_in_lists(by_char, engine.by_id.get(name), encoding.ids, offsets)
+            given = by_char if output.by_character else None
+            numbers = placing.place_in_lists(output, given, encoding.ids, offsets)
+            yield _with_special_tokens(output, numbers, encoding)
+
+
+def _with_special_tokens(output: TokenOutput, numbers: list[int], encoding: Encoding) -> list[int]:
+    """The numbers, with those of the padding and of the special tokens that the call has added."""
+    numbers = numbers.copy()
+    ids = encoding.ids
+    is_attended = encoding.attention_mask
+    for index in compress(range(len(ids)), encoding.special_tokens_mask):
+        is_padding = not is_attended[index]
+        numbers[index] = (
+            output.padding_number if is_padding else output.number_of_special(ids[index])
+        )
+    return numbers
 
 
 def _joined_offsets(encoding: Encoding, word_starts: list[list[int]], pre_split: bool) -> Offsets:

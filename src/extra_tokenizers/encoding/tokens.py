@@ -44,37 +44,5 @@ class Splitter(Protocol):
         """The tokens of one short text, in plain Python."""
 
 
-class Annotator(Protocol):
-    """Computes an extra output, by giving each character an entry number in a small table.
-
-    For pinyin, that is the syllable number. Entry 0 is zeros. `placing.py` has the rule by which
-    the tokens get their numbers.
-    """
-
-    option: str
-    """The option of a call by which the caller chooses the characters' values."""
-    entries: list[list[int]]
-    entry_objects: Array
-    """`entries` as an array of those lists."""
-    table: Array
-    """`entries` as int64."""
-    compact_table: Array
-    """`entries` in the field's storage type."""
-    reads_tokens: bool
-    """Whether a token that is left with entry 0 gets `read_token`'s entry."""
-
-    def read(self, lines: Lines) -> Array:
-        """The entry number of each character."""
-
-    def read_one(self, text: str) -> list[int]:
-        """What `read` gives for one short text, in plain Python."""
-
-    def read_token(self, token: str) -> int:
-        """The entry number that a token has by its own spelling."""
-
-    def parse(self, given: object, text: str, place: str) -> list[int]:
-        """The entry numbers that a caller has chosen for a text. `place` starts any error."""
-
-
 ONE_EACH = [(at, at + 1) for at in range(256)]
 """The offsets of a text in which every character is a token."""

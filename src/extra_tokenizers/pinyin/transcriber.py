@@ -18,11 +18,9 @@ from extra_tokenizers.utils.ragged import Array, Lines, join_lines
 class Transcriber:
     """Gives each character a syllable number. `entries[number]` is that syllable's eight ids.
 
-    It is the `Annotator` of `pinyin_ids`. With `context="none"`, characters get only the fixed
-    phrases' readings. A token that is left without one then gets `read_token`'s.
+    With `context="none"`, characters get only the fixed phrases' readings. A token that
+    is left without one then gets `read_token`'s.
     """
-
-    option = "pinyin"
 
     def __init__(
         self,
@@ -53,8 +51,6 @@ class Transcriber:
         self._symbols = {index: symbol for symbol, index in alphabet.items() if index} | {0: ""}
         self.entries = [spell(syllable, alphabet, overrides) for syllable in self.syllables]
         self.table = np.array(self.entries, np.int64)
-        self.compact_table = np.array(self.entries, np.int8)
-        self.entry_objects = np.fromiter(self.entries, object)
 
     def read(self, lines: Lines) -> Array:
         """The syllable number of each character."""

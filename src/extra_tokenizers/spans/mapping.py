@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from extra_tokenizers import dataset
+from extra_tokenizers.base import outputs_of
 from extra_tokenizers.encoding import outputs
 from extra_tokenizers.encoding.outputs import OVERFLOW_MAPPING
 from extra_tokenizers.encoding.rows import WORD_AND_SEQUENCE_IDS, Rows
@@ -135,7 +136,8 @@ def _to_table(
     assert examples is not None
     unasked = [name for name in WORD_AND_SEQUENCE_IDS if not windower.options.get(f"return_{name}")]
     columns = {name: column for name, column in columns.items() if name not in unasked}
-    table = outputs.to_table(Rows(lengths, columns, examples + first_row), windower.packed)
+    windows = Rows(lengths, columns, examples + first_row)
+    table = outputs.to_table(windows, outputs_of(windower.tokenizer), windower.packed)
 
     window_counts = np.bincount(examples)
     window_numbers = spans(np.zeros_like(window_counts), window_counts)

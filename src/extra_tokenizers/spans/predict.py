@@ -10,6 +10,7 @@ import numpy as np
 from transformers import PreTrainedTokenizerBase
 from transformers.utils import logging
 
+from extra_tokenizers.base import outputs_of
 from extra_tokenizers.encoding.rows import OFFSETS, Rows
 from extra_tokenizers.runtime.interface import Runtime
 from extra_tokenizers.runtime.loading import Model, runtime_of
@@ -126,7 +127,8 @@ class _Job:
         self._input_names = runtime.accepted_inputs(
             [*tokenizer.model_input_names, "attention_mask"]
         )
-        if self.windower.readings and self._input_names.isdisjoint(tokenizer._annotators):
+        self._extra = outputs_of(tokenizer)
+        if self.windower.readings and self._input_names.isdisjoint(self._extra):
             raise TypeError(
                 f"{min(self.windower.readings)}= would have no effect: this model takes only "
                 f"{sorted(self._input_names)}, and reads the pinyin itself."
@@ -197,15 +199,20 @@ class _Job:
         tokens = ragged.spans(boundaries(windows.lengths)[numbers], lengths)
         inputs = {}
         for name in self._input_names:
+            fill: Any = 0
             if name == "attention_mask":
                 values = np.ones(len(tokens), np.int64)
-            elif name in windows.columns:
-                values = windows.columns[name][tokens].astype(np.int64)
-            else:
+            elif name not in windows.columns:
                 continue
-            fill = self.windower.tokenizer.pad_token_id if name == "input_ids" else 0
+            elif name in self._extra:
+                values = windows.columns[name][tokens].astype(self._extra[name].tensor_dtype)
+                fill = self._extra[name].padding
+            else:
+                values = windows.columns[name][tokens].astype(np.int64)
+            if name == "input_ids":
+                fill = self.windower.tokenizer.pad_token_id or 0
             # Always on the right: padding on the left would shift a model's absolute positions.
-            inputs[name] = ragged.pad(values, lengths, width, fill or 0, "right")
+            inputs[name] = ragged.pad(values, lengths, width, fill, "right")
         return inputs
 
 

@@ -11,7 +11,8 @@ def context_of(indices: Array, first: int | Array, last: int | Array) -> Array:
     >>> context_of(np.arange(4), 0, 3).tolist()
     [0, 1, 1, 0]
     """
-    return np.minimum(indices - first, last - indices)
+    contexts: Array = np.minimum(indices - first, last - indices)
+    return contexts
 
 
 def with_most_context(starts: Array, contexts: Array) -> Array:
@@ -21,4 +22,5 @@ def with_most_context(starts: Array, contexts: Array) -> Array:
     [0, 1, 4, 5]
     """
     order = np.lexsort((-contexts, starts))
-    return order[np.diff(starts[order], prepend=-1) != 0]
+    best: Array = order[np.diff(starts[order], prepend=-1) != 0]
+    return best

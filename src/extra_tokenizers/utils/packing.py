@@ -24,7 +24,40 @@ IF_PACKED = (
 _END = 0x7F
 _EARLIER_ENDS = {0xFF: 0, 0xFE: 1}
 """The last byte of formats 1 and 2, and what they added to each value. Their entries have 8."""
-ENDS = (_END, *_EARLIER_ENDS)
+_ENDS = (_END, *_EARLIER_ENDS)
+
+
+def can_hold(entries: Array) -> bool:
+    """Whether vectors of integers are short and small enough."""
+    return entries.shape[1] < _END and bool(((entries >= 0) & (entries < 128)).all())
+
+
+def is_packed(value: Any) -> bool:
+    """Whether a value of an unknown field is a packed row, and not other bytes or text.
+
+    >>> [is_packed(value) for value in (b"\\x02\\x01\\x7f", "\\x02\\x01\\x7f", b"\\x89PNG", "猫")]
+    [True, True, False, False]
+    """
+    value = _plain(value)
+    if isinstance(value, str) and value.endswith(chr(_END)) and value.isascii():
+        value = value.encode()
+    return (
+        isinstance(value, bytes)
+        and _layout(value) is not None
+        and max(value[:-1], default=0) <= 128
+    )
+
+
+def fold(row: Any, length: int, size: int, may_be_packed: bool) -> Any:
+    """A flat row for `length` tokens as `[length, size]`. Any other, or joined bytes, as it is.
+
+    >>> fold([1, 2, 3, 4], 2, 2, True).tolist()
+    [[1, 2], [3, 4]]
+    """
+    is_flat = length and len(row) == length * size and np.ndim(row[0]) == 0
+    if not is_flat or (may_be_packed and any(end in row for end in _ENDS)):
+        return row
+    return np.reshape(row, (length, size))
 
 
 def pack(entries: Array, bounds: Array) -> pa.Array:

@@ -12,6 +12,7 @@ import extra_tokenizers as ours
 from extra_tokenizers import ChineseBertConfig, ChineseBertTokenizer
 from extra_tokenizers.registry import MODELS
 from tests.support import reference, samples
+from tests.support.process import python
 from tests.support.samples import SENTENCES
 
 torch = pytest.importorskip("torch", reason="needs the train extra")
@@ -160,10 +161,14 @@ def test_the_settings_survive(model_folder, tmp_path, journey):
     assert pinyin_read_by(model, batch["input_ids"]).equal(batch["pinyin_ids"])
 
 
+@pytest.mark.slow
 def test_the_settings_are_pushed(model_folder, hub, tmp_path):
-    ours.ChineseBertModel.from_pretrained(model_folder).save_pretrained(
-        tmp_path / "pushed", push_to_hub=True, repo_id="someone/model"
-    )
+    push = f"""
+from extra_tokenizers import ChineseBertModel
+model = ChineseBertModel.from_pretrained({str(model_folder)!r})
+model.save_pretrained("pushed", push_to_hub=True, repo_id="someone/model")
+"""
+    python("-c", push, cwd=tmp_path)  # transformers keeps the first Hub that it has pushed to.
     _, files = hub.repositories["someone/model"]["main"]
     assert "pinyin_reading.json" in files
 

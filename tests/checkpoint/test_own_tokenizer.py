@@ -1,0 +1,127 @@
+"""A tokenizer in a user's own module, with a file of its own: loading, saving and copying."""
+
+import importlib
+import pickle
+import shutil
+import sys
+
+import pytest
+from datasets.fingerprint import Hasher
+from transformers import AutoTokenizer, BertTokenizer
+
+from extra_tokenizers import ExtraTokenizer, TokenOutput
+from tests.support.process import WITHOUT_TORCH, python
+
+MODULE = """
+from transformers import BertTokenizer
+from extra_tokenizers import ExtraTokenizer, TokenOutput
+
+
+class MarkingTokenizer(ExtraTokenizer, BertTokenizer):
+    extra_files = ("marked.txt",)
+
+    def __init__(self, *args, mark=1, **kwargs):
+        self.mark = mark
+        super().__init__(*args, mark=mark, **kwargs)
+
+    def extra_outputs(self):
+        marked = self.files["marked.txt"].decode()
+        read = lambda text: [self.mark * (char in marked) for char in text]
+        return [TokenOutput("marks", by_character=read)]
+"""
+
+
+@pytest.fixture
+def checkpoint(bert_folder, tmp_path):
+    folder = shutil.copytree(bert_folder, tmp_path / "checkpoint")
+    (folder / "marked.txt").write_text("猫", encoding="utf-8")
+    return folder
+
+
+@pytest.fixture
+def own_class(tmp_path, monkeypatch):
+    (tmp_path / "marking.py").write_text(MODULE)
+    monkeypatch.syspath_prepend(tmp_path)
+    yield importlib.import_module("marking").MarkingTokenizer
+    del sys.modules["marking"]
+
+
+def marks(tokenizer):
+    return tokenizer("我喜欢猫")["marks"]
+
+
+def test_it_saves_and_reloads_with_its_file_and_option(own_class, checkpoint, tmp_path):
+    tokenizer = own_class.from_pretrained(checkpoint, mark=3)
+    shutil.rmtree(checkpoint)
+    tokenizer.save_pretrained(tmp_path / "saved")
+    assert marks(own_class.from_pretrained(tmp_path / "saved")) == [0, 0, 0, 0, 3, 0]
+    assert marks(pickle.loads(pickle.dumps(tokenizer))) == [0, 0, 0, 0, 3, 0]
+    assert str(tmp_path) not in (tmp_path / "saved/tokenizer_config.json").read_text()
+
+
+def test_it_loads_from_the_hub(own_class, checkpoint, hub):
+    hub.publish("someone/marking", checkpoint)
+    assert marks(own_class.from_pretrained("someone/marking")) == [0, 0, 0, 0, 1, 0]
+
+
+def test_the_fingerprint_follows_the_file_and_the_option(own_class, checkpoint):
+    tokenizer = own_class.from_pretrained(checkpoint)
+    before = Hasher.hash(tokenizer)
+    tokenizer(["猫"] * 99, padding=True)
+    assert Hasher.hash(tokenizer) == before == Hasher.hash(own_class.from_pretrained(checkpoint))
+    assert Hasher.hash(own_class.from_pretrained(checkpoint, mark=2)) != before
+    (checkpoint / "marked.txt").write_text("我", encoding="utf-8")
+    assert Hasher.hash(own_class.from_pretrained(checkpoint)) != before
+
+
+def test_a_missing_file_is_named(own_class, bert_folder):
+    with pytest.raises(OSError, match=r"lacks marked\.txt"):
+        own_class.from_pretrained(bert_folder)
+
+
+def test_a_file_can_be_given(own_class, bert_folder, checkpoint):
+    files = {"marked.txt": checkpoint / "marked.txt"}
+    assert marks(own_class.from_pretrained(bert_folder, files=files)) == [0, 0, 0, 0, 1, 0]
+
+
+def test_auto_gives_no_stock_tokenizer_in_its_place(own_class, checkpoint, tmp_path):
+    own_class.from_pretrained(checkpoint).save_pretrained(tmp_path / "saved")
+    with pytest.raises(ValueError, match="saved by a subclass of ExtraTokenizer"):
+        AutoTokenizer.from_pretrained(tmp_path / "saved")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "load",
+    [
+        "from marking import *; Config = type('Config', (PreTrainedConfig,), {})\n"
+        "AutoTokenizer.register(Config, MarkingTokenizer)\n"
+        "tokenizer = AutoTokenizer.from_pretrained('saved')",
+        "tokenizer = AutoTokenizer.from_pretrained('saved', trust_remote_code=True)",
+    ],
+    ids=["registered", "remote code"],
+)
+def test_auto_loads_it(own_class, checkpoint, tmp_path, load):
+    if "remote" in load:
+        own_class.register_for_auto_class()
+    own_class.from_pretrained(checkpoint).save_pretrained(tmp_path / "saved")
+    program = f"from transformers import AutoTokenizer, PreTrainedConfig\n{load}\n"
+    program += "print(tokenizer('猫')['marks'])"
+    assert python("-c", WITHOUT_TORCH + program, cwd=tmp_path).stdout == "[0, 1, 0]\n"
+
+
+def test_it_needs_a_stock_class(bert_folder):
+    class Alone(ExtraTokenizer):
+        pass
+
+    with pytest.raises(TypeError, match="BertTokenizer"):
+        Alone.from_pretrained(bert_folder)
+
+
+def test_two_outputs_cannot_share_a_name(bert_folder):
+    class Twice(ExtraTokenizer, BertTokenizer):
+        def extra_outputs(self):
+            return [TokenOutput("mine", by_id=range(len(self)))] * 2
+
+    with pytest.raises(ValueError, match="mine"):
+        Twice.from_pretrained(bert_folder)("猫")
