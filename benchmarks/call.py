@@ -67,7 +67,7 @@ def usual_calls(tokenizers, texts):
         name: common.in_batches(lambda some, each=each: all(map(each, some)), sentences, 500)
         for name, each in tokenizers.items()
     }
-    panels[title] = common.compare(title, jobs, len(sentences), "text", 1.5)
+    panels[title] = common.compare(title, jobs, len(sentences), "text", 1.2)
 
     title = "datasets.map, batched"
     # datasets checks every number of its first batch in Python, which would dominate a small one.

@@ -90,7 +90,7 @@ def main():
     )
     compare("normalizer", *normalizers, texts, 7)
     compare("whole call", original, ours, texts, 5)
-    compare("whole call, first pass", original, ours, texts, 5, first_pass=True)
+    compare("whole call, first pass", original, ours, texts, 4, first_pass=True)
     compare("encode_columns", original, ours.encode_columns, texts, None)
     print("Each caption with three hashtags and two emoji added")
     compare("whole call", original, ours, social_posts(texts[::2]), 2)

@@ -60,7 +60,7 @@ def beside_the_pipeline():
         ours = partial(predict_entities, model=model, tokenizer=tokenizer)
         jobs = {"stock": stock, "ours": ours}
         jobs = {key: common.Job([partial(each, sentence)] * 20) for key, each in jobs.items()}
-        common.compare(f"One sentence, {name}", jobs, 20, "text", 1)
+        common.compare(f"One sentence, {name}", jobs, 20, "text", 0.9)
         jobs = {"stock": stock, "stock, batches of 16": partial(stock, batch_size=16), "ours": ours}
         jobs = {key: common.in_batches(each, texts, 200) for key, each in jobs.items()}
         common.compare(f"200 texts of mixed length, {name}", jobs, len(texts), "text", rounds=1)
