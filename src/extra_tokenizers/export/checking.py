@@ -36,7 +36,6 @@ def check(
     own_words = [*getattr(tokenizer, "phrases", ()), *tokenizer.get_added_vocab()]
     samples = [*_SAMPLES, "，".join(own_words[-40:])]
     _check_ids(tokenizer, folder, samples + own_texts)
-    limit = min(tokenizer.model_max_length, model.config.max_position_embeddings)
     exact = ExportedModel.from_pretrained(folder, quantized=False)
     int8 = ExportedModel.from_pretrained(folder) if (folder / INT8_FILE).exists() else None
 
@@ -53,7 +52,7 @@ def check(
     groups = [(samples[:1], None), (samples, None), (samples[:3], samples[-3:])]
     groups += [(texts, None) for texts in _in_batches(own_texts)]
     for number, (texts, pairs) in enumerate(groups):
-        batch = _encode(tokenizer, texts, pairs, limit, head)
+        batch = _encode(model, tokenizer, texts, pairs, head)
         difference, expected = compare(batch)
         largest = max(largest, difference)
         if int8 and (number >= 3 or not own_texts):
@@ -61,6 +60,10 @@ def check(
     report(f"The float model differs from torch by at most {largest:.1e}")
     if agreements:
         report(_describe(np.concatenate(agreements), head, bool(own_texts)))
+
+
+def sample_batch(model: Any, tokenizer: Any, head: Head) -> dict[str, Array]:
+    return _encode(model, tokenizer, list(_SAMPLES), None, head)
 
 
 def _in_batches(texts: list[str]) -> Iterator[list[str]]:
@@ -80,7 +83,7 @@ def _check_ids(tokenizer: Any, folder: Path, texts: list[str]) -> None:
 
 
 def _encode(
-    tokenizer: Any, texts: list[str], pairs: list[str] | None, limit: int, head: Head
+    model: Any, tokenizer: Any, texts: list[str], pairs: list[str] | None, head: Head
 ) -> dict[str, Array]:
     """For multiple choice, the texts are one question's choices."""
     encoded = tokenizer(
@@ -88,7 +91,7 @@ def _encode(
         pairs,
         padding=True,
         truncation=True,
-        max_length=limit,
+        max_length=min(tokenizer.model_max_length, model.config.max_position_embeddings),
         return_token_type_ids=True,
         return_attention_mask=True,
         return_tensors="np",

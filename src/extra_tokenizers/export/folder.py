@@ -35,7 +35,8 @@ def export(
         graph.write(model, head, folder / FLOAT_FILE)
         if int8:
             report(f"Writing {INT8_FILE}")
-            quantizing.write(folder / FLOAT_FILE, folder / INT8_FILE)
+            sample = checking.sample_batch(model, tokenizer, head)
+            quantizing.write(folder / FLOAT_FILE, folder / INT8_FILE, sample)
         report("Comparing with torch")
         checking.check(model, tokenizer, head, folder, own_texts, report)
 
