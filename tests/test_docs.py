@@ -2,7 +2,8 @@
 
 A block after `<!-- needs: torch -->` runs where that library is installed.
 One that builds on torch follows the page's torch blocks. One that needs `download` runs alone,
-against the real Hub. A comment `<!-- setup: library` holds code that readers need not see.
+against the real Hub. `tests/export/test_manual.py` runs those that need an `export`.
+A comment `<!-- setup: library` holds code that readers need not see.
 """
 
 import doctest
@@ -36,7 +37,7 @@ def blocks_of(page):
 
 def cases():
     for page in PAGES:
-        for library in sorted({library for library, _ in blocks_of(page)}):
+        for library in sorted({library for library, _ in blocks_of(page)} - {"export"}):
             marks = [pytest.mark.tensorflow] * (library == "tensorflow")
             marks += [pytest.mark.g2pm] * (library == "g2pM")
             marks += [pytest.mark.downloads] * (library == "download")
@@ -51,6 +52,7 @@ def publish_stand_ins(hub, folder, with_weights):
     hub.publish(
         "ShannonAI/ChineseBERT-base", samples.write_weights(folder) if with_weights else folder
     )
+    hub.commit("google-bert/bert-base-chinese", {"vocab.txt": (folder / "vocab.txt").read_bytes()})
     hub.publish("dalle-mini/dalle-mini", reference.path("dalle-mini"))
 
 
