@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from transformers import BertTokenizer
 
-from extra_tokenizers import ChineseBertTokenizer, DataCollatorForPinyinMaskedLM
+from extra_tokenizers import ChineseBertTokenizer, DataCollatorForPinyinMaskedLM, TokenOutput
 from extra_tokenizers.collators.whole_words import word_numbers
 from tests.support import reference, samples
 from tests.support.process import needs_torch
@@ -182,3 +182,17 @@ def test_rows_without_pinyin_are_read_before_they_are_masked(bert):
         return collator([bert(text, **options) for text in SENTENCES]).data
 
     assert masked(return_pinyin_ids=False) == masked()
+
+
+def test_a_subclasss_outputs_give_no_answer_away(bert_folder):
+    class More(ChineseBertTokenizer):
+        def extra_outputs(self):
+            codes = TokenOutput("codes", by_character=lambda text: [*map(ord, text)])
+            return [*super().extra_outputs(), codes, TokenOutput("same", by_id=range(len(self)))]
+
+    tokenizer = More.from_pretrained(bert_folder)
+    options = {"mlm_probability": 0.5, "mask_replace_prob": 0.5, "random_replace_prob": 0.5}
+    batch = masker(tokenizer, **options)([tokenizer(text) for text in SENTENCES])
+    original = tokenizer(SENTENCES, padding=True, return_tensors="np")
+    assert (batch["same"] == batch["input_ids"]).all()
+    assert (batch["codes"] == np.where(batch["labels"] == -100, original["codes"], 0)).all()

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from extra_tokenizers.base import outputs_of
 from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
 from extra_tokenizers.collators.arrays import are_equal
 from extra_tokenizers.collators.columns import Table
@@ -131,6 +132,9 @@ class DataCollatorForPinyinMaskedLM(DataCollatorWithExtraFields):
         ids[replaced] = drawn
         bounds, readings = characters.readings(tokenizer._tables)
         pinyin[replaced] = readings[random.integers(bounds[drawn], bounds[drawn + 1])]
+        for name, output in outputs_of(tokenizer).items():
+            if name != "pinyin_ids" and name in batch:  # A subclass's would give answers away too.
+                batch[name][masked | replaced] = output.without_text(ids[masked | replaced])
         return batch
 
     def _choose(self, tokens: Array, eligible: Array, random: np.random.Generator) -> Array:

@@ -180,6 +180,10 @@ class TokenOutput:
             return numbers.astype(self.dtype, copy=False)
         return self._table.take(numbers, axis=0)
 
+    def without_text(self, ids: Array) -> Array:
+        """The entries of tokens that stand for no character, as a `[MASK]` that was put in does."""
+        return self.stored(np.zeros_like(ids) if self.id_numbers is None else self.id_numbers[ids])
+
     @property
     def tensor_dtype(self) -> DTypeLike:
         return {"b": np.bool_, "f": np.float32}.get(self.dtype.kind, np.int64)
