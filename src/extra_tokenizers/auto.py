@@ -13,8 +13,8 @@ from typing import Any
 import transformers
 from transformers import AutoConfig, AutoTokenizer
 
+from extra_tokenizers.checkpoint import record
 from extra_tokenizers.checkpoint.files import FilePath
-from extra_tokenizers.checkpoint.record import RECORD
 from extra_tokenizers.chinesebert import base_names, own_code
 from extra_tokenizers.chinesebert.config import (
     MODELS,
@@ -95,13 +95,9 @@ def _load_tokenizer(
     tokenizer = original(name, *inputs, **options)
     is_stock = type(tokenizer).__module__.startswith("transformers.")
     if is_stock and _config_is_ours.get():
-        return ChineseBertTokenizer.from_pretrained(name, *inputs, **options)
-    if is_stock and RECORD in tokenizer.init_kwargs:
-        raise ValueError(
-            f"{name} was saved by a subclass of ExtraTokenizer, and a stock tokenizer would lack "
-            "its outputs. Load it with that class, register the class with AutoTokenizer, or pass "
-            "trust_remote_code=True if the folder has its code."
-        )
+        return ChineseBertTokenizer.from_pretrained(name, *inputs, **options | {"_from_auto": True})
+    if is_stock:  # Ours check this themselves.
+        record.check_outputs(tokenizer.init_kwargs.get(record.RECORD, {}), (), str(name))
     return tokenizer
 
 

@@ -401,7 +401,8 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         names = (*file_names, *map(str, written))
         with self._lock:
             names = super()._save_pretrained(save_directory, names, legacy_format, filename_prefix)
-            saving.seal(self, folder, prefix, self._record())
+            outputs = {record.OUTPUTS: list(self._outputs())}
+            saving.seal(self, folder, prefix, self._record() | outputs)
         return names
 
     def _write_files(self, folder: Path, prefix: str) -> Iterable[Path]:

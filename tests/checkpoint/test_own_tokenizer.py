@@ -9,7 +9,7 @@ import pytest
 from datasets.fingerprint import Hasher
 from transformers import AutoTokenizer, BertTokenizer
 
-from extra_tokenizers import ExtraTokenizer, TokenOutput
+from extra_tokenizers import ChineseBertConfig, ChineseBertTokenizer, ExtraTokenizer, TokenOutput
 from tests.support.process import WITHOUT_TORCH, python
 
 MODULE = """
@@ -88,6 +88,20 @@ def test_auto_gives_no_stock_tokenizer_in_its_place(own_class, checkpoint, tmp_p
     own_class.from_pretrained(checkpoint).save_pretrained(tmp_path / "saved")
     with pytest.raises(ValueError, match="saved by a subclass of ExtraTokenizer"):
         AutoTokenizer.from_pretrained(tmp_path / "saved")
+
+
+@pytest.mark.parametrize("trust", [False, True])
+def test_auto_gives_no_parent_in_its_place(bert_folder, tmp_path, trust):
+    class More(ChineseBertTokenizer):
+        def extra_outputs(self):
+            return [*super().extra_outputs(), TokenOutput("mine", by_id=range(len(self)))]
+
+    for each in (More.from_pretrained(bert_folder), ChineseBertConfig()):
+        each.save_pretrained(tmp_path)
+    with pytest.raises(ValueError, match="that gives 'mine'"):
+        AutoTokenizer.from_pretrained(tmp_path, trust_remote_code=trust)
+    assert "mine" in More.from_pretrained(tmp_path)("猫")
+    assert "mine" not in ChineseBertTokenizer.from_pretrained(tmp_path)("猫")
 
 
 @pytest.mark.slow

@@ -29,6 +29,7 @@ def load(
     reader: FileReader, stock_load: Callable[..., Any], name: FilePath, kwargs: dict[str, Any]
 ) -> Any:
     """Read and check a checkpoint's files, then let `stock_load` build the tokenizer from them."""
+    is_from_auto_class = kwargs.get("_from_auto")
     for key in AUTO_ARGUMENTS:
         kwargs.pop(key, None)
     check_spelling(kwargs, reader.options)
@@ -56,6 +57,8 @@ def load(
     _check_added_ids(tokenizer, added_ids)
     saved_record = files.settings.get(record.RECORD)
     if saved_record:
+        if is_from_auto_class:
+            record.check_outputs(saved_record, tokenizer._outputs(), str(name))
         record.warn_on_drift(saved_record, tokenizer.init_kwargs[record.RECORD], str(name))
         changed_parts = saved_record.get(record.BACKEND_PARTS)
         if changed_parts:

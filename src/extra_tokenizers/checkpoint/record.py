@@ -2,6 +2,7 @@
 
 import unicodedata
 import warnings
+from collections.abc import Collection
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ FILES = "files"
 """The record's key for the checksums. Folders of 0.1.0 have none."""
 BACKEND_PARTS = "backend_parts"
 """The record's key for the parts of `tokenizer.json` that the settings alone would not rebuild."""
+OUTPUTS = "outputs"
+"""The record's key for the names of the extra outputs. Folders before 0.6.0 have none."""
 FORMAT_VERSION = 2
 """The format that is written. Earlier ones are read too."""
 
@@ -40,10 +43,21 @@ def check_record(record: Any, source: str) -> None:
             f"extra-tokenizers {version.__version__} reads. Upgrade extra-tokenizers."
         )
     parts = (record.get("versions"), record.get(FILES, {})) if type(saved) is int else [None]
-    if not all(isinstance(part, dict) for part in parts) or not isinstance(
-        record.get(BACKEND_PARTS, []), list
+    if not all(isinstance(part, dict) for part in parts) or not all(
+        isinstance(record.get(key, []), list) for key in (BACKEND_PARTS, OUTPUTS)
     ):
         raise ValueError(f"{source}: {RECORD!r} must hold a format_version and versions.")
+
+
+def check_outputs(saved: dict[str, Any], outputs: Collection[str], source: str) -> None:
+    """Refuse a class that `AutoTokenizer` has chosen in place of a user's, if it gives less."""
+    missing = [name for name in saved.get(OUTPUTS, []) if name not in outputs]
+    if missing:
+        raise ValueError(
+            f"{source} was saved by a subclass of ExtraTokenizer that gives {missing[0]!r}, which "
+            "the class that AutoTokenizer has found lacks. Load it with its own class, register "
+            "that with AutoTokenizer, or pass trust_remote_code=True if the folder has its code."
+        )
 
 
 def check_checksum(path: Path, expected: str) -> None:
