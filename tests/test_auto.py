@@ -185,3 +185,12 @@ def test_the_usual_program_trains_saves_and_is_served(model_folder, tmp_path, so
     assert seen == [True] * 9  # Eight steps, and one prediction.
     served = python("-c", WATCH + SERVE, cwd=tmp_path).stdout.splitlines()[-1]
     assert json.loads(served) == [[True], pytest.approx(score)]
+
+
+def test_a_stock_tokenizer_of_another_base_class_loads(bert_folder, tmp_path):
+    part = BertTokenizer.from_pretrained(bert_folder)
+    transformers.RagTokenizer(part, part).save_pretrained(tmp_path)
+    bert = BertConfig().to_dict()
+    config = transformers.RagConfig(question_encoder=dict(bert), generator=dict(bert))
+    config.save_pretrained(tmp_path)
+    assert type(AutoTokenizer.from_pretrained(tmp_path)) is transformers.RagTokenizer

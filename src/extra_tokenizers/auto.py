@@ -97,7 +97,8 @@ def _load_tokenizer(
     if is_stock and _config_is_ours.get():
         return ChineseBertTokenizer.from_pretrained(name, *inputs, **options | {"_from_auto": True})
     if is_stock:  # Ours check this themselves.
-        record.check_outputs(tokenizer.init_kwargs.get(record.RECORD, {}), (), str(name))
+        settings = getattr(tokenizer, "init_kwargs", {})  # RAG's tokenizer has none.
+        record.check_outputs(settings.get(record.RECORD, {}), (), str(name))
     return tokenizer
 
 
