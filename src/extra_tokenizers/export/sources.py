@@ -7,8 +7,8 @@ import transformers
 
 from extra_tokenizers.checkpoint.source import Checkpoint, download_errors
 from extra_tokenizers.chinesebert.config import ChineseBertConfig
-from extra_tokenizers.chinesebert.model.weights import is_fusion
 from extra_tokenizers.runtime.exported import FORMAT_KEY
+from extra_tokenizers.runtime.loading import check_not_taken_for_bert, load_with_report
 
 
 class Head(NamedTuple):
@@ -45,20 +45,10 @@ def load(source: str, task: str | None) -> tuple[Any, Any, Head]:
         raise ValueError(f"--task must be one of {', '.join(HEADS)}, not {task!r}.")
     settings = _read_settings(source)
     head = HEADS[task] if task else _head_of(source, settings)
-    verbosity = transformers.logging.get_verbosity()
-    transformers.logging.set_verbosity_error()  # Its report on the weights is read here instead.
-    try:
-        with download_errors(f"Could not load {source}"):
-            tokenizer = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
-            model, report = head.auto_class.from_pretrained(
-                source,
-                dtype=torch.float32,
-                attn_implementation="eager",
-                output_loading_info=True,
-                trust_remote_code=False,
-            )
-    finally:
-        transformers.logging.set_verbosity(verbosity)
+    with download_errors(f"Could not load {source}"):
+        tokenizer = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+        options = {"dtype": torch.float32, "attn_implementation": "eager"}
+        model, report = load_with_report(head.auto_class, source, options)
 
     missing = set(report["missing_keys"])
     if head is ENCODER and "pooler.dense.weight" in missing:  # A tagger or a masked LM has none.
@@ -66,11 +56,7 @@ def load(source: str, task: str | None) -> tuple[Any, Any, Head]:
         missing -= {"pooler.dense.weight", "pooler.dense.bias"}
     if missing:
         raise ValueError(f"{source} is not trained for this task: its weights lack {min(missing)}.")
-    if any(map(is_fusion, report["unexpected_keys"])):
-        raise ValueError(
-            f"{source} has ChineseBERT's weights, but its config.json names another architecture. "
-            "Run `extra-tokenizers convert` on it first."
-        )
+    check_not_taken_for_bert(source, report)
     if isinstance(model.config, ChineseBertConfig):
         model.set_tokenizer(tokenizer)
     return model.eval(), tokenizer, head

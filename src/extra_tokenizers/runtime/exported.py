@@ -17,6 +17,7 @@ from extra_tokenizers.utils.ragged import Array
 FLOAT_FILE = "onnx/model.onnx"
 INT8_FILE = "onnx/model_quantized.onnx"
 INPUTS = ("input_ids", "attention_mask", "token_type_ids")
+SESSION_OPTIONS = ("providers", "provider_options", "sess_options")
 FORMAT_KEY = "extra_tokenizers_export"
 """The key of `config.json` that marks an export, and holds its format's version."""
 FORMAT_VERSION = 1
@@ -57,7 +58,7 @@ class ExportedModel:
                 `providers` and `sess_options`.
         """
         checkpoint = Checkpoint.pop_from_options(name, options)
-        unknown = options.keys() - {"providers", "provider_options", "sess_options"}
+        unknown = options.keys() - SESSION_OPTIONS
         if unknown:
             raise TypeError(f"An exported model has no option {min(unknown)!r}.")
         settings = checkpoint.json("config.json")

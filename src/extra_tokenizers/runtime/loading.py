@@ -8,7 +8,12 @@ import transformers
 from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.checkpoint.source import Checkpoint, download_errors
 from extra_tokenizers.chinesebert.model.weights import is_fusion
-from extra_tokenizers.runtime.exported import FORMAT_KEY, ExportedModel, OnnxRuntime
+from extra_tokenizers.runtime.exported import (
+    FORMAT_KEY,
+    SESSION_OPTIONS,
+    ExportedModel,
+    OnnxRuntime,
+)
 from extra_tokenizers.runtime.interface import Runtime
 from extra_tokenizers.runtime.with_torch import TorchRuntime
 from extra_tokenizers.utils.optional import require
@@ -18,14 +23,7 @@ if TYPE_CHECKING:
 
 Model: TypeAlias = Union["PreTrainedModel", ExportedModel]
 
-_NOT_FOR_TOKENIZERS = (
-    "dtype",
-    "device_map",
-    "quantized",
-    "providers",
-    "provider_options",
-    "sess_options",
-)
+_NOT_FOR_TOKENIZERS = ("dtype", "device_map", "quantized", *SESSION_OPTIONS)
 
 
 def runtime_of(model: Model) -> Runtime:
@@ -69,24 +67,31 @@ def _is_export(name: FilePath, options: dict[str, Any]) -> bool:
 
 def _load_with_torch(name: FilePath, options: dict[str, Any]) -> Any:
     require("torch", "SpellingCorrector, unless its model is exported,")
-    options = {"trust_remote_code": False} | options
-    verbosity = transformers.logging.get_verbosity()
-    transformers.logging.set_verbosity_error()  # Its report on the weights is read here instead.
-    try:
-        model, report = transformers.AutoModelForMaskedLM.from_pretrained(
-            name, output_loading_info=True, **options
-        )
-    finally:
-        transformers.logging.set_verbosity(verbosity)
-    _check_report(name, report)
-    return model
-
-
-def _check_report(name: FilePath, report: dict[str, Any]) -> None:
-    """Refuse a model that was not loaded whole."""
+    model, report = load_with_report(transformers.AutoModelForMaskedLM, name, options)
     if report["missing_keys"]:
         missing = min(report["missing_keys"])
         raise ValueError(f"{name} is no trained masked language model: its weights lack {missing}.")
+    check_not_taken_for_bert(name, report)
+    return model
+
+
+def load_with_report(
+    auto_class: Any, name: FilePath, options: dict[str, Any]
+) -> tuple[Any, dict[str, Any]]:
+    """A torch model and transformers' report on its weights, which is not printed."""
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()
+    try:
+        model, report = auto_class.from_pretrained(
+            name, output_loading_info=True, **{"trust_remote_code": False} | options
+        )
+    finally:
+        transformers.logging.set_verbosity(verbosity)
+    return model, report
+
+
+def check_not_taken_for_bert(name: FilePath, report: dict[str, Any]) -> None:
+    """Refuse a model that was loaded without its weights for pinyin and glyphs."""
     if any(map(is_fusion, report["unexpected_keys"])):
         raise ValueError(
             f"{name} has ChineseBERT's weights, but its config.json names another architecture. "
