@@ -17,7 +17,12 @@ from extra_tokenizers.chinesebert.config import (
     loader_map,
 )
 
-HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "revision", "subfolder", "token")
+_HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "revision", "subfolder", "token")
+
+
+def hub_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Those of the options of `from_pretrained` that say where the files are."""
+    return {key: options[key] for key in _HUB_OPTIONS if key in options}
 
 
 def load(auto_name: str, name: FilePath, inputs: tuple[Any, ...], options: dict[str, Any]) -> Any:
@@ -36,8 +41,7 @@ def load(auto_name: str, name: FilePath, inputs: tuple[Any, ...], options: dict[
             )
         return None
 
-    where = {key: options[key] for key in HUB_OPTIONS if key in options}
-    model_class: Any = get_class_from_dynamic_module(reference, name, **where)
+    model_class: Any = get_class_from_dynamic_module(reference, name, **hub_options(options))
     model_class.register_for_auto_class(auto_name)
     if not issubclass(model_class.config_class or object, ChineseBertConfig):
         options = options | {"config": as_bert_config(config)}

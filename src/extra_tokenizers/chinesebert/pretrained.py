@@ -87,7 +87,7 @@ class ChineseBertPreTrainedModel(UploadsEarlyFiles, CheckedLoading):
         result = cls._load_weights(checkpoint, inputs, options)
         model = model_in(result)
         if checkpoint is not None:
-            model._read_as_in(checkpoint, _hub_options(options))
+            model._read_as_in(checkpoint, own_code.hub_options(options))
             model._change_reading(changes)
         return result
 
@@ -213,14 +213,10 @@ class ChineseBertPreTrainedModel(UploadsEarlyFiles, CheckedLoading):
         return self._fusing_embeddings().glyph_embeddings.draw(tokenizer.get_vocab(), fonts, tokens)
 
 
-def _hub_options(options: dict[str, Any]) -> dict[str, Any]:
-    return {key: options[key] for key in own_code.HUB_OPTIONS if key in options}
-
-
 def _base_of_adapter(name: FilePath, options: dict[str, Any]) -> str | None:
     """The base model's name, if `name` is an adapter alone. transformers could not parse ours."""
     is_whole_model = base_names.is_marked(name) or Path(name, "config.json").is_file()
     if is_whole_model or not is_peft_available():
         return None
-    path = find_adapter_config_file(str(name), **_hub_options(options))
+    path = find_adapter_config_file(str(name), **own_code.hub_options(options))
     return read_json(path).get("base_model_name_or_path") if path else None
