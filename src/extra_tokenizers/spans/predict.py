@@ -11,6 +11,7 @@ from transformers import PreTrainedTokenizerBase
 from transformers.utils import logging
 
 from extra_tokenizers.base import outputs_of
+from extra_tokenizers.collators.names import pad_id
 from extra_tokenizers.encoding.rows import OFFSETS, Rows
 from extra_tokenizers.runtime.interface import Runtime
 from extra_tokenizers.runtime.loading import Model, runtime_of
@@ -210,7 +211,7 @@ class _Job:
             else:
                 values = windows.columns[name][tokens].astype(np.int64)
             if name == "input_ids":
-                fill = self.windower.tokenizer.pad_token_id or 0
+                fill = pad_id(self.windower.tokenizer)
             # Always on the right: padding on the left would shift a model's absolute positions.
             inputs[name] = ragged.pad(values, lengths, width, fill, "right")
         return inputs
