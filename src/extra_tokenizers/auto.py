@@ -14,7 +14,6 @@ import transformers
 from transformers import AutoConfig, AutoTokenizer
 
 from extra_tokenizers.checkpoint import record
-from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.chinesebert import base_names, own_code
 from extra_tokenizers.chinesebert.config import (
     MODELS,
@@ -23,6 +22,7 @@ from extra_tokenizers.chinesebert.config import (
     describes_chinesebert,
 )
 from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
+from extra_tokenizers.utils.aliases import FilePath
 
 _ORIGINAL = "_before_extra_tokenizers"
 

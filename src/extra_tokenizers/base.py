@@ -14,7 +14,6 @@ from transformers.tokenization_utils_tokenizers import PreTrainedTokenizerFast
 from extra_tokenizers import compat
 from extra_tokenizers.checkpoint import backend_parts, loading, own_files, record, saving
 from extra_tokenizers.checkpoint.contents import Layout, TokenizerFiles
-from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.encoding import overrides, tokenizer_pad
 from extra_tokenizers.encoding.call import Call
 from extra_tokenizers.encoding.engine import Engine, EngineCache
@@ -24,7 +23,7 @@ from extra_tokenizers.encoding.snapshot import Snapshot
 from extra_tokenizers.encoding.token_output import TokenOutput
 from extra_tokenizers.encoding.tokens import Splitter
 from extra_tokenizers.encoding.wordpiece import CharSplitter
-from extra_tokenizers.utils.aliases import Batchlike, NamedColumn, TextsOrWords
+from extra_tokenizers.utils.aliases import Batchlike, FilePath, NamedColumn, TextsOrWords
 from extra_tokenizers.utils.batch import Batch
 from extra_tokenizers.utils.locking import ForkSafeLock
 from extra_tokenizers.validation import options as option_checks

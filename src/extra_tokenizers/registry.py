@@ -9,12 +9,12 @@ import transformers
 from transformers import CONFIG_MAPPING, AutoConfig, AutoTokenizer, PreTrainedConfig
 
 from extra_tokenizers.base import ExtraTokenizer
-from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.checkpoint.source import Checkpoint
 from extra_tokenizers.chinesebert.config import MODELS as MODELS, ChineseBertConfig
 from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
 from extra_tokenizers.dallebart.config import DalleBartConfig
 from extra_tokenizers.dallebart.tokenizer import DalleBartTokenizer, full_name
+from extra_tokenizers.utils.aliases import FilePath
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,13 @@ from typing import Any, Literal, NamedTuple
 from transformers.tokenization_utils_base import LARGE_INTEGER
 
 from extra_tokenizers.checkpoint.files import read_json, read_verbatim, write_json
-from extra_tokenizers.checkpoint.record import FILES, RECORD, check_checksum, check_record
+from extra_tokenizers.checkpoint.record import (
+    FILES,
+    RECORD,
+    check_checksum,
+    check_record,
+    is_copied,
+)
 from extra_tokenizers.checkpoint.source import Checkpoint, Lookup
 from extra_tokenizers.checkpoint.vocabularies import check_vocab
 from extra_tokenizers.validation.options import near_misses
@@ -69,6 +75,8 @@ class TokenizerFiles:
     """`tokenizer.json`. As in transformers, it overrides separate vocabulary files."""
     backend: dict[str, Any] = field(default_factory=dict)
     look_for_backend: bool = True
+    saved_by_stock: bool = False
+    """Whether a stock class saved the files, having loaded them from one of our folders."""
     _lookups: dict[str, Lookup] = field(default_factory=dict)
     _legacy: dict[str, dict[str, Any]] = field(default_factory=dict)
     _templates: dict[str, str] = field(default_factory=dict)
@@ -82,6 +90,9 @@ class TokenizerFiles:
             for key, value in _read_settings(settings_path, name).items()
             if key not in _NOT_SETTINGS and not key.endswith("_file")
         }
+        if is_copied(self.settings):
+            del self.settings[RECORD]
+            self.saved_by_stock = True
         if self.saved_by_us:
             check_record(self.settings[RECORD], f"{SETTINGS} in {name}")
         for key, meant in near_misses(self.settings, options).items():

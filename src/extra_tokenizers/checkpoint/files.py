@@ -3,14 +3,12 @@
 import codecs
 import hashlib
 import json
-import os
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
+from extra_tokenizers.utils.aliases import FilePath
 from extra_tokenizers.utils.collecting import without_gc
 from extra_tokenizers.utils.locking import ForkSafeLock
-
-FilePath: TypeAlias = str | os.PathLike[str]
 
 MAX_DEPTH = 64
 """How deeply JSON may nest. A tokenizer's files go about eight deep."""

@@ -9,8 +9,8 @@ from transformers.tokenization_utils_tokenizers import PreTrainedTokenizerFast
 
 from extra_tokenizers.checkpoint import backend_parts, own_files, record
 from extra_tokenizers.checkpoint.contents import Layout, TokenizerFiles
-from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.checkpoint.source import Checkpoint
+from extra_tokenizers.utils.aliases import FilePath
 from extra_tokenizers.validation.options import AUTO_ARGUMENTS, check_spelling, warn_of_unused
 
 

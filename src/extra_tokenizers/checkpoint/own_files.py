@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from extra_tokenizers.checkpoint.contents import TokenizerFiles
-from extra_tokenizers.checkpoint.files import FilePath, check_not_pointer
+from extra_tokenizers.checkpoint.files import check_not_pointer
 from extra_tokenizers.checkpoint.vocabularies import fill_gaps, read_vocab
+from extra_tokenizers.utils.aliases import FilePath
 
 
 def find(files: TokenizerFiles, names: Sequence[str], given: Mapping[str, Any]) -> dict[str, Any]:

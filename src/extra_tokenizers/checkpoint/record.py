@@ -2,10 +2,12 @@
 
 import unicodedata
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from importlib import metadata
 from pathlib import Path
 from typing import Any
+
+import transformers
 
 from extra_tokenizers import version
 from extra_tokenizers.checkpoint.files import checksum, read_json, read_text
@@ -32,6 +34,16 @@ def make_record(libraries: dict[str, str]) -> dict[str, Any]:
     versions = libraries | installed("tokenizers")
     versions |= {"extra-tokenizers": version.__version__, "unicode": unicodedata.unidata_version}
     return {"format_version": FORMAT_VERSION, "versions": versions}
+
+
+def is_copied(settings: Mapping[str, Any]) -> bool:
+    """Whether a stock tokenizer wrote these settings, and only copied the record in them.
+
+    A stock class that is loaded from one of our folders keeps the keys that it does not know, and
+    saves them again. The record then describes files that were not saved with it.
+    """
+    saved_by = str(settings.get("tokenizer_class"))
+    return RECORD in settings and saved_by in dir(transformers)
 
 
 def check_record(record: Any, source: str) -> None:

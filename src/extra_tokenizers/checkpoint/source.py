@@ -27,7 +27,8 @@ from huggingface_hub.errors import (
     LocalEntryNotFoundError,
 )
 
-from extra_tokenizers.checkpoint.files import FilePath, read_json
+from extra_tokenizers.checkpoint.files import read_json
+from extra_tokenizers.utils.aliases import FilePath
 
 # Tokens by repository. A copy of a checkpoint, here or in a forked worker, finds its token again.
 _TOKENS: dict[str, str | bool] = {}

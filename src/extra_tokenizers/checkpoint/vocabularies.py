@@ -3,7 +3,8 @@
 import re
 from typing import Any
 
-from extra_tokenizers.checkpoint.files import FilePath, read_lines
+from extra_tokenizers.checkpoint.files import read_lines
+from extra_tokenizers.utils.aliases import FilePath
 
 MAX_ID = 1_000_000
 """The largest real vocabularies have about a quarter as many tokens."""

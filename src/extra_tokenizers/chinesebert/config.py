@@ -7,8 +7,8 @@ from typing import Any
 from transformers import BertConfig
 
 from extra_tokenizers.checkpoint import saving
-from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.compat import UploadsEarlyFiles
+from extra_tokenizers.utils.aliases import FilePath
 
 USUAL_MASK_ID = 103
 

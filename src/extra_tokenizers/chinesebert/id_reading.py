@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from extra_tokenizers.checkpoint import record, saving
-from extra_tokenizers.checkpoint.files import FilePath, read_json, write_json
+from extra_tokenizers.checkpoint.files import read_json, write_json
 from extra_tokenizers.checkpoint.source import Checkpoint
 from extra_tokenizers.checkpoint.vocabularies import check_id
 from extra_tokenizers.chinesebert.tables import Tables
@@ -13,6 +13,7 @@ from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
 from extra_tokenizers.encoding.engine import tokens_by_id
 from extra_tokenizers.pinyin import id_tables
 from extra_tokenizers.pinyin.id_tables import IdTables
+from extra_tokenizers.utils.aliases import FilePath
 
 FILENAME = "pinyin_reading.json"
 _FORMAT_VERSION = 1

@@ -10,11 +10,11 @@ import torch
 import transformers
 from transformers.models.bert.modeling_bert import BertForTokenClassification, BertPreTrainedModel
 
-from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.checkpoint.saving import is_ours
 from extra_tokenizers.chinesebert import base_names
 from extra_tokenizers.chinesebert.model import own_heads, weights
 from extra_tokenizers.chinesebert.model.embeddings import ChineseBertEmbeddings
+from extra_tokenizers.utils.aliases import FilePath
 
 
 class _LoadAgain(Exception):

@@ -9,13 +9,13 @@ from typing import Any
 import transformers
 from transformers.dynamic_module_utils import get_class_from_dynamic_module
 
-from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.chinesebert.config import (
     MODELS,
     ChineseBertConfig,
     as_bert_config,
     loader_map,
 )
+from extra_tokenizers.utils.aliases import FilePath
 
 _HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "revision", "subfolder", "token")
 

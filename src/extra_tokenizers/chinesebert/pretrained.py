@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from transformers.utils.import_utils import is_peft_available
 from transformers.utils.peft_utils import find_adapter_config_file
 
-from extra_tokenizers.checkpoint.files import FilePath, read_json
+from extra_tokenizers.checkpoint.files import read_json
 from extra_tokenizers.checkpoint.saving import is_ours
 from extra_tokenizers.chinesebert import base_names, id_reading, own_code
 from extra_tokenizers.chinesebert.config import (
@@ -26,6 +26,7 @@ from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
 from extra_tokenizers.compat import UploadsEarlyFiles
 from extra_tokenizers.pinyin.id_tables import IdTables
 from extra_tokenizers.pinyin.syllables import WIDTH
+from extra_tokenizers.utils.aliases import FilePath
 
 
 class ChineseBertPreTrainedModel(UploadsEarlyFiles, CheckedLoading):

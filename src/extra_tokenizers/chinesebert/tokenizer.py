@@ -13,7 +13,7 @@ from transformers import BertTokenizer
 from extra_tokenizers.base import ExtraTokenizer
 from extra_tokenizers.checkpoint import record
 from extra_tokenizers.checkpoint.contents import TokenizerFiles
-from extra_tokenizers.checkpoint.files import FilePath, write_json
+from extra_tokenizers.checkpoint.files import write_json
 from extra_tokenizers.checkpoint.vocabularies import fill_gaps, read_vocab
 from extra_tokenizers.chinesebert import rewriting
 from extra_tokenizers.chinesebert.characters import Characters
@@ -24,8 +24,8 @@ from extra_tokenizers.chinesebert.pinyin_ids import (
     encode_pinyin,
     split_pinyin,
 )
-from extra_tokenizers.chinesebert.tables import LAYOUT, NAMES, SAVED_FILE, Tables, find_tables
-from extra_tokenizers.chinesebert.vocab import check_against_neighbours
+from extra_tokenizers.chinesebert.tables import LAYOUT, NAMES, SAVED_FILE, Tables
+from extra_tokenizers.chinesebert.tokenizer_files import read_arguments
 from extra_tokenizers.encoding import placing
 from extra_tokenizers.encoding.engine import EngineCache
 from extra_tokenizers.encoding.rows import OFFSETS
@@ -35,7 +35,7 @@ from extra_tokenizers.pinyin.lexicon import Lexicon
 from extra_tokenizers.pinyin.reader import Reader, shipped_reader
 from extra_tokenizers.pinyin.syllables import ALPHABET
 from extra_tokenizers.pinyin.transcriber import Transcriber
-from extra_tokenizers.utils.aliases import Numbers, Texts
+from extra_tokenizers.utils.aliases import FilePath, Numbers, Texts
 from extra_tokenizers.utils.optional import require
 from extra_tokenizers.utils.ragged import Array, Lines, join_lines
 from extra_tokenizers.validation.options import check_switch
@@ -351,29 +351,7 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
 
     @classmethod
     def _read_files(cls, files: TokenizerFiles, arguments: dict[str, Any]) -> dict[str, Any]:
-        if files.saved_by_us:
-            files.backend_model("WordPiece", cls.__name__)  # Names another model's save as such.
-        found = find_tables(
-            files, NAMES[:2] if arguments.pop("_without_id2pinyin", False) else NAMES
-        )
-        for name in NAMES:
-            table = arguments.pop(name, None)
-            if table is not None:
-                found[name] = table, "argument"
-        tables = Tables.parse(found)
-        config = files.config
-        vocab = arguments.pop("vocab_file", None) or arguments.pop("vocab", None)
-        if vocab is None and (model := files.backend_model("WordPiece", cls.__name__)):
-            vocab = model["vocab"]
-        elif vocab is None:
-            path = files.require("vocab.txt", cls.__name__)
-            vocab = read_vocab(
-                path, files.unk_token(arguments, "[UNK]"), config.get("pad_token_id")
-            )
-            check_against_neighbours(path, vocab, files.added_ids(), config, tables)
-        if "max_len" not in files.settings and "max_position_embeddings" in config:
-            files.settings.setdefault("model_max_length", config["max_position_embeddings"])
-        return arguments | {"vocab": vocab, "_tables": tables}
+        return read_arguments(files, arguments, cls.__name__)
 
     def _write_files(self, folder: Path, prefix: str) -> list[Path]:
         path = folder / f"{prefix}{SAVED_FILE}"

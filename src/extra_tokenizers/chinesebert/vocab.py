@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.chinesebert.tables import Tables
+from extra_tokenizers.utils.aliases import FilePath
 from extra_tokenizers.utils.ragged import boundaries, round_up
 
 

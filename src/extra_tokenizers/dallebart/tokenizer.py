@@ -15,14 +15,13 @@ from extra_tokenizers.base import ExtraTokenizer
 from extra_tokenizers.captions.normalizer import Normalizer
 from extra_tokenizers.checkpoint import record
 from extra_tokenizers.checkpoint.contents import TokenizerFiles
-from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.checkpoint.vocabularies import fill_gaps
 from extra_tokenizers.dallebart.added_tokens import warn_if_unreachable
 from extra_tokenizers.dallebart.splitter import CaptionSplitter
 from extra_tokenizers.dallebart.vocab import check_merges, read_bpe, to_bytes
 from extra_tokenizers.dallebart.word_list import FILENAME, WordList
 from extra_tokenizers.encoding.snapshot import Snapshot
-from extra_tokenizers.utils.aliases import Texts
+from extra_tokenizers.utils.aliases import FilePath, Texts
 from extra_tokenizers.utils.containers import as_list
 from extra_tokenizers.validation.options import check_switch
 from extra_tokenizers.validation.texts import check_column, check_text

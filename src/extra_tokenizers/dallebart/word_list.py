@@ -9,9 +9,10 @@ from typing import Any, Self
 
 from extra_tokenizers.captions.hashtags import WordSplitter, parse_word_list
 from extra_tokenizers.checkpoint.contents import TokenizerFiles
-from extra_tokenizers.checkpoint.files import FilePath, read_text
+from extra_tokenizers.checkpoint.files import read_text
 from extra_tokenizers.checkpoint.record import check_checksum
 from extra_tokenizers.checkpoint.source import Checkpoint
+from extra_tokenizers.utils.aliases import FilePath
 
 FILENAME = "enwiki-words-frequency.txt"
 REPOSITORY = "dalle-mini/dalle-mini"

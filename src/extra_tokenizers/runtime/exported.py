@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from transformers import BertConfig
 
-from extra_tokenizers.checkpoint.files import FilePath, check_not_pointer
+from extra_tokenizers.checkpoint.files import check_not_pointer
 from extra_tokenizers.checkpoint.source import Checkpoint
 from extra_tokenizers.runtime.interface import Runtime
+from extra_tokenizers.utils.aliases import FilePath
 from extra_tokenizers.utils.optional import require
 from extra_tokenizers.utils.ragged import Array
 

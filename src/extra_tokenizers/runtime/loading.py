@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 import transformers
 
-from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.checkpoint.source import Checkpoint, download_errors
 from extra_tokenizers.chinesebert.model.weights import is_fusion
 from extra_tokenizers.runtime.exported import (
@@ -16,6 +15,7 @@ from extra_tokenizers.runtime.exported import (
 )
 from extra_tokenizers.runtime.interface import Runtime
 from extra_tokenizers.runtime.with_torch import TorchRuntime
+from extra_tokenizers.utils.aliases import FilePath
 from extra_tokenizers.utils.optional import require
 
 if TYPE_CHECKING:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias, overload
 import numpy as np
 from transformers import PreTrainedTokenizerBase
 
-from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.runtime import loading
 from extra_tokenizers.spelling import pieces, weights
 from extra_tokenizers.spelling.confusions import Confusions
@@ -17,7 +16,7 @@ from extra_tokenizers.spelling.model import HanModel
 from extra_tokenizers.spelling.pieces import TextPiece
 from extra_tokenizers.spelling.recurring import Recurring
 from extra_tokenizers.spelling.terms import index_of
-from extra_tokenizers.utils.aliases import Texts
+from extra_tokenizers.utils.aliases import FilePath, Texts
 from extra_tokenizers.utils.ragged import Array
 from extra_tokenizers.validation.options import check_positive
 from extra_tokenizers.validation.texts import check_column

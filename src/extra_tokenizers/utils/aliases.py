@@ -1,5 +1,6 @@
 """Names for the types that the public signatures share. torch and datasets are not imported."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
@@ -10,6 +11,8 @@ from extra_tokenizers.utils.ragged import Array
 if TYPE_CHECKING:
     from datasets import Dataset, IterableDataset
     from torch import Tensor
+
+FilePath: TypeAlias = str | os.PathLike[str]
 
 Texts: TypeAlias = Iterable[str] | pa.Array | pa.ChunkedArray
 """A list, a tuple, a NumPy or Arrow array, a pandas Series or a dataset's column."""

@@ -9,7 +9,6 @@ import torch
 from torch import Tensor, nn
 from transformers.models.bert.modeling_bert import BertEmbeddings
 
-from extra_tokenizers.checkpoint.files import FilePath
 from extra_tokenizers.chinesebert.config import ChineseBertConfig
 from extra_tokenizers.chinesebert.id_reading import IdReading
 from extra_tokenizers.chinesebert.model.batches import check_ids, in_either_order
@@ -17,6 +16,7 @@ from extra_tokenizers.chinesebert.model.glyphs import GLYPH_SIZE, draw
 from extra_tokenizers.chinesebert.model.reader import PinyinReader
 from extra_tokenizers.pinyin.han import han_char
 from extra_tokenizers.pinyin.syllables import ALPHABET
+from extra_tokenizers.utils.aliases import FilePath
 
 _SYMBOL_SIZE = 128
 
