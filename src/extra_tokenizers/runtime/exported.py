@@ -11,8 +11,8 @@ from transformers import BertConfig
 from extra_tokenizers.checkpoint.files import check_not_pointer
 from extra_tokenizers.checkpoint.source import Checkpoint
 from extra_tokenizers.runtime.interface import Runtime
+from extra_tokenizers.runtime.sessions import import_onnxruntime
 from extra_tokenizers.utils.aliases import FilePath
-from extra_tokenizers.utils.optional import require
 from extra_tokenizers.utils.ragged import Array
 
 FLOAT_FILE = "onnx/model.onnx"
@@ -36,7 +36,7 @@ class ExportedModel:
     """
 
     def __init__(self, path: Path, config: BertConfig, **session_options: Any) -> None:
-        runtime = require("onnxruntime", "An exported model", extra="onnx")
+        runtime = import_onnxruntime("An exported model", extra="onnx")
         check_not_pointer(path)
         self.path = path
         self.config = config
