@@ -24,7 +24,11 @@ _END_KEYS = ("end", "end_offset")
 _LABEL_KEYS = ("label", "labels", "entity_group")
 
 VERDICT = "answer"
-"""Prodigy's column, which says whether the annotator has accepted a row."""
+"""Prodigy's column, which says whether the annotator has accepted a row, or a span."""
+INTENTS = "cats"
+"""A list in doccano's export of intents and slots. In spaCy's data it is a dict."""
+TOOL_COLUMNS = (VERDICT, INTENTS)
+"""The columns that annotation tools add, and that say how to read a row's entities."""
 
 OffsetUnit: TypeAlias = Literal["characters", "utf-16"]
 
