@@ -233,7 +233,12 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
     ) -> Rows:
         """The same as flat arrays, for spans. Offsets must refer to the texts as they are given."""
         _, texts = columns[0]
-        if self._normalizer_for(options) and len(texts) and not options.get("is_split_into_words"):
+        places_spans = options.get("return_offsets_mapping") and len(texts)
+        if (
+            places_spans
+            and self._normalizer_for(options)
+            and not options.get("is_split_into_words")
+        ):
             raise ValueError(
                 "This tokenizer's offsets count in the normalized text, so they cannot place "
                 "spans. Give the texts as lists of words."

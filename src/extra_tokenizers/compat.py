@@ -92,6 +92,13 @@ class UploadsEarlyFiles:
         return {name: time for name, time in known.items() if name not in self._early_files}
 
 
+def with_backend(tokenizer: PreTrainedTokenizerFast, backend: Tokenizer) -> PreTrainedTokenizerFast:
+    """Return a tokenizer that has this one's class and settings, but runs on another backend."""
+    stand_in = object.__new__(type(tokenizer))
+    vars(stand_in).update(vars(tokenizer), _tokenizer=backend)
+    return stand_in
+
+
 def stock_encode(
     tokenizer: PreTrainedTokenizerFast,
     backend: Tokenizer,
@@ -100,11 +107,9 @@ def stock_encode(
     options: dict[str, Any],
 ) -> BatchEncoding[Any]:
     """transformers' own `_encode_plus`, with this tokenizer's settings but on another backend."""
-    stand_in = tokenizer
     if backend is not tokenizer._tokenizer:
-        stand_in = object.__new__(type(tokenizer))
-        vars(stand_in).update(vars(tokenizer), _tokenizer=backend)
-    return PreTrainedTokenizerFast._encode_plus(stand_in, text, text_pair, **options)
+        tokenizer = with_backend(tokenizer, backend)
+    return PreTrainedTokenizerFast._encode_plus(tokenizer, text, text_pair, **options)
 
 
 def model_identity_test(model: models.Model, setting: str) -> Callable[[models.Model], bool]:

@@ -9,10 +9,10 @@ import numpy as np
 from extra_tokenizers.base import outputs_of
 from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
 from extra_tokenizers.collators.arrays import are_equal
-from extra_tokenizers.collators.columns import Table
 from extra_tokenizers.collators.names import IGNORE
 from extra_tokenizers.collators.padding import Collated, DataCollatorWithExtraFields
 from extra_tokenizers.collators.seeding import Streams
+from extra_tokenizers.collators.table import Table
 from extra_tokenizers.collators.whole_words import Segmenter, word_numbers
 from extra_tokenizers.utils.aliases import Batchlike, Numbers
 from extra_tokenizers.utils.containers import as_list

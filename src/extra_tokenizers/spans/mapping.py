@@ -13,7 +13,7 @@ from extra_tokenizers.base import outputs_of
 from extra_tokenizers.encoding import outputs
 from extra_tokenizers.encoding.outputs import OVERFLOW_MAPPING
 from extra_tokenizers.encoding.rows import WORD_AND_SEQUENCE_IDS, Rows
-from extra_tokenizers.spans.annotations import VERDICT, is_rejected
+from extra_tokenizers.spans.annotations import TOOL_COLUMNS
 from extra_tokenizers.spans.notes import SENTENCES, Notes
 from extra_tokenizers.spans.windows import Encoded, Windower
 from extra_tokenizers.utils import raw_rows
@@ -39,19 +39,25 @@ class Columns(NamedTuple):
 
     required: list[str]
     optional: str | None = None
-    """The entities, which some rows may lack. Prodigy's verdict is read with them."""
+    """The entities, which some rows may lack. An annotation tool's columns are read with them."""
 
     @property
     def all(self) -> list[str]:
         return [*self.required, self.optional] if self.optional else self.required
 
     def read_from(self, data: Split) -> list[str]:
-        """All of them, and the verdict if this split has one."""
+        """Return all these names, and those of any annotation tool's columns in this split."""
+        if not self.optional:
+            return self.all
         if isinstance(data, list):
-            has_verdict = any(map(is_rejected, raw_rows.column_if_any(data, VERDICT) or ()))
+            rows = [row for row in data if isinstance(row, Mapping)]
+            present = [
+                name for name in TOOL_COLUMNS if any(row.get(name) is not None for row in rows)
+            ]
         else:  # A stream that does not list its columns passes them all anyway.
-            has_verdict = VERDICT in (getattr(data, "column_names", None) or ())
-        return [*self.all, VERDICT] if self.optional and has_verdict else self.all
+            column_names = getattr(data, "column_names", None) or ()
+            present = [name for name in TOOL_COLUMNS if name in column_names]
+        return [*self.all, *present]
 
 
 def encode_all(
