@@ -17,9 +17,10 @@ from extra_tokenizers.checkpoint.source import Checkpoint
 from extra_tokenizers.collators import masking
 
 _GONE = {
-    "chinesebert.alignment": "PinyinAnnotator",
-    "chinesebert.columns": "CharTable",
-    "collators.guesses": "Guesses",
+    "chinesebert.alignment": ("PinyinAnnotator",),
+    "chinesebert.columns": ("CharTable",),
+    "chinesebert.model.reader": ("PinyinReader", "_Trie"),
+    "collators.guesses": ("Guesses",),
 }
 _MOVED = {
     "chinesebert.embeddings": "chinesebert.model.embeddings",
@@ -38,8 +39,8 @@ def install() -> None:
     """Make the old paths importable."""
     vars(checkpoint)["Checkpoint"] = Checkpoint
     vars(masking)["_Vocabulary"] = Leftover
-    for path, class_name in _GONE.items():
-        _add_module(path, {class_name: Leftover})
+    for path, class_names in _GONE.items():
+        _add_module(path, dict.fromkeys(class_names, Leftover))
     for path, new_path in _MOVED.items():
         _add_module(path, {"__getattr__": partial(_find_moved_class, new_path)})
 

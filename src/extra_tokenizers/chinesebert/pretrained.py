@@ -21,7 +21,7 @@ from extra_tokenizers.chinesebert.config import (
 )
 from extra_tokenizers.chinesebert.id_reading import IdReading
 from extra_tokenizers.chinesebert.loading import CheckedLoading, model_in
-from extra_tokenizers.chinesebert.model.reader import PinyinReader
+from extra_tokenizers.chinesebert.model.tensor_reader import PinyinReader
 from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
 from extra_tokenizers.compat import UploadsEarlyFiles
 from extra_tokenizers.pinyin.id_tables import IdTables

@@ -1,7 +1,10 @@
 """A transcriber and a vocabulary as tables, by which a model reads pinyin from token ids.
 
 The tables come from the tokenizer's own reader and tries, so the dictionaries stay in one place.
-`chinesebert/model/reader.py` applies them.
+`chinesebert/model/tensor_reader.py` applies them.
+
+Every value is small, and so is every value that is computed from them. That is what makes an export
+read alike in every runtime: OpenVINO, for one, computes int64 as int32.
 """
 
 from collections.abc import Sequence
@@ -11,52 +14,66 @@ import numpy as np
 
 from extra_tokenizers.pinyin.transcriber import Transcriber
 from extra_tokenizers.pinyin.trie import CODE_BITS, CODE_MASK, Trie
-from extra_tokenizers.utils.ragged import Array, boundaries, code_points, lengths_of, spans, where
+from extra_tokenizers.utils.ragged import Array, boundaries, code_points, lengths_of, where
 
 BREAK = "\n"
 """The text of a special token. It has no reading, and ends a phrase."""
 ROOT = 1
 """The root of a trie. Node 0 stands for no node, and has no children."""
-BUCKETS = 131_071
-"""A prime, so that the remainder of an edge spreads evenly."""
+_BUCKETS = 1 << 17
+"""About as many as the dictionary's trie has edges."""
 
 
 class TrieTables(NamedTuple):
     """A trie in which a step is a fixed number of look-ups."""
 
     arrays: dict[str, Array]
-    """The edges lie in the order of their bucket, which is their remainder by `BUCKETS`.
+    """The edges are a hash table: an edge's bucket is `bases[parent] + letter`.
 
-    - `edges`, `child_nodes`: each edge as `parent << 21 | code point`, and where it leads.
-    - `bucket_starts`: where each bucket's edges start.
+    No two edges of one parent share a bucket. So within a bucket, the parent tells them apart.
+
+    - `bases`: a random number for each node, which spreads the edges over the buckets.
+    - `parents`, `child_nodes`: the two ends of each edge, in the order of the buckets.
+    - `bucket_starts`, `bucket_ends`: where each bucket's edges lie.
     - `probes`: 0, 1, 2 and so on, as many as the fullest bucket has edges.
-    - `depths`, `phrase_lengths`, `phrase_starts`: by node, the length of its prefix, and that of
-      the phrase that it counts as, if any, with the start of that phrase's `syllables`.
+    - `depths`: the length of each node's prefix.
+    - `phrase_lengths`: the length of the phrase that each node counts as, or 0.
+    - `phrase_starts`: where that phrase's readings start in `syllables`.
     """
     depth: int
+    """The length of the longest prefix."""
 
 
 class IdTables(NamedTuple):
-    """All that reading needs. One more id, after the last, stands for a hidden token."""
+    """The tables that reading needs. One more id, after the last, stands for a hidden token."""
 
     arrays: dict[str, Array]
-    """Characters are numbered. Number 0 stands for all that can only end a phrase.
+    """The vocabulary's characters are numbered. Number 0 stands for any that only ends a phrase.
 
-    - `token_chars`, `token_lengths`: each id's characters, and how many they are.
-    - `is_one_char`: whether an id's token is a single character, and so gets its reading.
-    - `token_syllables`: what an id gets if that leaves it with none.
-    - `codes`, `folded_codes`: each character's code point, and the one that phrases are matched by.
-    - `in_run`, `usual`: whether it continues a run of Han characters, and its usual syllable.
-    - `folded_usual`, `alone`: where reading gives it the first, it gets the second.
-    - `spellings`: each syllable's eight ids.
+    By token id:
+
+    - `token_starts`, `token_lengths`: where a token's characters lie in `token_chars`.
+    - `is_one_char`: whether a token is a single character, and so gets that character's reading.
+    - `token_syllables`: the syllable of a token that reading in context leaves without one.
+
+    By character number:
+
+    - `letters`, `folded_letters`: the character, and its simplified form, as the tries know them.
+    - `in_run`: whether the character continues a run of Han characters.
+    - `usual`: the character's syllable outside any phrase.
+    - `folded_usual`, `alone`: a traditional character that got its simplified form's usual reading
+      (`folded_usual`) gets its own reading (`alone`) instead.
+
+    By syllable number, `spellings` has the eight ids.
     """
     dictionary: TrieTables | None
+    """The dictionary's phrases, or None if each token is read alone."""
     fixed: TrieTables | None
-    """The tokenizer's own `phrases`."""
+    """The tokenizer's own `phrases`, if it has any."""
 
 
 def texts_of(tokens: Sequence[str], special_ids: Sequence[int]) -> list[str]:
-    """The text that each id stands for, and then `BREAK`.
+    """Return the text that each id stands for, and then `BREAK`.
 
     >>> texts_of(["[PAD]", "猫", "##ing", ""], [0])
     ['\\n', '猫', 'ing', '\\n', '\\n']
@@ -68,51 +85,51 @@ def texts_of(tokens: Sequence[str], special_ids: Sequence[int]) -> list[str]:
 
 
 def build(transcriber: Transcriber, tokens: Sequence[str], special_ids: Sequence[int]) -> IdTables:
-    """The tables for a vocabulary, in which an unused id has the token `""`."""
+    """Build the tables for a vocabulary, in which an unused id has the token `""`."""
     texts = texts_of(tokens, special_ids)
     codes, token_chars, token_lengths = _number_characters(transcriber, texts)
     loose = transcriber.loose
     reader = loose.reader if loose else transcriber.reader
     folded = loose.fold[codes] if loose else codes
     usual = reader.usual[folded]
+    alphabet = np.union1d(codes, folded)
     token_syllables = np.zeros(len(texts), np.int32)
     dictionary = None
     if transcriber.reads_tokens:
         token_syllables[:-1] = [*map(transcriber.read_token, tokens)]
     else:
         syllables = reader.lexicon.phrase_readings
-        dictionary = _trie_tables(reader.trie, reader.phrase_of_node, syllables, folded)
+        dictionary = _trie_tables(reader.trie, reader.phrase_of_node, syllables, alphabet)
     fixed = None
     if transcriber.fixed.trie is not None:
         trie = transcriber.fixed.trie
-        fixed = _trie_tables(
-            trie, trie.phrase, transcriber.fixed.readings, np.append(codes, folded)
-        )
+        fixed = _trie_tables(trie, trie.phrase, transcriber.fixed.readings, alphabet)
     arrays = {
         "token_chars": token_chars,
+        "token_starts": boundaries(token_lengths)[:-1],
         "token_lengths": token_lengths,
         "is_one_char": (lengths_of(texts) == 1) & (token_lengths == 1),  # A space may have none.
         "token_syllables": token_syllables,
-        "codes": codes,
-        "folded_codes": folded,
+        "letters": alphabet.searchsorted(codes),
+        "folded_letters": alphabet.searchsorted(folded),
         "in_run": reader.in_range[folded],
         "usual": usual,
         "folded_usual": loose.usual_when_folded[codes] if loose else usual,
         "alone": loose.usual_alone[codes] if loose else usual,
         "spellings": transcriber.table,
     }
-    return IdTables(
-        {name: array.astype(np.int32) for name, array in arrays.items()}, dictionary, fixed
-    )
+    return IdTables(_as_int32(arrays), dictionary, fixed)
 
 
 def _number_characters(transcriber: Transcriber, texts: list[str]) -> tuple[Array, Array, Array]:
-    """Each character's code point, and each text's characters by number, with their count.
+    """Number the characters of the texts.
 
+    Returns each number's code point, the texts' numbers end to end, and how many each text has.
     Several characters in a row that can only end a phrase count as one, so most texts have one:
 
         texts     猫   ing   卡拉ok
         numbers   3    0     1 2 0
+        counts    1    1     3
     """
     codes = code_points("".join(texts))
     owners = np.arange(len(texts)).repeat(lengths_of(texts))
@@ -132,32 +149,42 @@ def _number_characters(transcriber: Transcriber, texts: list[str]) -> tuple[Arra
 
     distinct, numbers = np.unique(np.append(0, (codes * matters)[is_kept]), return_inverse=True)
     counts = np.bincount(owners[is_kept], minlength=len(texts))
-    chars = np.zeros((len(texts), counts.max()), np.int32)
-    chars[owners[is_kept], spans(np.zeros_like(counts), counts)] = numbers[1:]
-    return distinct, chars, counts
+    return distinct, numbers[1:], counts
 
 
-def _trie_tables(trie: Trie, phrase_of_node: Array, syllables: Array, codes: Array) -> TrieTables:
-    """The trie without the edges of characters that no token has.
+def _trie_tables(
+    trie: Trie, phrase_of_node: Array, syllables: Array, alphabet: Array
+) -> TrieTables:
+    """Lay the trie out as tables. A letter is an index into `alphabet`, the sorted code points.
 
-    A phrase with such a character stays as a prefix, which still decides how the text is read.
+    Edges of characters that no token has are left out. A phrase with such a character stays as a
+    prefix, which still decides how the text is read.
     """
-    nodes = where(np.isin(trie.edges & CODE_MASK, codes) & (trie.depth > 0))
-    edges = trie.edges[nodes] + (ROOT << CODE_BITS)
-    buckets = edges % BUCKETS
-    order = buckets.argsort()
-    sizes = np.bincount(buckets, minlength=BUCKETS)
+    nodes = where(np.isin(trie.edges & CODE_MASK, alphabet) & (trie.depth > 0))
+    letters = alphabet.searchsorted(trie.edges[nodes] & CODE_MASK)
+    parents = (trie.edges[nodes] >> CODE_BITS) + ROOT
+    node_count = len(trie.edges) + ROOT
+    # A seeded `RandomState` draws the same in every NumPy, so an export is the same every time.
+    bases = np.random.RandomState(0).randint(_BUCKETS, size=node_count)
+    buckets = bases[parents] + letters
+    order = buckets.argsort(kind="stable")
+    sizes = np.bincount(buckets, minlength=_BUCKETS + len(alphabet))
     probes = np.arange(max(sizes.max(), 1))
     spare = np.zeros_like(probes)  # The last bucket's probes run on into these.
-    small = {
+    arrays = {
+        "bases": bases,
+        "parents": np.append(parents[order], spare),
         "child_nodes": np.append(nodes[order] + ROOT, spare),
         "bucket_starts": boundaries(sizes)[:-1],
+        "bucket_ends": boundaries(sizes)[1:],
         "probes": probes,
         "depths": np.append(0, trie.depth),
         "phrase_lengths": np.append(0, trie.depth[phrase_of_node]),
         "phrase_starts": np.append(0, trie.offset[phrase_of_node]),
         "syllables": syllables,
     }
-    arrays = {name: array.astype(np.int32) for name, array in small.items()}
-    arrays["edges"] = np.append(edges[order], spare - 1)
-    return TrieTables(arrays, int(trie.depth[nodes].max(initial=1)))
+    return TrieTables(_as_int32(arrays), int(trie.depth[nodes].max(initial=1)))
+
+
+def _as_int32(arrays: dict[str, Array]) -> dict[str, Array]:
+    return {name: array.astype(np.int32) for name, array in arrays.items()}

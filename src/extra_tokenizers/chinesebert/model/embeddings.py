@@ -10,10 +10,10 @@ from torch import Tensor, nn
 from transformers.models.bert.modeling_bert import BertEmbeddings
 
 from extra_tokenizers.chinesebert.config import ChineseBertConfig
-from extra_tokenizers.chinesebert.id_reading import IdReading
+from extra_tokenizers.chinesebert.id_reading import IdReading, tables_for
 from extra_tokenizers.chinesebert.model.batches import check_ids, in_either_order
 from extra_tokenizers.chinesebert.model.glyphs import GLYPH_SIZE, draw
-from extra_tokenizers.chinesebert.model.reader import PinyinReader
+from extra_tokenizers.chinesebert.model.tensor_reader import PinyinReader
 from extra_tokenizers.pinyin.han import han_char
 from extra_tokenizers.pinyin.syllables import ALPHABET
 from extra_tokenizers.utils.aliases import FilePath
@@ -149,6 +149,8 @@ class ChineseBertEmbeddings(BertEmbeddings):
         if not hasattr(self, "reader"):  # A pickle of 0.5.0 or earlier.
             self.reader = None
             self.why_no_reader = "an earlier release has pickled it"
+        elif self.reading and not isinstance(self.reader, PinyinReader):  # 0.6.0's other tables.
+            self.reader = PinyinReader(tables_for(self.reading, "The pickled model"))
 
     def fuse(self, input_ids: Tensor, pinyin_ids: Tensor, token_embeds: Tensor | None) -> Tensor:
         """One vector for each token. `token_embeds` replaces the token look-up."""

@@ -1,6 +1,6 @@
 """Reading pinyin from token ids with tensor operations, by the rules of `pinyin/reader.py`.
 
-Nothing branches on a value, so this compiles, exports, and never waits for a GPU.
+Nothing branches on a value, so this compiles and exports.
 """
 
 from collections.abc import Callable
@@ -9,8 +9,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
-from extra_tokenizers.pinyin.id_tables import BUCKETS, ROOT, IdTables, TrieTables
-from extra_tokenizers.pinyin.trie import CODE_BITS
+from extra_tokenizers.pinyin.id_tables import ROOT, IdTables, TrieTables
 from extra_tokenizers.utils.ragged import Array
 
 _MOST_TRACED_TOKENS = 4096
@@ -18,28 +17,30 @@ _MOST_TRACED_TOKENS = 4096
 
 
 class _Tables(nn.Module):
-    """Holds arrays as buffers that are not saved with the weights.
+    """Holds arrays as tensors, under their names, which follow the model to another device.
 
-    Most are int32, since DDP sends all buffers at each step. ONNX needs int64 to index with.
+    They are no buffers, because torch takes buffers for state. DDP would send them at each step,
+    and `AveragedModel(use_buffers=True)` would round them: at a decay of 0.9999, 11 becomes 10.
     """
 
     def __init__(self, arrays: dict[str, Array]) -> None:
         super().__init__()
         self._arrays = arrays
-        self._fill("cpu")
+        self._fill(torch.device("cpu"))
 
-    def _fill(self, device: torch.device | str) -> None:
+    def _fill(self, device: torch.device) -> None:
+        self._device = device
         for name, array in self._arrays.items():
-            self.register_buffer(name, torch.tensor(array, device=device), persistent=False)
+            setattr(self, name, torch.tensor(array, device=device))
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
-        """Follow the model to another device. The values are set anew, as `to_empty` drops them."""
+        """Move to the device to which `fn` moves a tensor. `to` and its like all call this."""
         super()._apply(fn, recurse)  # type: ignore[no-untyped-call]
-        self._fill(next(self.buffers()).device)
+        self._fill(fn(torch.empty(0, dtype=torch.int32, device=self._device)).device)
         return self
 
     def __getattr__(self, name: str) -> Any:
-        """Only for the type: a buffer is a tensor."""
+        """Tell mypy that the tables' names exist."""
         return super().__getattr__(name)
 
 
@@ -48,22 +49,23 @@ class _Trie(_Tables):
         super().__init__(tables.arrays)
         self.depth = tables.depth
 
-    def forward(self, codes: Tensor) -> Tensor:
-        """The node of the longest prefix of any phrase that starts at each position, or 0."""
-        length = codes.shape[1]
-        padded = nn.functional.pad(codes.long(), (0, self.depth))
+    def forward(self, letters: Tensor) -> Tensor:
+        """Find the node of the longest prefix of a phrase that starts at each position, or 0."""
+        length = letters.shape[1]
+        padded = nn.functional.pad(letters.long(), (0, self.depth))
         nodes = torch.full_like(padded[:, :length], ROOT)
         deepest = torch.zeros_like(nodes)
         for step in range(self.depth):
-            edges = nodes * (1 << CODE_BITS) + padded[:, step : step + length]
-            slots = self.bucket_starts[edges % BUCKETS].long().unsqueeze(-1) + self.probes
-            is_match = self.edges[slots] == edges.unsqueeze(-1)
+            buckets = (self.bases[nodes] + padded[:, step : step + length]).unsqueeze(-1)
+            slots = self.bucket_starts[buckets].long() + self.probes
+            is_in_bucket = slots < self.bucket_ends[buckets]
+            is_match = is_in_bucket & (self.parents[slots] == nodes.unsqueeze(-1))
             nodes = (self.child_nodes[slots] * is_match).sum(-1)
             deepest = torch.maximum(deepest, nodes)  # Deeper nodes have higher numbers.
         return deepest
 
     def syllables_at(self, nodes: Tensor, steps: Tensor | int) -> tuple[Tensor, Tensor]:
-        """The syllable so many characters into each node's phrase, and whether it is that long."""
+        """Return the syllable `steps` into each node's phrase, and whether it has that many."""
         is_inside = steps < self.phrase_lengths[nodes]
         return self.syllables[(self.phrase_starts[nodes].long() + steps) * is_inside], is_inside
 
@@ -76,15 +78,18 @@ class PinyinReader(_Tables):
         self.dictionary = tables.dictionary and _Trie(tables.dictionary)
         self.fixed = tables.fixed and _Trie(tables.fixed)
         self._has_one_char_each = bool((tables.arrays["token_lengths"] == 1).all())
-        self._folds = bool((tables.arrays["codes"] != tables.arrays["folded_codes"]).any())
+        self._longest_token = int(tables.arrays["token_lengths"].max())
+        self._folds = bool((tables.arrays["letters"] != tables.arrays["folded_letters"]).any())
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor | None = None) -> Tensor:
-        """The `pinyin_ids`, `[B, L, 8]`."""
-        pinyin_ids: Tensor = self.spellings[self.syllable_numbers(input_ids, attention_mask)]
-        return pinyin_ids.long()
+        """Return the `pinyin_ids`, `[B, L, 8]`."""
+        # FSDP and `DataParallel` move a model's parameters, and leave the tables where they are.
+        numbers = self.syllable_numbers(input_ids.to(self._device), attention_mask)
+        pinyin_ids: Tensor = self.spellings[numbers]
+        return pinyin_ids.to(input_ids.device, torch.int64)
 
     def syllable_numbers(self, input_ids: Tensor, attention_mask: Tensor | None) -> Tensor:
-        """Each token's row in `spellings`."""
+        """Return each token's row in `spellings`."""
         hidden_id = len(self.token_lengths) - 1
         ids = input_ids.clamp(max=hidden_id)  # The model's table may have spare rows.
         if attention_mask is not None and attention_mask.dim() == 2:
@@ -92,7 +97,7 @@ class PinyinReader(_Tables):
             start = attention_mask.shape[1] - ids.shape[1]
             ids = ids.masked_fill(attention_mask[:, start:].to(ids.device) == 0, hidden_id)
         if self._has_one_char_each:
-            syllables = self._read(self.token_chars[ids].long().squeeze(-1))
+            syllables = self._read(self.token_chars[ids].long())
         else:
             chars, token_starts = self._spell_out(ids)
             syllables = self._read(chars).gather(1, token_starts)
@@ -100,24 +105,35 @@ class PinyinReader(_Tables):
         return torch.where(syllables != 0, syllables, self.token_syllables[ids]).long()
 
     def _spell_out(self, ids: Tensor) -> tuple[Tensor, Tensor]:
-        """The tokens' characters end to end, and where each token starts among them.
+        """Return the tokens' characters end to end, and where each token starts among them.
 
-        tokens   [CLS] 银行  长      with room for two characters each
-        chars    0 银 行 长 0 0 0    the last place takes what a token does not fill
-        starts   0 1     3
+        tokens   [CLS] 银行  长
+        starts   0     1     3
+        owners   0     1  1  2  3     how many tokens end at or before each place
+        chars    0     银 行 长 0     the places after a row's end get 0
         """
-        chars = self.token_chars[ids].long()
         lengths = self.token_lengths[ids].long()
-        starts = lengths.cumsum(1) - lengths
-        steps = torch.arange(chars.shape[-1], device=ids.device)
-        room = nn.functional.pad(torch.zeros_like(chars).flatten(1), (0, 1))
-        places = torch.where(
-            steps < lengths.unsqueeze(-1), starts.unsqueeze(-1) + steps, room.shape[1] - 1
-        )
-        return room.scatter(1, places.flatten(1), chars.flatten(1)), starts
+        ends = lengths.cumsum(1)
+        starts = ends - lengths
+        places = torch.arange(self._longest_row(ends) + 1, device=ids.device)
+        room = torch.zeros_like(ids[:, :1]) + torch.zeros_like(places)
+        owners = room.scatter_add(1, ends, torch.ones_like(ends)).cumsum(1)
+        is_in_row = places < ends[:, -1:]
+        shifts = (self.token_starts[ids] - starts).gather(1, owners * is_in_row)
+        return self.token_chars[(places + shifts) * is_in_row].long() * is_in_row, starts
+
+    def _longest_row(self, ends: Tensor) -> int:
+        """Count the characters of the longest row, so that the cost follows the text.
+
+        `torch.compile` and `torch.jit.trace` need a shape that does not depend on the values. They
+        get room for the vocabulary's longest token in every place.
+        """
+        if _needs_fixed_shapes():
+            return ends.shape[1] * self._longest_token
+        return ends.max().item()  # type: ignore[return-value]
 
     def _read(self, chars: Tensor) -> Tensor:
-        """Each character's syllable."""
+        """Return each character's syllable."""
         syllables = torch.zeros_like(chars, dtype=torch.int32)
         if self.dictionary is not None:
             syllables = self._read_by_dictionary(self.dictionary, chars)
@@ -134,7 +150,7 @@ class PinyinReader(_Tables):
         start     0  0  2  3     行长 is never reached, since 银行 jumps over it
         """
         positions = torch.arange(chars.shape[1], device=chars.device)
-        nodes = trie(self.folded_codes[chars])
+        nodes = trie(self.folded_letters[chars])
         phrase_lengths = trie.phrase_lengths[nodes]
         prefix_lengths = trie.depths[nodes].clamp(min=1)
         in_run = nn.functional.pad(self.in_run[chars], (0, 1))
@@ -151,9 +167,9 @@ class PinyinReader(_Tables):
 
     def _apply_fixed(self, trie: _Trie, chars: Tensor, syllables: Tensor) -> Tensor:
         """Lay the tokenizer's `phrases` on top. The longer wins, and then the earlier."""
-        nodes = trie(self.codes[chars])
+        nodes = trie(self.letters[chars])
         if self._folds:
-            folded = trie(self.folded_codes[chars])
+            folded = trie(self.folded_letters[chars])
             is_longer = trie.phrase_lengths[folded] > trie.phrase_lengths[nodes]
             nodes = torch.where(is_longer, folded, nodes)
         length = chars.shape[1]
@@ -168,9 +184,18 @@ class PinyinReader(_Tables):
         return syllables
 
     def _most_chars(self, chars: Tensor) -> int:
-        if torch.compiler.is_compiling() or torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call]
-            return _MOST_TRACED_TOKENS * int(self.token_chars.shape[1])
+        if is_traced():
+            return _MOST_TRACED_TOKENS * self._longest_token
         return chars.shape[1]
+
+
+def is_traced() -> bool:
+    """Whether the code is being recorded as a graph, and so must not branch on a value."""
+    return torch.compiler.is_compiling() or torch.jit.is_tracing()  # type: ignore[attr-defined, no-untyped-call]
+
+
+def _needs_fixed_shapes() -> bool:
+    return is_traced() and not torch.compiler.is_exporting()
 
 
 def _last_reached(next_positions: Tensor, most: int) -> Tensor:
