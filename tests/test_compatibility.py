@@ -25,8 +25,8 @@ from tests.support.process import needs_torch
 from tests.support.signatures import parameters
 
 FIXTURES = Path(__file__).parent / "fixtures"
-RELEASES = ("0.1.0", "0.2.0", "0.3.0", "0.4.0", "0.5.0")
-SIGNATURES = samples.read_json(FIXTURES / "signatures-0.5.0.json")
+RELEASES = ("0.1.0", "0.2.0", "0.3.0", "0.4.0", "0.5.0", "0.6.0")
+SIGNATURES = samples.read_json(FIXTURES / "signatures-0.6.0.json")
 MODELS = ("ChineseBertF", "ChineseBertM")
 
 
@@ -46,8 +46,6 @@ def unpickle(request):
 )
 def test_a_released_call_still_fits(name):
     released, now = SIGNATURES[name], parameters(attrgetter(name)(extra_tokenizers))
-    if name == "answer_metrics":  # Its default now follows the gold data. See the changelog.
-        released = [each for each in released if each[0] != "allow_no_answer"]
     positional = [each for each in released if each[1] == "POSITIONAL_OR_KEYWORD"]
     required_before = [each for each in released if len(each) == 2]
     now = [each[:2] if each[:2] in required_before else each for each in now]  # May be optional.
