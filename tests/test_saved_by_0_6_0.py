@@ -57,7 +57,8 @@ def test_an_adapter_reads_as_it_did(loader, monkeypatch):
     peft = pytest.importorskip("peft")
     monkeypatch.chdir(SAVED)  # It names its base by a relative path.
     by_peft = peft.AutoPeftModelForSequenceClassification.from_pretrained
-    assert_gives_logits((by_peft if loader == "peft" else load_classifier)("adapter"), "adapter")
+    load = by_peft if loader == "peft" else load_classifier
+    assert_gives_logits(load(str(SAVED / "adapter")), "adapter")
 
 
 @pytest.fixture
