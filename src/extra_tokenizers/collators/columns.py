@@ -277,6 +277,9 @@ class Table:
             )
         if not (ids.is_nested and (self.is_text or ids.name != self.main_name)):
             return ids
+        declared = self.declared.fields.get(ids.name)
+        if isinstance(declared, Field) and declared.axes == (None,):
+            return ids  # One padded axis: each token is several ids, as in CharacterBERT.
         if not ids.inner.has_sequences:
             row = ids.inner.owners()[ids.inner.lengths.argmin()]
             raise ValueError(f"{ids.name!r} has choices of ids, but row {row} has single ids.")

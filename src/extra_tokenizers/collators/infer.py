@@ -265,12 +265,18 @@ def _entry_kind(column: Column) -> str | None:
 def _has_choices(ids: Column, table: Table) -> bool:
     if ids.outer is None:
         return False
+    if any(_is_mask_of_outer_axis(column, ids, table) for column in table.columns.values()):
+        raise ValueError(
+            f"Each row of {ids.name!r} has two axes, as for multiple choice, but its attention "
+            f"mask has only the first. {_if_ids_for_each_token(ids)}"
+        )
     counts = ids.outer.lengths
     odd = counts != counts[0]
     if odd.any():
         raise ValueError(
             f"{ids.name!r} has {counts[0]} choices in row 0, but row {odd.argmax()} has "
-            f"{counts[odd.argmax()]}. To pad the choices too, declare it as Field(None, None)."
+            f"{counts[odd.argmax()]}. To pad the choices too, declare it as Field(None, None). "
+            + _if_ids_for_each_token(ids)
         )
     if counts[0] == 1 and all(other.outer for other in table.ids.values()):
         raise ValueError(
@@ -278,3 +284,18 @@ def _has_choices(ids: Column, table: Table) -> bool:
             "Tokenize without return_tensors, or declare Field(None, None) for a single choice."
         )
     return True
+
+
+def _is_mask_of_outer_axis(column: Column, ids: Column, table: Table) -> bool:
+    """Return whether this is the ids' mask, with one number for each of their supposed choices."""
+    if _ids_named_by(column, table, "attention_mask") is not ids or ids.outer is None:
+        return False
+    is_declared = column.name in table.declared.fields
+    return not is_declared and not column.is_nested and column.follows(ids.outer)
+
+
+def _if_ids_for_each_token(ids: Column) -> str:
+    return (
+        "If each token is several ids, as in CharacterBERT, declare "
+        f"fields={{{ids.name!r}: Field(None)}}."
+    )
