@@ -72,6 +72,107 @@ def test_spans_that_need_no_unit(bert, column, text, start):
     assert texts_of(round_trip(rows, bert, entities=column)) == [["重庆"]]
 
 
+@pytest.fixture(params=["list", "dataset", "stream", "json stream"])
+def in_each_form(request, through_json):
+    return {
+        "list": list,
+        "dataset": through_json,
+        "stream": lambda rows: through_json(rows).to_iterable_dataset(),
+        "json stream": lambda rows: through_json(rows, streaming=True),
+    }[request.param]
+
+
+def intent_rows(cats, start):
+    return [{"text": "😀我去重庆玩", "cats": cats, "entities": [[start, start + 2, "LOC"]]}]
+
+
+@pytest.mark.parametrize("cats", [["go"], []])
+def test_doccanos_slots_need_a_unit_to_be_encoded(bert, in_each_form, cats):
+    with pytest.raises(ValueError, match='offset_unit="utf-16"'):
+        list(encode_entities(in_each_form(intent_rows(cats, 4)), bert, BIO))
+
+
+def test_doccanos_slots_need_a_unit_to_be_scored(in_each_form):
+    with pytest.raises(ValueError, match='offset_unit="utf-16"'):
+        score_entities(in_each_form(intent_rows(["go"], 4)), [[]])
+
+
+def test_doccanos_slots_with_their_unit(bert, in_each_form):
+    rows = in_each_form(intent_rows(["go"], 4))
+    assert texts_of(round_trip(rows, bert, offset_unit="utf-16")) == [["重庆"]]
+
+
+def test_spacys_triples_beside_a_dict_of_cats_count_characters(bert, in_each_form):
+    rows = in_each_form(intent_rows({"go": 1.0}, 3))
+    assert texts_of(round_trip(rows, bert)) == [["重庆"]]
+
+
+GRAPHEMES = ["👍🏽", "😀", "👨\u200d👩\u200d👧", "🇨🇳", "❤\ufe0f", "e\u0301", "\r\n"]
+
+
+@pytest.mark.parametrize("grapheme", [*GRAPHEMES, "猫"])
+def test_offsets_in_graphemes(bert, grapheme):
+    rows = [{"text": f"{grapheme}我去重庆", "label": [[3, 5, "LOC"]]}]
+    options = {"entities": "label", "offset_unit": "graphemes"}
+    found = round_trip(rows, bert, **options)
+    assert texts_of(found) == [["重庆"]]
+    assert score_entities(rows, found, **options)["f1"] == 1
+
+
+@pytest.mark.parametrize("grapheme", GRAPHEMES)
+def test_doccanos_span_after_a_cluster_is_refused_with_graphemes_as_a_choice(bert, grapheme):
+    rows = [{"text": f"{grapheme}我去重庆", "label": [[3, 5, "LOC"]]}]
+    with pytest.raises(ValueError, match='offset_unit="graphemes"'):
+        encode_entities(rows, bert, BIO, entities="label")
+
+
+def test_a_span_past_the_last_grapheme_is_refused(bert):
+    rows = [{"text": "👍🏽我去重庆", "entities": [[4, 6, "LOC"]]}]
+    with pytest.raises(ValueError, match="outside its text"):
+        encode_entities(rows, bert, BIO, offset_unit="graphemes")
+
+
+def test_prodigys_rejected_span_is_no_entity(bert, in_each_form):
+    spans = [
+        {"start": 0, "end": 2, "label": "PER", "answer": "reject"},
+        {"start": 1, "end": 3, "label": "LOC", "answer": "accept"},
+    ]
+    rows = in_each_form([{"text": "在重庆", "entities": spans, "answer": "accept"}])
+    assert entity_labels(rows) == BIO
+    found = round_trip(rows, bert)
+    assert texts_of(found) == [["重庆"]]
+    assert score_entities(rows, found)["recall"] == 1
+
+
+TAXONOMY = {"start": 1, "end": 3, "text": "重庆", "taxonomy": [["Thing", "Place", "LOC"]]}
+OF_THE_WHOLE_TEXT = {"type": "taxonomy", "value": {"taxonomy": [["Topic", "Travel"]]}}
+
+
+@pytest.mark.parametrize(
+    "results", [[{"type": "taxonomy", "value": TAXONOMY}, OF_THE_WHOLE_TEXT], [TAXONOMY]]
+)
+def test_label_studios_taxonomy_gives_the_last_name_of_its_path(bert, in_each_form, results):
+    rows = in_each_form([{"text": "在重庆", "entities": results}])
+    assert entity_labels(rows) == BIO
+    assert texts_of(round_trip(rows, bert)) == [["重庆"]]
+
+
+def test_each_path_of_a_taxonomy_is_a_label():
+    value = TAXONOMY | {"taxonomy": [["Place", "LOC"], ["ORG"]]}
+    rows = [{"text": "在重庆", "entities": [{"type": "taxonomy", "value": value}]}]
+    assert entity_labels(rows) == [*BIO, "B-ORG", "I-ORG"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "content"),
+    [("choices", ["good"]), ("rating", 3), ("unheard", "x"), ("taxonomy", []), ("taxonomy", [[]])],
+)
+def test_label_studios_unreadable_span_is_refused(bert, kind, content):
+    result = {"type": kind, "value": {"start": 0, "end": 3, kind: content}}
+    with pytest.raises(ValueError, match=f"row 0: .*'{kind}'"):
+        encode_entities([{"text": "在重庆", "entities": [result]}], bert, BIO)
+
+
 @pytest.mark.parametrize("form", ["list", "dataset", "stream", "json stream"])
 def test_prodigys_rejected_rows(bert, through_json, form):
     span = {"start": 1, "end": 3, "label": "LOC"}

@@ -11,10 +11,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import accumulate, pairwise
 from numbers import Integral, Real
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from extra_tokenizers.spans import tags
-from extra_tokenizers.spans.locating import Counting, Locator, first_astral, spellings_of
+from extra_tokenizers.spans.locating import (
+    Counting,
+    Locator,
+    first_astral,
+    first_of_several_units,
+    spellings_of,
+)
 from extra_tokenizers.spans.tags import Span, Tag
 from extra_tokenizers.utils.containers import as_list, holds_json
 
@@ -30,7 +36,7 @@ INTENTS = "cats"
 TOOL_COLUMNS = (VERDICT, INTENTS)
 """The columns that annotation tools add, and that say how to read a row's entities."""
 
-OffsetUnit: TypeAlias = Literal["characters", "utf-16"]
+OffsetUnit: TypeAlias = Literal["characters", "utf-16", "graphemes"]
 
 
 class Annotation(NamedTuple):
@@ -52,8 +58,10 @@ class ColumnFormat(NamedTuple):
 
     @classmethod
     def of(cls, data: object, name: str, offset_unit: OffsetUnit | None = None) -> "ColumnFormat":
-        if offset_unit not in (None, "characters", "utf-16"):
-            raise ValueError(f"offset_unit must be 'characters' or 'utf-16', not {offset_unit!r}.")
+        if offset_unit not in (None, *get_args(OffsetUnit)):
+            raise ValueError(
+                f"offset_unit must be 'characters', 'utf-16' or 'graphemes', not {offset_unit!r}."
+            )
         features: Any = getattr(data, "features", {})
         if features is None:  # A stream, which does not say.
             return cls(name, None, True, offset_unit)
@@ -62,7 +70,7 @@ class ColumnFormat(NamedTuple):
 
 
 def is_rejected(verdict: object) -> bool:
-    """Whether a row is no gold data, by its value in the column `VERDICT`."""
+    """Return whether a row or a span is no gold data, by its value under `VERDICT`."""
     return isinstance(verdict, str) and verdict in ("reject", "ignore")
 
 
@@ -74,8 +82,13 @@ class EntityReader(NamedTuple):
     """The names of integer tags, unless the column has its own."""
     column: ColumnFormat
 
-    def read(self, entry: object, text: str | list[str], notes: Counter[str]) -> list[Span]:
-        """One row's entities in order, from spans or from tags. They may overlap."""
+    def read(
+        self, entry: object, text: str | list[str], notes: Counter[str], intents: object = None
+    ) -> list[Span]:
+        """Return one row's entities in order, from spans or from tags. They may overlap.
+
+        `intents` is the row's value in the column `INTENTS`, if it has one.
+        """
         if entry is None:  # Prodigy leaves the key out.
             notes["no_entry"] += 1
             return []
@@ -87,7 +100,9 @@ class EntityReader(NamedTuple):
             found for item in items for found in read_span(item, self.column, whole_text)
         ]
         if isinstance(text, str):
-            annotations = self._in_characters(annotations, items, text)
+            if self.column.offset_unit is None and self._is_as_doccano_writes(items, intents):
+                _check_units_agree(annotations, text)
+            annotations = _in_characters(annotations, text, self.column.offset_unit)
         if not any(quoted for _, quoted in annotations):
             spans = [span for span, _ in annotations]
         elif isinstance(text, str):
@@ -101,31 +116,12 @@ class EntityReader(NamedTuple):
                 )
         return sorted(trimmed(spans, text, notes))
 
-    def _in_characters(
-        self, annotations: list[Annotation], items: list[Any], text: str
-    ) -> list[Annotation]:
-        """The spans as Python counts. Refuses those of doccano that could count either way."""
-        astral = first_astral(text)
-        is_affected = astral < len(text) and any(span.end > astral for span, _ in annotations)
-        unit = self.column.offset_unit
-        if not is_affected or unit == "characters":
-            return annotations
-        if unit == "utf-16":
-            counting = Locator(text).counting_in_utf16()
-            return [Annotation(_converted(span, counting), quoted) for span, quoted in annotations]
-        has_quotes = any(quoted and span.end > astral for span, quoted in annotations)
-        if not has_quotes and any(map(self._is_as_doccano_writes, items)):
-            raise ValueError(
-                f"a span follows {text[astral]!r}, which is one character but two UTF-16 units. "
-                'doccano counts those, so for its exports pass offset_unit="utf-16". If the '
-                'offsets count as Python does, pass offset_unit="characters".'
-            )
-        return annotations
-
-    def _is_as_doccano_writes(self, item: object) -> bool:
-        if isinstance(item, Mapping):
-            return item.get("start_offset") is not None
-        return self.column.name == "label"
+    def _is_as_doccano_writes(self, items: list[object], intents: object) -> bool:
+        has_own_columns = self.column.name == "label" or as_list(intents) is not None
+        return any(
+            item.get("start_offset") is not None if isinstance(item, Mapping) else has_own_columns
+            for item in items
+        )
 
     def read_tags(self, items: list[Any], length: int) -> list[Span]:
         """The entities that a tag for each character or word marks."""
@@ -138,6 +134,36 @@ class EntityReader(NamedTuple):
             as_io = {label: ("I", label) for _, label in meanings.values()}
             meanings = {**parsed, **as_io, **meanings}
         return tags.to_spans(meanings[names[item]] for item in items)
+
+
+def _check_units_agree(annotations: list[Annotation], text: str) -> None:
+    """Refuse spans whose place depends on what their offsets count, unless a quote shows it."""
+    position, cluster = first_of_several_units(text)
+    quotes = [quoted for span, quoted in annotations if span.end > position]
+    if cluster and quotes and not any(quotes):
+        raise ValueError(
+            f"a span follows {cluster!r}, which is one grapheme but several UTF-16 units. doccano "
+            'counts those units, so for its exports pass offset_unit="utf-16", or '
+            'offset_unit="graphemes" if the project has "Count grapheme clusters" set. If the '
+            'offsets count as Python does, pass offset_unit="characters".'
+        )
+
+
+def _in_characters(
+    annotations: list[Annotation], text: str, unit: OffsetUnit | None
+) -> list[Annotation]:
+    """Convert the spans' offsets from a unit to Python's characters."""
+    if unit == "utf-16" and _reach_past(annotations, first_astral(text), text):
+        counting = Locator(text).counting_in_utf16()
+    elif unit == "graphemes" and _reach_past(annotations, first_of_several_units(text)[0], text):
+        counting = Locator(text).counting_in_graphemes()
+    else:
+        return annotations
+    return [Annotation(_converted(span, counting), quoted) for span, quoted in annotations]
+
+
+def _reach_past(annotations: list[Annotation], position: int, text: str) -> bool:
+    return position < len(text) and any(span.end > position for span, _ in annotations)
 
 
 @contextmanager
@@ -184,13 +210,17 @@ def read_span(item: object, column: ColumnFormat, text: str = "") -> list[Annota
     """
     start = end = label = quoted = None
     if isinstance(item, Mapping):
-        if _is_other_result(item):
-            return []
         value = item.get("value")  # Label Studio's full export nests the span there.
         fields = value if isinstance(value, Mapping) else item
         start = _first_value(fields, _START_KEYS)
         end = _first_value(fields, _END_KEYS)
+        if is_rejected(item.get(VERDICT)):
+            return []
+        if _is_other_result(item, marks_text=start is not None and end is not None):
+            return []
         label = _first_value(fields, _LABEL_KEYS)
+        if label is None:
+            label = _last_names(fields.get("taxonomy"))
         quoted = _first_value(fields, ("text", "value"))
     else:
         values = as_list(item) or []
@@ -211,11 +241,33 @@ def read_span(item: object, column: ColumnFormat, text: str = "") -> list[Annota
     return [Annotation(Span(int(start), int(end), name), quoted) for name in names]  # type: ignore[arg-type]
 
 
-def _is_other_result(item: Mapping[str, Any]) -> bool:
-    """Whether this is one of Label Studio's results that is no span, such as a relation."""
+def _is_other_result(item: Mapping[str, Any], marks_text: bool) -> bool:
+    """Return whether this is one of Label Studio's results that is no span, such as a relation.
+
+    One that marks some text, in a way that we cannot read, is refused.
+    """
     if not (isinstance(item.get("value"), Mapping) or item.get("from_id")):
         return False
-    return not str(item.get("type") or "labels").endswith("labels")
+    kind = str(item.get("type") or "labels")
+    if kind.endswith("labels") or (kind == "taxonomy" and marks_text):
+        return False
+    if marks_text:
+        raise ValueError(
+            f"a Label Studio result of the type {kind!r} has a start and an end, but only the "
+            "types 'labels' and 'taxonomy' can be read as entities. Remove such results, or give "
+            "them one of those types."
+        )
+    return True
+
+
+def _last_names(taxonomy: object) -> list[object]:
+    """Return the last name of each path that was chosen in a Label Studio taxonomy.
+
+    >>> _last_names([["Place", "City"], ["Team"]])
+    ['City', 'Team']
+    """
+    paths = [as_list(path) for path in as_list(taxonomy) or ()]
+    return [path[-1] if path else None for path in paths]
 
 
 def _as_in_text(quoted: object, text: str, start: object) -> str | None:

@@ -16,6 +16,7 @@ from extra_tokenizers.encoding.rows import OFFSETS
 from extra_tokenizers.pinyin import han
 from extra_tokenizers.spans import annotations, tags
 from extra_tokenizers.spans.annotations import (
+    INTENTS,
     VERDICT,
     ColumnFormat,
     EntityReader,
@@ -126,8 +127,8 @@ def encode_entities(
         overlaps: `"longest"` keeps the longest of entities that overlap, with a warning.
         label_all_tokens: A word's later pieces continue its tag, as a CRF needs. Special tokens
             keep -100.
-        offset_unit: What the spans count: `"characters"`, or `"utf-16"` as doccano does. By default
-            characters, but a span in one of doccano's forms is refused where that matters.
+        offset_unit: What the spans count: `"characters"`, `"utf-16"` or `"graphemes"`. The default
+            is characters, but a span in one of doccano's forms is refused where the unit matters.
         **options: Those of `encode_dataset`, such as `packed` and `num_proc`.
     """
     if overlaps not in ("error", "longest"):
@@ -195,6 +196,7 @@ def encode_batch(
     notes = {key: np.zeros(len(column), np.int64) for key in _NOTES}
     name = gold.reader.column.name
     verdicts = as_list(batch.get(VERDICT)) or [None] * len(column)
+    intents = as_list(batch.get(INTENTS)) or [None] * len(column)
     for row, entry in enumerate(as_list(batch[name]) or []):
         words = slice(word_bounds[row], word_bounds[row + 1])
         counts: Counter[str] = Counter()
@@ -203,7 +205,7 @@ def encode_batch(
             entry = []
         with annotations.naming(name, first_row + row):
             row_text = texts.texts[row]
-            spans = gold.reader.read(entry, row_text, counts)
+            spans = gold.reader.read(entry, row_text, counts, intents[row])
             spans = annotations.without_overlaps(spans, gold.overlaps, counts)
             if not is_split:
                 counts["split"] = sum(

@@ -10,9 +10,12 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+import regex
+
 from extra_tokenizers.spans.scripts import count_unspaced
 
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
+_GRAPHEME = regex.compile(r"\X")
 _NUMBER = re.compile(r"(?=(-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?))")
 
 
@@ -40,6 +43,20 @@ def first_astral(text: str) -> int:
     """Where the first character above U+FFFF is, from which on UTF-16 counts otherwise."""
     match = _ASTRAL.search(text)
     return match.start() if match else len(text)
+
+
+def first_of_several_units(text: str) -> tuple[int, str]:
+    """Return the first grapheme cluster that is several UTF-16 units, after its position.
+
+    Up to there, characters, UTF-16 units and graphemes all count alike.
+
+    >>> first_of_several_units("好👍🏽"), first_of_several_units("好")
+    ((1, '👍🏽'), (1, ''))
+    """
+    for cluster in _GRAPHEME.finditer(text):
+        if len(cluster[0]) > 1 or cluster[0] > "\uffff":
+            return cluster.start(), cluster[0]
+    return len(text), ""
 
 
 class Counting(NamedTuple):
@@ -86,8 +103,13 @@ class Locator:
         return None
 
     def counting_in_utf16(self) -> Counting:
-        """As JavaScript counts."""
+        """Return JavaScript's way of counting, in which a character above U+FFFF is two."""
         return Counting(self._positions(utf16=True, crlf_as_one=False), has_inclusive_ends=False)
+
+    def counting_in_graphemes(self) -> Counting:
+        """Return the way of counting in which whatever looks like one character is one."""
+        starts = [cluster.start() for cluster in _GRAPHEME.finditer(self._text)]
+        return Counting([*starts, len(self._text)], has_inclusive_ends=False)
 
     def locate(self, quoted: str, given: int) -> int | None:
         """Where a lone quote starts: at `given` by some way of counting, or else nearest to it."""

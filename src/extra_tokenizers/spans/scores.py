@@ -11,7 +11,13 @@ from typing import Any
 
 from extra_tokenizers.pinyin.han import HAN, count_han
 from extra_tokenizers.spans import annotations, gold_answers, tags
-from extra_tokenizers.spans.annotations import VERDICT, ColumnFormat, EntityReader, OffsetUnit
+from extra_tokenizers.spans.annotations import (
+    INTENTS,
+    VERDICT,
+    ColumnFormat,
+    EntityReader,
+    OffsetUnit,
+)
 from extra_tokenizers.spans.notes import Notes
 from extra_tokenizers.spans.tags import Labels, Span
 from extra_tokenizers.utils.aliases import Split
@@ -50,6 +56,7 @@ def score_entities(
     entries = column_of(data, entities, optional=True)
     predictions = _one_for_each(predictions, len(texts))
     verdicts = column_if_any(data, VERDICT) or [None] * len(texts)
+    intents = column_if_any(data, INTENTS) or [None] * len(texts)
     column = ColumnFormat.of(data, entities, offset_unit)
     gold_reader = _reader_for(entries, labels, column)
     # Predicted ids are the model's, so `labels` names them even if the column has other names.
@@ -68,7 +75,7 @@ def score_entities(
             continue
         counts: Counter[str] = Counter()
         with annotations.naming(entities, row):
-            gold_spans = set(gold_reader.read(entry, row_text, counts))
+            gold_spans = set(gold_reader.read(entry, row_text, counts, intents[row]))
         with annotations.naming("predictions", row):
             predicted_spans = set(_read_prediction(prediction, row_text, predicted_reader))
         notes.add(counts, row)
