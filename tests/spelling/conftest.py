@@ -5,4 +5,4 @@ from extra_tokenizers import SpellingCorrector
 
 @pytest.fixture(scope="session", params=["bert", "chinesebert"])
 def corrector(folders, request):
-    return SpellingCorrector.from_pretrained(folders / request.param)
+    return SpellingCorrector.from_pretrained(folders / request.param, dtype="float32", device="cpu")

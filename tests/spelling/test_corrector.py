@@ -124,7 +124,7 @@ def test_a_head_that_cannot_run_alone_gives_the_same(folders):
         def forward(self, **inputs):
             return (super().forward(**inputs).logits + 5,)
 
-    plain = SpellingCorrector.from_pretrained(folders / "bert")
+    plain = SpellingCorrector.from_pretrained(folders / "bert", dtype="float32", device="cpu")
     wrapped = SpellingCorrector(Wrapped.from_pretrained(folders / "bert"), plain.tokenizer)
     (edit,) = plain("我很高心")["edits"]
     assert wrapped("我很高心")["edits"] == [

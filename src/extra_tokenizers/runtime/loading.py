@@ -7,6 +7,7 @@ import transformers
 
 from extra_tokenizers.checkpoint.source import Checkpoint, download_errors
 from extra_tokenizers.chinesebert.model.weights import is_fusion
+from extra_tokenizers.runtime import hardware
 from extra_tokenizers.runtime.exported import (
     FORMAT_KEY,
     SESSION_OPTIONS,
@@ -30,7 +31,7 @@ def runtime_of(model: Model) -> Runtime:
     return OnnxRuntime(model) if isinstance(model, ExportedModel) else TorchRuntime(model)
 
 
-def prepare(model: Model, device: Any) -> None:
+def prepare(model: Model, device: "hardware.Device | None") -> None:
     """Put a torch model in eval mode for good, and on the device if one is given."""
     if isinstance(model, ExportedModel):
         if device not in (None, "cpu"):
@@ -44,15 +45,17 @@ def prepare(model: Model, device: Any) -> None:
             raise ValueError(f"The device {device!r} cannot be used: {error}") from error
 
 
-def load_masked_lm(name: FilePath, options: dict[str, Any]) -> tuple[Model, Any]:
-    """The model and the tokenizer of a checkpoint, or of an export."""
+def load_masked_lm(
+    name: FilePath, device: "hardware.Device | None", options: dict[str, Any]
+) -> tuple[Model, Any]:
+    """Load the model and the tokenizer of a checkpoint, or of an export."""
     with download_errors(f"Could not load {name}"):
         if _is_export(name, options):
             model: Model = ExportedModel.from_pretrained(name, **options)
         elif "quantized" in options:
             raise ValueError(f"quantized is an option for an export, which {name} is not.")
         else:
-            model = _load_with_torch(name, options)
+            model = _load_with_torch(name, device, options)
         where = {key: options[key] for key in options if key not in _NOT_FOR_TOKENIZERS}
         return model, transformers.AutoTokenizer.from_pretrained(
             name, **{"trust_remote_code": False} | where
@@ -65,13 +68,22 @@ def _is_export(name: FilePath, options: dict[str, Any]) -> bool:
     return False
 
 
-def _load_with_torch(name: FilePath, options: dict[str, Any]) -> Any:
+def _load_with_torch(
+    name: FilePath, device: "hardware.Device | None", options: dict[str, Any]
+) -> Any:
+    """Load a masked LM, by default on the fastest device and in the fastest type."""
     require("torch", "SpellingCorrector, unless its model is exported,")
+    if device is None and options.get("device_map") is None:
+        device = hardware.default_device()
+    has_dtype = any(options.get(key) is not None for key in ("dtype", "torch_dtype"))
+    if not has_dtype and device is not None and hardware.is_cpu_with_bfloat16(device):
+        options = options | {"dtype": "bfloat16"}
     model, report = load_with_report(transformers.AutoModelForMaskedLM, name, options)
     if report["missing_keys"]:
         missing = min(report["missing_keys"])
         raise ValueError(f"{name} is no trained masked language model: its weights lack {missing}.")
     check_not_taken_for_bert(name, report)
+    prepare(model, device)
     return model
 
 

@@ -96,6 +96,9 @@ class SpellingCorrector:
     def from_pretrained(cls, name: FilePath = DEFAULT_MODEL, **options: Any) -> Self:
         """Load a folder or a Hub repository. One without a trained masked-LM head is refused.
 
+        The model runs on a GPU if there is one, and in bfloat16 on a CPU that has instructions for
+        it. `device` and `dtype` override that.
+
         Args:
             **options: Those of the class, and those for loading, such as `revision` or `dtype`.
                 For a folder from `extra-tokenizers export`, those of `ExportedModel`.
@@ -103,7 +106,8 @@ class SpellingCorrector:
         names = options.keys() & {"threshold", "device", "batch_size"}
         class_options = {name: options.pop(name) for name in names}
         _check_threshold(class_options.get("threshold", 0))  # Before the slow part.
-        return cls(*loading.load_masked_lm(name, options), **class_options)
+        model, tokenizer = loading.load_masked_lm(name, class_options.get("device"), options)
+        return cls(model, tokenizer, **class_options)
 
     @overload
     def __call__(self, texts: str, **options: Any) -> Correction: ...
