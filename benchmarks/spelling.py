@@ -105,10 +105,11 @@ def report_scores(arguments):
 
 def report_speed(arguments):
     texts = [source for source, _ in test_sets()["prose"][::12]]
-    exact = SpellingCorrector.from_pretrained(arguments.model)
+    load = partial(SpellingCorrector.from_pretrained, arguments.model, device="cpu")
+    exact = load(dtype="float32")
     jobs = {"pass": partial(forward, exact), "float32": exact}
     if arguments.dtype != "float32":
-        jobs["other"] = SpellingCorrector.from_pretrained(arguments.model, dtype=arguments.dtype)
+        jobs["other"] = load(dtype=arguments.dtype)
     times = common.race({name: partial(job, texts) for name, job in jobs.items()}, rounds=2)
     common.report("Correct prose", len(texts) / times["float32"], "sentences/s")
     common.report("Time over one forward pass", times["float32"] / times["pass"], at_most=2.6)
@@ -127,8 +128,12 @@ def report_coverage(arguments):
     for line in common.lines("technical-pages.jsonl"):
         for start, end, hold in find_prose(json.loads(line)["text"], is_markdown=True):
             holds[hold] += end - start
-    writable = 100 * (1 - holds[Hold.DOUBT] / holds.total())
-    common.report("The pages' prose that is not in doubt", writable, "%", at_least=98)
+    not_in_doubt = 100 * (1 - holds[Hold.DOUBT] / holds.total())
+    common.report("The pages' prose that is not in doubt", not_in_doubt, "%", at_least=98)
+    writable = 100 * holds[Hold.NONE] / holds.total()
+    common.report("Their prose that is written in place", writable, "%", at_least=95)
+    printed = sum(count for hold, count in holds.items() if not hold or hold.is_only_in_place)
+    common.report("That, of what a printed copy corrects", 100 * holds[Hold.NONE] / printed, "%")
     reviews = "\n".join(line.split("\t")[1] for line in common.lines("chnsenticorp-train.tsv")[1:])
     examined = Draft(reviews, Words([]), Words([])).is_fixed.count(0) / count_han(reviews)
     common.report("Reviews in one file: not examined", 100 * (1 - examined), "%", at_most=0.5)
@@ -167,10 +172,10 @@ def report_technical(arguments):
         own = [page for page in pages if page["project"] == project]
         documents = [Document.decode(p["page"], p["text"].encode(), "utf-8") for p in own]
         results = as_one_run(corrector, documents)
-        for page, (document, edits, left) in zip(own, results, strict=True):
+        for page, (document, typos) in zip(own, results, strict=True):
             verdicts = {(f["line"], f["column"], f["new"]): f["verdict"] for f in page["flags"]}
             labelled.update(verdicts.values())
-            for edit in edits + [edit for edit, _ in left]:
+            for edit, _ in typos:
                 at, line = edit["start"], document.line_index(edit["start"])
                 verdict = verdicts.get((line + 1, at - document.lines[line][0] + 1, edit["new"]))
                 flagged[verdict or "unlabelled"] += 1

@@ -33,7 +33,7 @@ SAVED = {
 
 @pytest.fixture
 def file(tmp_path):
-    (path := tmp_path / "text").write_bytes(WRONG.encode())
+    (path := tmp_path / "text.txt").write_bytes(WRONG.encode())
     return path
 
 
@@ -97,7 +97,7 @@ def test_a_file_of_words(correct, file):
 
 def test_dtype(correct, file):
     results = [
-        run(*correct, file, "--json", *more).stdout for more in ([], ["--dtype", "bfloat16"])
+        run(*correct, file, "--json", "--dtype", dtype).stdout for dtype in ("float32", "bfloat16")
     ]
     exact, rounded = (json.loads(each.splitlines()[0]) for each in results)
     assert exact["text"] == rounded["text"]
@@ -132,8 +132,8 @@ def test_the_suffix_says_whether_an_indented_line_is_code(correct, tmp_path, nam
 
 def test_a_typo_in_a_heading_is_reported_and_left(correct, tmp_path):
     file = tmp_path / "a.md"
-    file.write_bytes("我很高心\n===\n\n今天天汽很好\n".encode())
-    right = "我很高心\n===\n\n今天天气很好\n".encode()
+    file.write_bytes("我很高心？\n===\n\n今天天汽很好。\n".encode())
+    right = "我很高心？\n===\n\n今天天气很好。\n".encode()
     printed = run(*correct, file)
     assert printed.stdout_bytes == right
     for report in (printed.stderr, run(*correct, "--in-place", file).stdout):
@@ -160,7 +160,7 @@ def test_the_input_may_not_be_the_output(file, monkeypatch, capsys, mode, piped)
 
 def test_a_file_past_the_limit_is_refused_without_reading_it_whole(correct, file):
     os.truncate(file, 10**12)  # Sparse, so it takes no room.
-    assert "text is over the limit of 50 MB" in refusal(run(*correct, file))
+    assert "text.txt is over the limit of 50 MB" in refusal(run(*correct, file))
 
 
 def test_a_log_gets_no_progress_bars(correct):

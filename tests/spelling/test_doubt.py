@@ -1,10 +1,11 @@
 """In Markdown of any dialect, no edit may touch code. 错 is in code, and 文 is prose."""
 
+import re
+
 import pytest
 from hypothesis import given, strategies as st
 
-from extra_tokenizers.spelling.draft import Draft
-from extra_tokenizers.spelling.terms import Words
+from tests.support.speller import written_in_place
 
 INLINE = [
     "`错`",
@@ -35,6 +36,8 @@ BLOCKS = [
     "<details><summary>题</summary>```js\n错\n\n错\n```\n</details>",
     "- 项\n  ```\n错\n\n错\n  ```",
     "```md\n```js\n错\n```\n\n错\n\n```",
+    "!!! note\n\n    ```\n    错\n\n\n    错\n    ```",
+    "!!! note\n\n        错",
     "import 错 from 'a'",
     "export const title = '错'",
     "export default {\n\n  错: 1,\n\n}",
@@ -57,9 +60,8 @@ STRAY = st.sampled_from(["", "`", "$", "<", ">", "{", "}", "\\", "=", "*", "[", 
 
 
 def writable(text):
-    """The characters that an edit may touch, found by listing each as a wrong spelling."""
-    fixes = Words([], [("错", "对"), ("文", "纹")])
-    return "".join(edit["old"] for edit in Draft(text, Words([]), fixes, True).result()["edits"])
+    """The characters that an edit may touch, even if each of them ends a sentence."""
+    return written_in_place(re.sub("[错文]", r"\g<0>。", text))
 
 
 @st.composite
@@ -71,6 +73,7 @@ def paragraphs(draw):
         "- {}",
         "> {}",
         "# {}",
+        "!!! note\n\n    {}",
         "| 一 | 二 | 三 |\n|-|-|-|\n| {} |",
         "<div>\n{}\n</div>",
     ]

@@ -25,7 +25,7 @@ def in_place(folders):
 
 @pytest.fixture
 def file(tmp_path):
-    path = tmp_path / "text"
+    path = tmp_path / "text.txt"
     path.write_bytes(WRONG)
     return path
 
@@ -45,7 +45,7 @@ def set_attribute(path, name, value):
 
 def test_the_mode_and_symbolic_links_stay_and_a_clean_file_is_left_alone(in_place, file):
     file.chmod(0o751)
-    link = file.with_name("link")
+    link = file.with_name("link.txt")
     link.symlink_to(file)
     assert in_place(link, file).exit_code == 0
     before = file.stat()
@@ -128,7 +128,7 @@ def test_a_closed_pipe_leaves_no_file_uncorrected(in_place, file, monkeypatch):
     def echo(*_, **options):
         raise BrokenPipeError(32, "Broken pipe")
 
-    other = file.with_name("other")
+    other = file.with_name("other.txt")
     other.write_bytes(WRONG)
     monkeypatch.setattr(typer, "echo", echo)
     in_place(file, other)

@@ -22,6 +22,11 @@ INSIDE_PROSE = [
     "文文TCP/IP文。文C/C++文。",
     "文[[错]]文[[错|错]]文{% note 错 %}文{{ 错 }}文",
     "文\n错 <!-- extra-tokenizers: ignore -->\n文",
+    "文\n\n<!-- extra-tokenizers: off -->\n错\n\n- 错\n\n<!-- extra-tokenizers: on -->\n\n文",
+    "文\r\n错 extra-tokenizers: off\r\n错\r\nextra-tokenizers: on 错\r\n文",
+    "文\nextra-tokenizers: off\n错\n\nextra-tokenizers: only\n\n错",
+    "文\nextra-tokenizers: off 错 extra-tokenizers: on\n文",
+    "文\nextra-tokenizers: on\n文\nextra-tokenizers: offer\n文",
 ]
 LINKS = [
     "[文](错) 文 ![文](错/错 '错')文[文](#错)文 [文](<错 错>) [文](错(错)错)文",
@@ -94,6 +99,31 @@ def test_only_prose_may_change(text, is_markdown):
 def test_what_is_code_only_in_markdown(text, in_markdown, elsewhere):
     assert open_characters(text, is_markdown=True) == in_markdown
     assert open_characters(text, is_markdown=False) == elsewhere
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "!!! note\n\n    文\n\n文",
+        "!!! note\n    文\n\n\n\n    文\n文",
+        "!!!note\n\n\t文",
+        '!!! 错 inline end "文"\n\n    文',
+        '??? tip "文"\n\n    文\n\n???+ tip\n\n    文',
+        "文\n!!! note\n\n    文",
+        "!!! note\n\n    文`错`\n\n        错\n\n    ```\n    错\n\n\n    错\n    ```\n\n    文",
+        "!!! note\n\n    !!! tip\n\n        文\n\n            错\n\n    - 文",
+        "- 文\n\n    !!! note\n\n        文\n\n            错\n\n- 文",
+        "> !!! note\n>\n>     文\n\n    错",
+        "!!! note\n\n    文\n\n文\n\n    错",
+        "    !!! note\n\n        错\n\n文",
+        "!!! 文，文\n\n    错",
+        "文\n\n!!! note",
+    ],
+)
+def test_an_admonitions_body_is_prose_and_its_code_stays(text, line_end):
+    examined = open_characters(text.replace("\n", line_end), is_markdown=True)
+    assert examined == "文" * text.count("文")
 
 
 def test_the_call_leaves_it_and_corrects_the_prose(corrector):

@@ -4,10 +4,19 @@ import pytest
 import transformers
 
 from extra_tokenizers import ChineseBertConfig, ChineseBertTokenizer
+from extra_tokenizers.spelling.draft import Draft
+from extra_tokenizers.spelling.terms import Words
 from tests.support import samples
 
 RIGHT = ["今天天气很好", "我很高兴", "他在银行", "天氣真好"]
 OTHERS = "汽田心新区她興航，。"
+
+
+def written_in_place(markdown):
+    """Which of its 错 and 文 an edit may touch, found by listing both as wrong spellings."""
+    fixes = Words([], [("错", "对"), ("文", "纹")])
+    edits = Draft(markdown, Words([]), fixes, is_markdown=True).result()["edits"]
+    return "".join(edit["old"] for edit in edits)
 
 
 def write_models(root):

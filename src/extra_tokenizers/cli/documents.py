@@ -17,6 +17,7 @@ from extra_tokenizers.spelling.draft import Edit
 STDIN = "-"
 MAX_BYTES = 50_000_000
 MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdown", ".mkd", ".mdx")
+TEXT_SUFFIX = ".txt"
 
 _BYTE_ORDER_MARK = "\ufeff"
 _LINE_END = re.compile(r"\r\n?|\n")

@@ -1,9 +1,7 @@
-"""The `extra-tokenizers` command."""
+"""The subcommands of `extra-tokenizers` and their options. Other modules do the work."""
 
 import json
-import logging
 import re
-import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,23 +13,22 @@ from typing import Annotated, Any
 import transformers
 import typer
 from rich.console import Console
-from rich.table import Table
 
 from extra_tokenizers import registry
-from extra_tokenizers.cli.correct import correct_all, draft_of, replace, report, show as show_text
+from extra_tokenizers.cli.checking import Mode, check_files
+from extra_tokenizers.cli.correct import correct_all, draft_of, show as show_text
 from extra_tokenizers.cli.documents import (
     STDIN,
     Document,
     check_encoding,
     check_is_not_output,
 )
-from extra_tokenizers.cli.search import find_files
-from extra_tokenizers.cli.terminal import literal
+from extra_tokenizers.cli.errors import cleaning_up, one_line_errors
+from extra_tokenizers.cli.token_table import print_table
 from extra_tokenizers.cli.word_file import read_words
 from extra_tokenizers.convert import folder as conversion
 from extra_tokenizers.export import folder as exporting
 from extra_tokenizers.spelling.corrector import DEFAULT_MODEL, SpellingCorrector
-from extra_tokenizers.spelling.draft import Draft
 from extra_tokenizers.spelling.terms import index_of
 from extra_tokenizers.spelling.weights import THRESHOLD
 from extra_tokenizers.version import __version__
@@ -131,9 +128,9 @@ def export(
 
 @contextmanager
 def _writing_folder(title: str, folder: Path) -> Iterator[Callable[[str], None]]:
-    """Gives the function that prints a step."""
+    """Show a status line while a folder is written, and give the function that prints a step."""
     console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
-    with _cleaning_up(), _one_line_errors(), console.status(title):
+    with cleaning_up(), one_line_errors(), console.status(title):
         yield console.print
     console.print(f"Wrote {folder}")
 
@@ -145,7 +142,7 @@ def show(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
 ) -> None:
     """Print a text's tokens and ids, with its pinyin or its normalized form."""
-    with _one_line_errors():
+    with one_line_errors():
         family, _ = registry.recognize(checkpoint)
         tokenizer = family.tokenizer.from_pretrained(checkpoint)
         encoded = tokenizer(text)
@@ -155,7 +152,7 @@ def show(
     if as_json:
         typer.echo(json.dumps(result, ensure_ascii=False).encode())
     else:
-        _print_table(result)
+        print_table(result)
 
 
 @app.command(short_help="Correct the spelling of Chinese text.")
@@ -172,7 +169,14 @@ def correct(
         typer.Option("--check", help="Only list the typos. Exit with 1 if any, and 2 on an error."),
     ] = False,
     in_place: Annotated[
-        bool, typer.Option("--in-place", help="List the typos, and correct the files themselves.")
+        bool,
+        typer.Option(
+            "--in-place",
+            help="Correct Markdown files, and .txt files that you name. On a terminal, ask first.",
+        ),
+    ] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", help="With --in-place: ask no questions.")
     ] = False,
     model: Annotated[
         str,
@@ -192,9 +196,12 @@ def correct(
     threshold: Annotated[
         float, typer.Option(min=0, max=1, help="The score that an edit must pass.")
     ] = THRESHOLD,
-    device: Annotated[str | None, typer.Option(help="Such as cuda.")] = None,
+    device: Annotated[
+        str | None, typer.Option(help="Such as cpu or cuda:1. The default is a GPU, if any.")
+    ] = None,
     dtype: Annotated[
-        _Dtype | None, typer.Option(help="The default is that of the model's weights.")
+        _Dtype | None,
+        typer.Option(help="The default is bfloat16 on a CPU that has it, or else the weights'."),
     ] = None,
     quantized: Annotated[
         bool | None, typer.Option(help="For an export: whether to run its int8 model, if any.")
@@ -209,7 +216,7 @@ def correct(
     _check_usage(paths, check, in_place, as_json)
     if not sys.stderr.isatty():
         transformers.logging.disable_progress_bar()
-    with _one_line_errors(2 if check or in_place else 1):
+    with one_line_errors(2 if check or in_place else 1):
         encoding = check_encoding(encoding)
         for path in paths:
             check_is_not_output(path)
@@ -227,71 +234,24 @@ def correct(
                 (result,) = correct_all(corrector, [(document, parse(document))])
                 show_text(result, as_json)
             return
-    raise typer.Exit(_check_files(corrector, parse, paths, words, encoding, in_place))
+    mode = _mode_of(in_place, yes)
+    raise typer.Exit(check_files(corrector, parse, paths, words, encoding, mode))
+
+
+def _mode_of(in_place: bool, yes: bool) -> Mode:
+    if not in_place:
+        return Mode.REPORT
+    has_terminal = sys.stdin is not None and sys.stdin.isatty()
+    return Mode.ASK if has_terminal and not yes else Mode.WRITE
 
 
 def _read_to_show(path: str, encoding: str) -> Iterator[Document]:
-    """A whole file, or each line as soon as it is typed."""
+    """Yield a whole file, or each line as soon as it is typed."""
     if path == STDIN and sys.stdin.isatty():
         for line in sys.stdin.buffer:
             yield Document.decode(STDIN, line, encoding)
     else:
         yield Document.read(path, encoding)
-
-
-def _check_files(
-    corrector: SpellingCorrector,
-    parse: Callable[[Document], Draft],
-    named: list[str],
-    words_file: Path | None,
-    encoding: str,
-    in_place: bool,
-) -> int:
-    """List the files' typos, and return the exit status. An error in one stops no other."""
-    failures: list[typer.Exit] = []
-    paths: list[str] = []
-    for path in named:
-        with _going_on(failures):
-            is_folder = path != STDIN and Path(path).is_dir()
-            paths += map(str, find_files(Path(path))) if is_folder else [path]
-    drafts: dict[Path, tuple[Document, Draft]] = {}
-    for path in paths:
-        with _going_on(failures):
-            # A file that is named twice, or through a link, must not count twice.
-            if Path(path).resolve() not in drafts and not _is_same_file(path, words_file):
-                check_is_not_output(path)
-                document = Document.read(path, encoding)
-                drafts[Path(path).resolve()] = document, parse(document)
-    with _one_line_errors(2):
-        results = correct_all(corrector, list(drafts.values()))
-
-    if in_place:  # Before any report, so that a closed pipe leaves no file uncorrected.
-        named_files = {Path(path).resolve() for path in named}
-        for index, (file, result) in enumerate(zip(drafts, results, strict=True)):
-            if not (result.document.is_markdown or file in named_files):
-                results[index] = result.as_not_named()
-            with _cleaning_up(), _going_on(failures):
-                replace(results[index])
-    for result in results:
-        report(result)
-    if failures:
-        return 2
-    has_typos = any(result.edits or result.left for result in results)
-    return int(has_typos and not in_place)
-
-
-def _is_same_file(path: str, other: Path | None) -> bool:
-    return other is not None and path != STDIN and other.samefile(path)
-
-
-@contextmanager
-def _going_on(failures: list[typer.Exit]) -> Iterator[None]:
-    """Print an error, note it, and go on after the block."""
-    try:
-        with _one_line_errors():
-            yield
-    except typer.Exit as failure:
-        failures.append(failure)
 
 
 def _check_usage(paths: list[str], check: bool, in_place: bool, as_json: bool) -> None:
@@ -304,44 +264,3 @@ def _check_usage(paths: list[str], check: bool, in_place: bool, as_json: bool) -
             raise typer.BadParameter("Several files, or a folder, need --check or --in-place.")
         if paths != [STDIN] and not Path(paths[0]).exists():
             raise typer.BadParameter(f"There is no file {paths[0]!r}.")
-
-
-def _print_table(result: dict[str, Any]) -> None:
-    columns = {"token": result["tokens"], "id": result["input_ids"]}
-    if "pinyin" in result:
-        columns["pinyin"] = [syllable or "" for syllable in result["pinyin"]]
-    table = Table()
-    for heading in columns:
-        table.add_column(heading, justify="right" if heading == "id" else "left", overflow="fold")
-    for row in zip(*columns.values(), strict=True):
-        table.add_row(*map(literal, row))
-    console = Console()
-    if "normalized" in result:
-        console.print(literal(f"normalized: {result['normalized']!r}"), soft_wrap=True)
-    console.print(table)
-
-
-@contextmanager
-def _cleaning_up() -> Iterator[None]:
-    """Being terminated removes unfinished files, as Ctrl-C does."""
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, previous)
-
-
-@contextmanager
-def _one_line_errors(status: int = 1) -> Iterator[None]:
-    hub_log = logging.getLogger("huggingface_hub")
-    level = hub_log.level
-    hub_log.setLevel(logging.ERROR)  # It would report each of its retries.
-    try:
-        yield
-    except BrokenPipeError:
-        raise  # As under `| head`, which ends the command quietly.
-    except (ImportError, OSError, TypeError, ValueError) as error:
-        typer.echo(f"Error: {' '.join(str(error).split())}", err=True)
-        raise typer.Exit(status) from None
-    finally:
-        hub_log.setLevel(level)

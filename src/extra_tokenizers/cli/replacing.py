@@ -9,7 +9,7 @@ from pathlib import Path
 
 def replace(path: Path, data: bytes, before: os.stat_result) -> None:
     """Write a new file beside it and rename that, unless it has changed since `before`."""
-    _check_may_replace(path, before)
+    check_may_replace(path, before)
     target = path.resolve()  # A symbolic link stays one.
     handle, name = tempfile.mkstemp(".tmp", ".extra-tokenizers-", target.parent)
     new = Path(name)
@@ -27,8 +27,8 @@ def replace(path: Path, data: bytes, before: os.stat_result) -> None:
         new.unlink(missing_ok=True)
 
 
-def _check_may_replace(path: Path, status: os.stat_result) -> None:
-    """Renaming needs no permission on the file itself, so it would get round a read-only one."""
+def check_may_replace(path: Path, status: os.stat_result) -> None:
+    """Refuse a file that must not be replaced. A rename would succeed even on a read-only one."""
     if not stat.S_ISREG(status.st_mode):
         cause = "it is not a regular file"
     elif not (status.st_mode & 0o222 and os.access(path, os.W_OK)):

@@ -9,35 +9,31 @@ come out as text are the prose:
     prose    0, 2 and 3
 
 Markdown has more dialects than any parser knows, and what this one does not know comes out as text.
-So prose is in doubt unless the parser has accounted for all of its block.
+So prose is in doubt unless the parser has accounted for all of its block. Even then it may be
+a tag, a slug or a diagram, so a file is rewritten only where the prose is part of a sentence.
 """
 
 import re
 from collections import UserDict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, NamedTuple
 
 from markdown_it.token import Token
 
 from extra_tokenizers.pinyin.han import HAN
-from extra_tokenizers.spelling import enclosed
+from extra_tokenizers.spelling import enclosed, protected
+from extra_tokenizers.spelling.blocks import MARKER, BlockText
 from extra_tokenizers.spelling.parsers import is_closed, parser_for
 
 _HAN_RUN = re.compile(f"[{HAN}]+")
-_MARKER = re.compile("字([0-9]+)字")
 _LINE_END = re.compile(r"\r\n?|\n")
 
 _SYNTAX = re.compile(r"""[`$<>{}\\=]|\][(:]|\(["']|~~~""")
 """Marks that prose hardly needs. Left over in a block's text, they are some dialect's syntax."""
-_SYNTAX_IN_MATH = re.compile(r"`|~~~|\]\(|</?[a-z]+>")
-"""These show that a stray dollar sign has paired up with one in code."""
-_LATEX_ESCAPES = (r"\(", r"\)", r"\[", r"\]")
 _JAVASCRIPT = re.compile(r"^(?:import|export)\s", re.MULTILINE)
 _FENCE_LINE = re.compile(r"^[ \t>]*+(?:`{3,}+[^`\n]*+$|~~~)", re.MULTILINE)
 _FENCE_IN_LINE = re.compile("```|~~~[A-Za-z]")
-_HTML_TAG = re.compile("<(/?)([A-Za-z]+)(?![A-Za-z0-9-])")
 _HIDDEN_HTML = re.compile(r"\s*<(?:!--|pre\b|script\b|style\b|textarea\b)", re.IGNORECASE)
 
 
@@ -47,6 +43,16 @@ class Hold(IntEnum):
     NONE = 0
     HEADING = 1
     DOUBT = 2
+    """The parser has not accounted for all the marks around it."""
+    FRAGMENT = 3
+    """No sentence's punctuation follows it in its paragraph, list item or cell."""
+    IDENTIFIER = 4
+    """It is in a `#tag`, an `@name` or a link's label."""
+
+    @property
+    def is_only_in_place(self) -> bool:
+        """Whether the typo is still corrected in a printed copy, which replaces nothing."""
+        return self in (Hold.FRAGMENT, Hold.IDENTIFIER)
 
 
 class ProseRun(NamedTuple):
@@ -58,11 +64,11 @@ class ProseRun(NamedTuple):
 
 
 def find_prose(text: str, is_markdown: bool) -> list[ProseRun]:
-    """The runs of Han characters that may be prose.
+    """Return the runs of Han characters that may be prose.
 
-    >>> text = "见`代码`和[链接](地址)\\n\\n设 x = 一"
-    >>> [(text[start:end], hold.name) for start, end, hold in find_prose(text, True)]
-    [('见', 'NONE'), ('和', 'NONE'), ('链接', 'NONE'), ('设', 'DOUBT'), ('一', 'DOUBT')]
+    >>> text = "见`代码`和[链接](地址)。完\\n\\n设 x = 一"
+    >>> {text[start:end]: hold.name for start, end, hold in find_prose(text, True)}
+    {'见': 'NONE', '和': 'NONE', '链接': 'NONE', '完': 'FRAGMENT', '设': 'DOUBT', '一': 'DOUBT'}
     """
     runs: list[re.Match[str]] = []
 
@@ -71,7 +77,7 @@ def find_prose(text: str, is_markdown: bool) -> list[ProseRun]:
         return f"字{len(runs) - 1}字"
 
     def unmark(marked: str) -> str:
-        return _MARKER.sub(lambda marker: runs[int(marker[1])][0], marked)
+        return MARKER.sub(lambda marker: runs[int(marker[1])][0], marked)
 
     marked = _HAN_RUN.sub(mark, text).removeprefix("\ufeff")
     if not runs:
@@ -81,12 +87,18 @@ def find_prose(text: str, is_markdown: bool) -> list[ProseRun]:
     is_code = _covered(len(text), enclosed.html_code(outside_code))
     other_spans = enclosed.other_languages(outside_code) if is_markdown else iter(())
     may_be_code = _covered(len(text), other_spans)
+    is_identifier = _covered(len(text), protected.identifiers(text) if is_markdown else iter(()))
 
     prose = []
     for number, hold in sorted(walk.holds.items()):
         start, end = runs[number].span()
-        if not is_code[start]:
-            prose.append(ProseRun(start, end, Hold.DOUBT if may_be_code[start] else hold))
+        if is_code[start]:
+            continue
+        if may_be_code[start]:
+            hold = Hold.DOUBT
+        elif is_identifier[start] and hold in (Hold.NONE, Hold.FRAGMENT):
+            hold = Hold.IDENTIFIER
+        prose.append(ProseRun(start, end, hold))
     return prose
 
 
@@ -125,57 +137,6 @@ class _References(UserDict[str, Any]):
 
     def __contains__(self, label: object) -> bool:
         return self._unmark(str(label)) in self.data
-
-
-@dataclass
-class _Inline:
-    """What the parser makes of a paragraph, a table's cell, a block of HTML or a line."""
-
-    prose: set[int] = field(default_factory=set)
-    """The numbers of the markers that come out as text."""
-    leftover: list[str] = field(default_factory=list)
-    """That text, and the escapes that are LaTeX's syntax too."""
-    has_false_math: bool = False
-    _open_code: list[str] = field(default_factory=list)
-
-    def read(self, tokens: Sequence[Token], hidden: frozenset[str] = frozenset()) -> None:
-        """`hidden` has the markers of the link label that these tokens are in."""
-        in_label = hidden
-        in_autolink = False
-        for token in tokens:
-            # In `[text]` and `[text][]`, the text is also the label that finds the definition.
-            label = frozenset(_MARKER.findall(token.meta.get("label", "")))
-            if token.type in ("link_open", "link_close"):
-                in_autolink = token.type == "link_open" and token.markup == "autolink"
-                in_label = hidden | label
-            elif token.type == "image":
-                self.read(token.children or [], in_label | label)
-            elif token.type == "html_inline":
-                self._read_tag(token.content)
-            elif in_autolink or self._open_code:
-                continue
-            elif token.type == "text":
-                self.prose.update(map(int, set(_MARKER.findall(token.content)) - in_label))
-                self.leftover.append(token.content)
-            elif token.type == "text_special" and token.markup.startswith(_LATEX_ESCAPES):
-                self.leftover.append(token.markup)
-            elif token.type == "text_special" and token.content.startswith("\\"):
-                self.leftover.append(token.content)  # A backslash that escapes nothing.
-            elif token.type.startswith("math") and _SYNTAX_IN_MATH.search(token.content):
-                self.has_false_math = True
-
-    def _read_tag(self, html: str) -> None:
-        tag = _HTML_TAG.match(html)
-        if tag is None or tag[2].lower() not in enclosed.CODE_ELEMENTS:
-            return
-        name = tag[2].lower()
-        if not tag[1]:
-            self._open_code.append(name)
-        elif name in self._open_code:
-            self._open_code.remove(name)
-
-    def has_left(self, marks: re.Pattern[str]) -> bool:
-        return any(map(marks.search, self.leftover))
 
 
 class _Walk:
@@ -222,23 +183,27 @@ class _Walk:
                 for number in inline.prose:
                     if is_doubtful or (row_prose is not None and number not in row_prose):
                         self.holds[number] = Hold.DOUBT
+                    elif in_heading:
+                        self.holds[number] = Hold.HEADING
+                    elif number in inline.in_sentences:
+                        self.holds[number] = Hold.NONE
                     else:
-                        self.holds[number] = Hold.HEADING if in_heading else Hold.NONE
+                        self.holds[number] = Hold.FRAGMENT
             else:
                 self._lost_track |= _ends_in_wrong_place(token)
 
-    def _parse_inline(self, source: str) -> _Inline:
-        inline = _Inline()
+    def _parse_inline(self, source: str) -> BlockText:
+        inline = BlockText()
         inline.read(self._parser.inline.parse(source, self._parser, self._environment, []))
         return inline
 
 
-def _has_unknown_syntax(block: Token, inline: _Inline) -> bool:
+def _has_unknown_syntax(block: Token, inline: BlockText) -> bool:
     is_javascript = _JAVASCRIPT.search(block.content) is not None
     return is_javascript or inline.has_false_math or inline.has_left(_SYNTAX)
 
 
-def _has_missed_fence(block: Token, inline: _Inline) -> bool:
+def _has_missed_fence(block: Token, inline: BlockText) -> bool:
     """Whether a block of text opens something that goes on after it: a fence, or JavaScript."""
     source = block.content
     if inline.has_left(_FENCE_IN_LINE):

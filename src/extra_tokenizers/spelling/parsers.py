@@ -13,6 +13,9 @@ from mdit_py_plugins.front_matter.index import front_matter_plugin
 # A row of tildes, or marks before Chinese, are decoration.
 _PLAIN_FENCE = re.compile(r"(`{3,}|~~~)[ \t]*(?:[A-Za-z{]|$)")
 _ADDRESS_DEFINITION = re.compile(r"\[[^\]]*\]:\s*(?:[<#/]|\.\.?/|[A-Za-z][A-Za-z0-9+-]*[:/.]\S)")
+# MkDocs' `!!! note "Title"`, or `???` for one that folds. The group is what follows the type.
+_ADMONITION = re.compile(r'(?:!!!|\?\?\?\+?) ?[\w-]++([\w -]*+(?:".*")?)[ \t]*+$')
+_ADMONITION_INDENT = 4
 
 
 @cache
@@ -26,11 +29,12 @@ def parser_for(is_markdown: bool) -> MarkdownIt:
     parser.disable("entity")  # One could spell a marker.
     # By default a link to `file:` or `javascript:` would be read as text.
     parser.validateLink = lambda url: True  # type: ignore[method-assign]
+    interrupts = ["paragraph", "reference", "blockquote", "list"]
     if is_markdown:
+        parser.block.ruler.before("table", "admonition", _admonition, {"alt": interrupts})
         return parser.use(front_matter_plugin).enable("table")
     # Chinese paragraphs are often indented, and one tag must not take the following lines along.
     parser.disable(["code", "html_block"])
-    interrupts = ["paragraph", "reference", "blockquote", "list"]
     parser.block.ruler.at("fence", _closed_fence, {"alt": interrupts})
     parser.block.ruler.at("reference", _definition_of_address)
     return parser
@@ -43,6 +47,33 @@ def is_closed(fence_token: Token) -> bool:
     content = fence_token.content
     content_lines = content.count("\n") + (content[-1:] not in ("", "\n"))
     return end_line - first_line == content_lines + 2
+
+
+def _admonition(state: StateBlock, line: int, end: int, interrupts: bool) -> bool:
+    """Parse the indented body of an admonition as Markdown, and not as code.
+
+    The rule of mdit-py-plugins ends the body at two empty lines, even inside a fence.
+    """
+    opening = _ADMONITION.match(_text_of(state, line))
+    if opening is None or state.is_code_block(line):
+        return False
+    if interrupts:
+        return True
+    indent = state.sCount[line] + _ADMONITION_INDENT
+    body_end = line + 1
+    while body_end < end and (state.isEmpty(body_end) or state.sCount[body_end] >= indent):
+        body_end += 1
+
+    state.push("admonition_open", "div", 1)
+    state.push("inline", "", 0).content = opening[1]
+    outer_limits = state.blkIndent, state.lineMax
+    state.blkIndent = indent
+    state.lineMax = body_end
+    state.md.block.tokenize(state, line + 1, body_end)
+    state.blkIndent, state.lineMax = outer_limits
+    state.line = body_end
+    state.push("admonition_close", "div", -1)
+    return True
 
 
 def _closed_fence(state: StateBlock, line: int, end: int, interrupts: bool) -> bool:

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 
-IGNORE_MARK = "extra-tokenizers: ignore"
 LINE = re.compile(r"[^\r\n]+")
+_IGNORE_MARK = "extra-tokenizers: ignore"
+_SWITCH = re.compile("extra-tokenizers: (off|on)(?![A-Za-z])")
 
 # A group is made atomic as `(?>…)`, since Python 3.11.2 matches a possessive group wrongly.
 _TEMPLATE = re.compile(
@@ -37,9 +38,13 @@ _WORD_WITH_SLASH = re.compile(
 _PATH_SLASH = re.compile(r"^/|/$|/[^/]*+/|[A-Za-z.~:]/|/[A-Za-z.]|\w\\\w|:\\")
 _EXTENSION = re.compile(r"(?<=[^.])\.(?:7z|[A-Za-z][A-Za-z0-9]*+)")
 
+# The `#` of C# starts no word. But with no spaces in Chinese, one after a Han character may.
+_TAG_OR_MENTION = re.compile(f"(?<![A-Za-z0-9])[#@＃＠]{_IN_PATH}++")
+_LINK_LABEL = re.compile(r"\]\[[^\[\]]*+(?=\])|\[[^\[\]]*+\]\[\]")
+
 
 def find(text: str, is_markdown: bool) -> Iterator[tuple[int, int]]:
-    """The spans of a document in which nothing may change, whatever Markdown makes of them.
+    """Yield the spans of a document in which nothing may change, whatever Markdown makes of them.
 
     >>> text = "见 [[页面]]，docs/说明.md和 https://a.cn/页，完"
     >>> sorted(text[start:end] for start, end in find(text, True))
@@ -51,10 +56,14 @@ def find(text: str, is_markdown: bool) -> Iterator[tuple[int, int]]:
     yield from map(re.Match.span, _TAG_WITH_ATTRIBUTE.finditer(text))
     if is_markdown:
         yield from map(re.Match.span, _TEMPLATE.finditer(text))
+    is_off = False
     for line in LINE.finditer(text):
         if not is_markdown:  # There, a mark ends with its line.
             yield from map(re.Match.span, _TEMPLATE.finditer(text, *line.span()))
-        if IGNORE_MARK in line[0]:
+        switches = _SWITCH.findall(line[0])
+        if switches:
+            is_off = switches[-1] == "off"
+        if is_off or switches or _IGNORE_MARK in line[0]:
             yield line.span()
             continue
         chars = list(line[0])
@@ -62,6 +71,17 @@ def find(text: str, is_markdown: bool) -> Iterator[tuple[int, int]]:
             for start, end in step("".join(chars)):
                 chars[start:end] = " " * (end - start)  # Hidden from the later steps.
                 yield line.start() + start, line.start() + end
+
+
+def identifiers(text: str) -> Iterator[tuple[int, int]]:
+    """Yield the spans of tags, mentions and link labels, which something else may refer to.
+
+    >>> text = "见 #标签，问@名字 或[文字][定义]。C#很好。"
+    >>> [text[start:end] for start, end in identifiers(text)]
+    ['#标签', '@名字', '][定义']
+    """
+    for pattern in (_TAG_OR_MENTION, _LINK_LABEL):
+        yield from map(re.Match.span, pattern.finditer(text))
 
 
 def _urls(line: str) -> Iterator[tuple[int, int]]:

@@ -2,10 +2,10 @@
 
 import os
 import subprocess
-from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
-from extra_tokenizers.cli.documents import MARKDOWN_SUFFIXES
+from extra_tokenizers.cli.documents import MARKDOWN_SUFFIXES, TEXT_SUFFIX
 
 _DEPENDENCY_FOLDERS = {
     "__pypackages__",
@@ -19,24 +19,42 @@ _DEPENDENCY_FOLDERS = {
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 
 
-def find_files(root: Path) -> Iterator[Path]:
-    """A folder's Markdown and `.txt` files, but for hidden and ignored ones, and dependencies.
+class Search(NamedTuple):
+    """The documents in a folder."""
+
+    files: list[Path]
+    git_error: str | None
+    """Why git could not say what it ignores. If it is set, `files` may hold ignored ones."""
+
+
+class _GitError(Exception):
+    """git is missing, or refuses a repository, as it does one that has another owner."""
+
+
+def find_files(root: Path) -> Search:
+    """Find a folder's Markdown and `.txt` files, but for hidden or ignored ones and dependencies.
 
     No link is followed. What one points to inside the folder is found in its own place.
     """
+    files = []
+    git_error = None
     ignored: set[Path] = set()
     for name, subfolders, filenames in os.walk(root, onerror=_raise):
         folder = Path(name)
         if folder == root or (folder / ".git").exists():
-            ignored |= _ignored_by_git(folder)
+            try:
+                ignored |= _ignored_by_git(folder)
+            except _GitError as error:
+                git_error = str(error)
         subfolders[:] = [
             path.name
             for path in _visible(folder, subfolders, ignored)
             if not _holds_dependencies(path)
         ]
         for path in _visible(folder, filenames, ignored):
-            if path.suffix.lower() in (*MARKDOWN_SUFFIXES, ".txt") and path.is_file():
-                yield path
+            if path.suffix.lower() in (*MARKDOWN_SUFFIXES, TEXT_SUFFIX) and path.is_file():
+                files.append(path)
+    return Search(files, git_error)
 
 
 def _visible(folder: Path, names: list[str], ignored: set[Path]) -> list[Path]:
@@ -50,7 +68,7 @@ def _holds_dependencies(folder: Path) -> bool:
 
 
 def _ignored_by_git(folder: Path) -> set[Path]:
-    """The files and folders in it that git ignores. Outside a repository there are none."""
+    """Return what git ignores in a folder. Outside a repository that is nothing."""
     absolute = folder.resolve()
     if not any((parent / ".git").exists() for parent in (absolute, *absolute.parents)):
         return set()
@@ -72,12 +90,10 @@ def _git(folder: Path, *arguments: str, may_find_nothing: bool = False) -> bytes
     try:
         result = subprocess.run(command, cwd=folder, env=environment, capture_output=True)
     except OSError as error:
-        cause = str(error)
-    else:
-        if result.returncode == 0 or (may_find_nothing and result.returncode == 1):
-            return result.stdout
-        cause = result.stderr.decode(errors="replace")
-    raise OSError(f"git cannot say what it ignores in {folder}, so name the files. {cause}")
+        raise _GitError(f"git could not be started: {error.strerror}.") from error
+    if result.returncode == 0 or (may_find_nothing and result.returncode == 1):
+        return result.stdout
+    raise _GitError(" ".join(result.stderr.decode(errors="replace").split()) or "git failed.")
 
 
 def _raise(error: OSError) -> None:
