@@ -12,6 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from transformers import PreTrainedTokenizerBase
 
 from extra_tokenizers.encoding.rows import NONE, OFFSETS, Rows
+from extra_tokenizers.runtime.private_backend import with_private_backend
 from extra_tokenizers.spans import annotations, gold_answers
 from extra_tokenizers.spans.locating import Locator
 from extra_tokenizers.spans.logits import POSITIONS, Logits, StoredWindows, Window, softmax
@@ -141,7 +142,8 @@ def encode_batch(
 
 def _ends_with_cls(tokenizer: PreTrainedTokenizerBase) -> bool:
     """XLNet's rows do. As in transformers' `run_qa`, its context then goes before the question."""
-    ids = tokenizer.encode("a", verbose=False)
+    with with_private_backend(tokenizer) as private:
+        ids = private.encode("a", verbose=False)
     return bool(ids) and ids[0] != ids[-1] == tokenizer.cls_token_id
 
 

@@ -9,6 +9,7 @@ from extra_tokenizers.base import ExtraTokenizer
 from extra_tokenizers.encoding import outputs
 from extra_tokenizers.encoding.rows import WORD_AND_SEQUENCE_IDS, Rows
 from extra_tokenizers.encoding.stock import word_and_sequence_ids
+from extra_tokenizers.runtime.private_backend import with_private_backend
 from extra_tokenizers.utils.aliases import NamedColumn
 
 
@@ -19,16 +20,26 @@ def encode_whole(
     options: dict[str, Any],
     first_row: int,
 ) -> Rows:
-    """Named columns of texts as flat rows, untruncated, with offsets into the texts as given."""
+    """Encode named columns of texts without truncation, with offsets into the texts as given."""
     needed = ("offsets_mapping", "special_tokens_mask", "sequence_ids")
-    options = options | {f"return_{name}": True for name in needed} | {"verbose": False}
-    if isinstance(tokenizer, ExtraTokenizer):
-        rows = tokenizer._encode_rows(columns, options, first_row)
-    else:
-        rows = _by_stock(tokenizer, columns, options)
+    options = options | {f"return_{name}": True for name in needed}
+    rows = encode_rows(tokenizer, columns, options, first_row)
     if not options["is_split_into_words"]:
         _check_nothing_is_skipped(tokenizer.backend_tokenizer, *columns[side], first_row)
     return rows
+
+
+def encode_rows(
+    tokenizer: PreTrainedTokenizerBase,
+    columns: list[NamedColumn],
+    options: dict[str, Any],
+    first_row: int,
+) -> Rows:
+    """Encode one named column of texts, or two that make pairs, as flat rows."""
+    options = options | {"verbose": False}
+    if isinstance(tokenizer, ExtraTokenizer):
+        return tokenizer._encode_rows(columns, options, first_row)
+    return _by_stock(tokenizer, columns, options)
 
 
 def _by_stock(
@@ -38,7 +49,8 @@ def _by_stock(
     count = len(columns[0][1])
     blank = [""] if options["is_split_into_words"] else ""
     # The stock tokenizer fails on an empty batch. A blank row has the same columns.
-    encoded = tokenizer(*(texts or [blank] for _, texts in columns), **options)
+    with with_private_backend(tokenizer) as private:
+        encoded = private(*(texts or [blank] for _, texts in columns), **options)
     lists = encoded.data | word_and_sequence_ids(encoded, wanted)
     return outputs.from_lists({name: rows[:count] for name, rows in lists.items()}, outputs.COMPACT)
 
@@ -46,7 +58,7 @@ def _by_stock(
 def _check_nothing_is_skipped(
     backend: Tokenizer, name: str, texts: list[str], first_row: int
 ) -> None:
-    """BPE without an unknown token skips a character that it lacks, and shifts later offsets."""
+    """Refuse a character that a BPE without an unknown token skips, since later offsets shift."""
     model = backend.model
     normalizer = backend.normalizer
     splitter = backend.pre_tokenizer
