@@ -9,6 +9,27 @@ from transformers import PreTrainedTokenizerBase
 
 from extra_tokenizers.utils.ragged import Array
 
+IGNORE_PADDING = frozenset(
+    {
+        "albert",
+        "bert",
+        "camembert",
+        "chinesebert",
+        "deberta",
+        "deberta-v2",
+        "distilbert",
+        "electra",
+        "ernie",
+        "modernbert",
+        "mpnet",
+        "roberta",
+        "roformer",
+        "xlm-roberta",
+    }
+)
+"""The model types that are tested with padding. Others may heed it: FNet has no attention mask,
+ConvBERT's convolutions reach into the padding, and XLNet classifies a row by its last position."""
+
 
 class Runtime(ABC):
     """A model that takes NumPy arrays."""
@@ -46,6 +67,10 @@ class Runtime(ABC):
     def is_causal(self) -> bool:
         """Whether a token is predicted without the text after it."""
         return bool(getattr(self.config, "is_decoder", False))
+
+    def ignores_padding(self) -> bool:
+        """Tell whether padding on the right is known to leave a text's outputs as they are."""
+        return getattr(self.config, "model_type", None) in IGNORE_PADDING
 
     def has_crf(self) -> bool:
         return False

@@ -1,9 +1,9 @@
-"""What `predict_entities` and `predict_answers` take as `data`: one row, or many."""
+"""What the `predict_` functions take as `data`: one row, or many."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from itertools import chain, islice
+from typing import Any, NamedTuple, TypeAlias
 
 from extra_tokenizers import compat
 from extra_tokenizers.pinyin.han import count_han
@@ -12,40 +12,90 @@ from extra_tokenizers.utils import raw_rows
 from extra_tokenizers.utils.containers import as_columns, as_list
 
 _CHINESE_CLAUSE = re.compile(r"\w[，。！？；]|[，。！？；]\w")
+_ROWS_THAT_SHOW_THE_FORM = 32
+
+Columns: TypeAlias = dict[str, list[Any]]
+"""Some rows, by column."""
 
 
-def as_rows(data: Any, columns: list[str]) -> tuple[Iterable[Any], bool]:
-    """The rows, and whether the caller gave just one. Spans lie in the last of the `columns`."""
+class GivenRows(NamedTuple):
+    """The caller's data as rows. A row is a dict, or just its text."""
+
+    rows: Iterable[object]
+    is_single: bool = False
+    """Whether the caller gave one row alone, and so expects one result."""
+
+    @property
+    def total(self) -> int | None:
+        """The number of rows, unless they are a stream."""
+        return len(self.rows) if isinstance(self.rows, Sized) else None
+
+
+def as_rows(data: Any, columns: list[str], optional: Sequence[str] = ()) -> GivenRows:
+    """Read `data` as rows that have these columns. The last of the `columns` holds the text."""
     table = as_columns(data)
     if compat.is_map_batch(data) or table is not data:
-        raw_rows.check_columns(columns, list(table))
-        by_row = zip(*(table[name] for name in columns), strict=True)
-        return [dict(zip(columns, values, strict=True)) for values in by_row], False
+        names = _columns_to_read(list(table), columns, optional)
+        by_row = zip(*(table[name] for name in names), strict=True)
+        return GivenRows([dict(zip(names, values, strict=True)) for values in by_row])
     if isinstance(data, Mapping):
         _check_is_one_row(data, columns)
     if isinstance(data, str | Mapping):
-        return [data], True
+        return GivenRows([data], is_single=True)
     if getattr(data, "column_names", None):
-        raw_rows.check_columns(columns, data.column_names)
-        return data.select_columns(list(dict.fromkeys(columns))).with_format(None), False
+        names = _columns_to_read(data.column_names, columns, optional)
+        return GivenRows(data.select_columns(names).with_format(None))
     if hasattr(data, "columns") or not isinstance(data, Iterable):
         raise TypeError(f"Expected one row, a list or a dataset, but got {type(data).__name__}.")
-    return data, False
+    return GivenRows(data)
 
 
-def in_batches(rows: Iterable[Any], columns: list[str], size: int) -> Iterator[dict[str, Any]]:
-    """The needed columns, so many rows at a time."""
+def with_pairs_as_rows(rows: Iterable[object], text: str, text_pair: str) -> Iterator[object]:
+    """Turn each tuple of two texts into a row. Refuse lists of two, which could also be words.
+
+    >>> list(with_pairs_as_rows([("a", "b"), "c"], "first", "second"))
+    [{'first': 'a', 'second': 'b'}, 'c']
+    """
+    remaining = iter(rows)
+    first_rows = list(islice(remaining, _ROWS_THAT_SHOW_THE_FORM))
+    if first_rows and all(map(_is_list_of_two, first_rows)):
+        raise ValueError(
+            "Each row is a list of two, which may be a pair of texts or a text of two words. Give "
+            f"a pair as a tuple, and words as a row: {{{text!r}: words}}."
+        )
+    for row in chain(first_rows, remaining):
+        if isinstance(row, tuple) and len(row) == 2:
+            yield {text: row[0], text_pair: row[1]}
+        else:
+            yield row
+
+
+def in_chunks(
+    rows: Iterable[object], size: int, columns: list[str], optional: Sequence[str] = ()
+) -> Iterator[Columns]:
+    """Yield these columns for `size` rows at a time. A row that lacks an optional one has None."""
     remaining = iter(rows)
     first_row = 0
-    while batch := list(islice(remaining, size)):
+    chunk: list[Any]
+    while chunk := list(islice(remaining, size)):
         if len(columns) == 1:  # Then a row may be just its text.
-            batch = [row if isinstance(row, Mapping) else {columns[0]: row} for row in batch]
-        yield {name: raw_rows.column_of(batch, name, first_row) for name in columns}
-        first_row += len(batch)
+            chunk = [row if isinstance(row, Mapping) else {columns[0]: row} for row in chunk]
+        required = {name: raw_rows.column_of(chunk, name, first_row) for name in columns}
+        yield required | {name: [row.get(name) for row in chunk] for name in optional}
+        first_row += len(chunk)
+
+
+def _columns_to_read(present: list[str], columns: list[str], optional: Sequence[str]) -> list[str]:
+    raw_rows.check_columns(columns, present)
+    return [name for name in present if name in columns or name in optional]
+
+
+def _is_list_of_two(row: object) -> bool:
+    return not isinstance(row, tuple) and len(as_list(row) or ()) == 2
 
 
 def _check_is_one_row(data: Mapping[str, Any], columns: list[str]) -> None:
-    """A dict of columns, such as `dataset[:2]`, has the form of one row with a list of words."""
+    """Refuse a dict of columns, such as `dataset[:2]`. It looks like a row with a list of words."""
     name = columns[-1]
     items = as_list(data.get(name))
     if not items or any(as_list(value) is None for value in data.values()):
@@ -59,7 +109,9 @@ def _check_is_one_row(data: Mapping[str, Any], columns: list[str]) -> None:
 
 
 def _is_more_than_a_word(item: object) -> bool:
-    """Few words have a space or a comma inside, four Han characters, or many of another script.
+    """Guess whether an item is a text of its own.
+
+    Few words have a space or a comma inside, four Han characters, or many of another script.
 
     >>> [_is_more_than_a_word(item) for item in ("北京", "U.S.", "。", "我在北京", "I do", "好。")]
     [False, False, False, True, True, True]
