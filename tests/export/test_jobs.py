@@ -4,10 +4,13 @@ import pickle
 
 import numpy as np
 import pytest
-from transformers import AutoTokenizer
+from datasets import Dataset
+from transformers import AutoTokenizer, pipeline
 
 from extra_tokenizers import ExportedModel, SpellingCorrector, predict_answers, predict_entities
 from extra_tokenizers.runtime.loading import runtime_of
+from extra_tokenizers.runtime.sessions import import_onnxruntime
+from extra_tokenizers.spans.predict import predict_labels
 from tests.support.command import run
 from tests.support.process import WITHOUT_TORCH, python
 from tests.support.samples import SENTENCES
@@ -34,9 +37,94 @@ def test_spans_equal_torchs(export_of, head, predict):
     assert found == with_rounded_scores(predict(rows, model, tokenizer))
 
 
-def test_the_int8_model_is_the_default(export_of):
-    folder = export_of("ChineseBertForTokenClassification")[2]
-    assert ExportedModel.from_pretrained(folder).path.name == "model_quantized.onnx"
+def test_labels_equal_the_pipelines(export_of):
+    model, tokenizer, folder = export_of("ChineseBertForSequenceClassification")
+    rows = [{"text": text} for text in SENTENCES] + [{"text": "猫", "text_pair": "银行行长"}]
+    expected = pipeline("text-classification", model, tokenizer=tokenizer)(rows, top_k=None)
+    exported = ExportedModel.from_pretrained(folder, quantized=False)
+    found = predict_labels(rows, exported, AutoTokenizer.from_pretrained(folder), top_k=None)
+    assert found == with_rounded_scores(expected)
+
+
+@pytest.fixture
+def tagger_export(export_of):
+    return export_of("ChineseBertForTokenClassification")[2]
+
+
+@pytest.mark.filterwarnings("ignore:Specified provider")
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, "model_quantized.onnx"),
+        ({"providers": ["CPUExecutionProvider"]}, "model_quantized.onnx"),
+        ({"providers": [("CPUExecutionProvider", {})]}, "model_quantized.onnx"),
+        ({"providers": ["CUDAExecutionProvider", "CPUExecutionProvider"]}, "model.onnx"),
+        ({"providers": ["CUDAExecutionProvider"], "quantized": True}, "model_quantized.onnx"),
+    ],
+)
+def test_int8_is_the_default_only_on_the_cpu(tagger_export, options, expected):
+    assert ExportedModel.from_pretrained(tagger_export, **options).path.name == expected
+
+
+def threads_of(model):
+    return model._session.get_session_options().intra_op_num_threads
+
+
+def test_the_default_threads_are_those_of_the_process_that_unpickles(tagger_export, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    pickled = pickle.dumps(ExportedModel.from_pretrained(tagger_export))
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert threads_of(pickle.loads(pickled)) == 1
+
+
+def test_threads_survive_a_pickle(tagger_export):
+    model = ExportedModel.from_pretrained(tagger_export, threads=3)
+    assert threads_of(pickle.loads(pickle.dumps(model))) == 3
+
+
+@pytest.mark.slow
+def test_a_model_with_threads_runs_in_the_workers_of_map(tagger_export):
+    model = ExportedModel.from_pretrained(tagger_export, quantized=False, threads=1)
+    tokenizer = AutoTokenizer.from_pretrained(tagger_export)
+
+    def count(row):
+        return {"count": len(predict_entities(row["text"], model, tokenizer))}
+
+    dataset = Dataset.from_dict({"text": SENTENCES})
+    assert dataset.map(count, num_proc=2).to_dict() == dataset.map(count).to_dict()
+
+
+def test_threads_must_be_positive(tagger_export):
+    with pytest.raises(ValueError, match="threads must be a positive integer"):
+        ExportedModel.from_pretrained(tagger_export, threads=0)
+
+
+@pytest.fixture
+def session_options(tagger_export):
+    options = import_onnxruntime("Testing", "onnx").SessionOptions()
+    options.intra_op_num_threads = 3
+    return options
+
+
+def test_the_users_session_options_are_kept(tagger_export, session_options):
+    model = ExportedModel.from_pretrained(tagger_export, sess_options=session_options)
+    assert threads_of(model) == 3
+
+
+def test_threads_beside_session_options_are_refused(tagger_export, session_options):
+    with pytest.raises(TypeError, match="intra_op_num_threads"):
+        ExportedModel.from_pretrained(tagger_export, threads=1, sess_options=session_options)
+
+
+def test_pickling_session_options_points_to_threads(tagger_export, session_options):
+    model = ExportedModel.from_pretrained(tagger_export, sess_options=session_options)
+    with pytest.raises(TypeError, match="pass threads="):
+        pickle.dumps(model)
+
+
+def test_pinyin_ids_point_to_the_exports_tokenizer(tagger_export, bert):
+    with pytest.raises(TypeError, match=r"got pinyin_ids.*the export's own tokenizer"):
+        ExportedModel.from_pretrained(tagger_export)(**bert(["银行"], return_tensors="np"))
 
 
 def test_readings_of_ones_own_are_refused(export_of):

@@ -2,61 +2,75 @@
 
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 from transformers import BertConfig
 
-from extra_tokenizers.checkpoint.files import check_not_pointer
 from extra_tokenizers.checkpoint.source import Checkpoint
 from extra_tokenizers.runtime.interface import Runtime
-from extra_tokenizers.runtime.sessions import import_onnxruntime
+from extra_tokenizers.runtime.sessions import SessionSettings, runs_on_cpu, start_session
 from extra_tokenizers.utils.aliases import FilePath
 from extra_tokenizers.utils.ragged import Array
 
 FLOAT_FILE = "onnx/model.onnx"
 INT8_FILE = "onnx/model_quantized.onnx"
 INPUTS = ("input_ids", "attention_mask", "token_type_ids")
-SESSION_OPTIONS = ("providers", "provider_options", "sess_options")
+SESSION_OPTIONS = tuple(SessionSettings.__annotations__)
 FORMAT_KEY = "extra_tokenizers_export"
 """The key of `config.json` that marks an export, and holds its format's version."""
 FORMAT_VERSION = 1
 WANTED = 2
-"""If its `attention_mask` has this value, an exported masked LM gives only those tokens' logits."""
+"""If some tokens have this value in `attention_mask`, a masked LM gives only their logits."""
+
+
+class _Pickled(TypedDict):
+    """What a pickle of an `ExportedModel` holds. The weights stay in their file."""
+
+    path: Path
+    config: BertConfig
+    options: SessionSettings
+    modified: int
+    """When the file was written, so that `datasets` tells a new export from the one it replaced."""
 
 
 class ExportedModel:
-    """A model from `extra-tokenizers export`. It needs the `onnx` extra, and no torch.
+    """Runs a model from `extra-tokenizers export`. It needs the `onnx` extra, but not torch.
 
         model = ExportedModel.from_pretrained("my-export")
         predict_entities("张三在重庆", model, AutoTokenizer.from_pretrained("my-export"))
 
-    `predict_entities`, `predict_answers` and `SpellingCorrector` take it. It has a `config`.
+    The `predict_` functions and `SpellingCorrector` take it in place of a torch model.
     """
 
-    def __init__(self, path: Path, config: BertConfig, **session_options: Any) -> None:
-        runtime = import_onnxruntime("An exported model", extra="onnx")
-        check_not_pointer(path)
+    def __init__(
+        self, path: Path, config: BertConfig, **session_options: Unpack[SessionSettings]
+    ) -> None:
         self.path = path
         self.config = config
         self._session_options = session_options
-        try:
-            self._session = runtime.InferenceSession(str(path), **session_options)
-        except Exception as error:  # ONNX Runtime's errors share no other base.
-            raise ValueError(f"ONNX Runtime cannot load {path}: {error}") from error
+        self._session = start_session(path, session_options)
         self._output_names = [output.name for output in self._session.get_outputs()]
 
     @classmethod
     def from_pretrained(
-        cls, name: FilePath, *, quantized: bool | None = None, **options: Any
+        cls,
+        name: FilePath,
+        *,
+        quantized: bool | None = None,
+        threads: int | None = None,
+        **options: Any,
     ) -> Self:
-        """Load a folder or a Hub repository.
+        """Load an export from a folder or a Hub repository.
 
         Args:
-            quantized: Whether to run the int8 model. The default is that one, if there is one.
-            **options: Those for the Hub, such as `revision`, and `InferenceSession`'s, such as
-                `providers` and `sess_options`.
+            quantized: Whether to run the int8 model. By default it runs if the export has one,
+                unless the first of the `providers` is not the CPU's.
+            threads: How many threads a call uses. The default follows `OMP_NUM_THREADS` and the
+                CPU affinity.
+            **options: The Hub's options, such as `revision`, and `InferenceSession`'s, such as
+                `providers`. With `sess_options`, the model cannot be pickled.
         """
         checkpoint = Checkpoint.pop_from_options(name, options)
         unknown = options.keys() - SESSION_OPTIONS
@@ -67,21 +81,30 @@ class ExportedModel:
             raise ValueError(f"{name} is not an export. Write one with `extra-tokenizers export`.")
         if settings[FORMAT_KEY] != FORMAT_VERSION:
             raise ValueError(f"{name} was exported by a later release. Upgrade extra-tokenizers.")
-        path = None if quantized is False else checkpoint.find(INT8_FILE)
+        # Other providers lack the int8 model's operators, and would hand them back to the CPU.
+        wants_int8 = runs_on_cpu(options.get("providers")) if quantized is None else quantized
+        path = checkpoint.find(INT8_FILE) if wants_int8 else None
         if quantized and path is None:
             raise OSError(f"{name} has no {INT8_FILE}. Export it with --int8.")
         path = path or checkpoint.find(FLOAT_FILE)
         if path is None:
             raise OSError(f"{name} lacks {FLOAT_FILE}.")
-        return cls(path.absolute(), BertConfig.from_dict(settings), **options)
+        return cls(path.absolute(), BertConfig.from_dict(settings), threads=threads, **options)
 
     def __call__(
         self,
         input_ids: ArrayLike,
         attention_mask: ArrayLike | None = None,
         token_type_ids: ArrayLike | None = None,
+        **other_inputs: object,
     ) -> dict[str, Array]:
-        """The outputs for a padded batch, as NumPy arrays under transformers' names."""
+        """Run a padded batch, and return the outputs as NumPy arrays under transformers' names."""
+        if other_inputs:
+            raise TypeError(
+                f"An exported model takes only {', '.join(INPUTS)}, but got {min(other_inputs)}. "
+                "Encode with the export's own tokenizer, which AutoTokenizer.from_pretrained loads "
+                "from the same folder. A ChineseBERT export reads the pinyin from the ids."
+            )
         ids = np.asarray(input_ids, np.int64)
         mask = np.ones_like(ids) if attention_mask is None else attention_mask
         types = np.zeros_like(ids) if token_type_ids is None else token_type_ids
@@ -92,16 +115,24 @@ class ExportedModel:
         outputs = self._session.run(None, dict(zip(INPUTS, arrays, strict=True)))
         return dict(zip(self._output_names, outputs, strict=True))
 
-    def __getstate__(self) -> dict[str, Any]:
-        # `datasets` hashes this, so a new export in the same place must differ from the old one.
-        state = {"path": self.path, "config": self.config, "options": self._session_options}
-        return state | {"modified": self.path.stat().st_mtime_ns}
+    def __getstate__(self) -> _Pickled:
+        if self._session_options.get("sess_options") is not None:
+            raise TypeError(
+                "A model that was loaded with sess_options cannot be pickled. To limit its "
+                "threads, pass threads= instead."
+            )
+        modified = self.path.stat().st_mtime_ns
+        return _Pickled(
+            path=self.path, config=self.config, options=self._session_options, modified=modified
+        )
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: _Pickled) -> None:
         ExportedModel.__init__(self, state["path"], state["config"], **state["options"])
 
 
 class OnnxRuntime(Runtime):
+    """An `ExportedModel` as a `Runtime`."""
+
     def __init__(self, model: ExportedModel) -> None:
         self._model = model
         self.config = model.config
