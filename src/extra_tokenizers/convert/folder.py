@@ -1,14 +1,14 @@
 """Turning a published checkpoint into a folder that the plain Auto classes load."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from extra_tokenizers import registry
 from extra_tokenizers.checkpoint.files import write_json
-from extra_tokenizers.checkpoint.saving import install, os_errors, scratch_folder
+from extra_tokenizers.checkpoint.saving import os_errors
 from extra_tokenizers.convert import chinesebert, dallebart
+from extra_tokenizers.convert.destination import appearing_whole, check_destination
 from extra_tokenizers.convert.job import Job
 
 _CONVERTERS = {"chinesebert": chinesebert, "dallebart": dallebart}
@@ -45,29 +45,3 @@ def convert(
         tokenizer.save_pretrained(folder)
         if config:
             write_json(folder / "config.json", config, indent=2)
-
-
-def check_destination(source: str, dest: Path) -> None:
-    """Refuse a folder that has something in it, or that lies in the source."""
-    if dest.exists() and (not dest.is_dir() or any(dest.iterdir())):
-        raise ValueError(f"{dest} exists and is not an empty folder. Choose another destination.")
-    if Path(source).is_dir() and dest.is_relative_to(Path(source).resolve()):
-        raise ValueError(f"{dest} is inside the source, which is never changed. Choose another.")
-
-
-@contextmanager
-def appearing_whole(dest: Path) -> Iterator[Path]:
-    """A hidden folder, whose content appears in `dest` once the block has ended well.
-
-    A `dest` that exists is kept, with its mode and owner: it may be a mount, or a shell's folder.
-    """
-    is_new = not dest.exists()
-    dest.parent.mkdir(parents=True, exist_ok=True)
-    with scratch_folder(dest.parent if is_new else dest, f".{dest.name}-") as scratch:
-        folder = scratch / "converted"
-        folder.mkdir()
-        yield folder
-        if is_new:
-            folder.rename(dest)
-        else:
-            install(folder, dest, "", ())
