@@ -1,33 +1,32 @@
 """Converting ChineseBERT's weights, or plain BERT's, and the configuration that goes with them."""
 
-import re
 from pathlib import Path
-from typing import Any
 
 from transformers import is_torch_available
 
 from extra_tokenizers.checkpoint import saving
 from extra_tokenizers.checkpoint.contents import SETTINGS
 from extra_tokenizers.checkpoint.record import RECORD
-from extra_tokenizers.chinesebert.config import MODELS, ChineseBertConfig
+from extra_tokenizers.chinesebert.config import ChineseBertConfig
 from extra_tokenizers.chinesebert.model import weights as names
+from extra_tokenizers.chinesebert.tasks import (
+    MASKED_LM,
+    TAGGER,
+    Task,
+    parse_architecture,
+    task_named,
+)
 from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
-from extra_tokenizers.convert import tensors
-from extra_tokenizers.convert.job import Job
+from extra_tokenizers.convert.job import Job, Settings
+from extra_tokenizers.convert.weight_files import Weights, find_weights, read_weights, write_weights
 from extra_tokenizers.utils.optional import require
 
-TASKS = {
-    "text-classification": "ChineseBertForSequenceClassification",
-    "token-classification": "ChineseBertForTokenClassification",
-    "question-answering": "ChineseBertForQuestionAnswering",
-    "fill-mask": "ChineseBertForMaskedLM",
-}
 _MLM_HEAD = "cls.predictions.transform"
 _OLD_NAMES = {"LayerNorm.gamma": "LayerNorm.weight", "LayerNorm.beta": "LayerNorm.bias"}
 
 
 def load_tokenizer(job: Job) -> ChineseBertTokenizer:
-    """The source's tokenizer. One for `--from-bert` lower-cases if its vocabulary needs that.
+    """Load the source's tokenizer. For `--from-bert`, lower-case if the vocabulary needs that.
 
     `bert-base-chinese` says not to, though it has no capitals, and so makes `[UNK]` of "NBA".
     """
@@ -47,22 +46,21 @@ def _is_word_with_capitals(token: str) -> bool:
     return not is_marker and token != token.lower()
 
 
-def convert(job: Job, tokenizer: ChineseBertTokenizer, folder: Path) -> dict[str, Any]:
+def convert(job: Job, tokenizer: ChineseBertTokenizer, folder: Path) -> Settings:
     """Write the weights into `folder`, and return the content of its `config.json`."""
-    if job.task not in (None, *TASKS):
-        raise ValueError(f"--task must be one of {', '.join(TASKS)}, not {job.task!r}.")
+    asked_task = None if job.task is None else task_named(job.task)
     if job.fonts and not job.from_bert:
         raise ValueError("--font goes with --from-bert: a trained ChineseBERT has its own glyphs.")
     job.report("Fetching the weights")
     config = job.checkpoint.json("config.json")
     if config and tokenizer.mask_token_id != ChineseBertConfig().mask_token_id:
         config["mask_token_id"] = tokenizer.mask_token_id
-    paths = [job.weights] if job.weights else tensors.find_weights(job.checkpoint)
+    paths = [job.weights] if job.weights else find_weights(job.checkpoint)
     if not paths:
         if job.from_bert or job.task or job.labels:
             raise ValueError(f"{job.checkpoint.name} has no weights, and these options need some.")
         job.report("The source has no weights: converting its tokenizer and configuration only")
-        return config and _our_config(config, _architecture(config, job, {}))
+        return config and _our_config(config, _saved_task(config, {}))
     if not config:
         raise OSError(f"{job.checkpoint.name} has no config.json, and the weights need one.")
 
@@ -71,9 +69,9 @@ def convert(job: Job, tokenizer: ChineseBertTokenizer, folder: Path) -> dict[str
         f"Writing the weights from {', '.join(p.name for p in paths)} ({size / 1e6:,.0f} MB)"
     )
     weights = _with_our_names(
-        {name: weight for path in paths for name, weight in tensors.read_weights(path).items()}
+        {name: weight for path in paths for name, weight in read_weights(path).items()}
     )
-    config = _our_config(config, _architecture(config, job, weights))
+    config = _our_config(config, asked_task or _saved_task(config, weights))
     config |= _head_settings(config, job, weights)
     if job.from_bert:
         weights |= _new_fusion(weights, config, job, tokenizer)
@@ -84,11 +82,11 @@ def convert(job: Job, tokenizer: ChineseBertTokenizer, folder: Path) -> dict[str
         )
     if is_torch_available():
         _check_fit(weights, config, job, paths[0])
-    tensors.write_weights(weights, folder / "model.safetensors")
+    write_weights(weights, folder / "model.safetensors")
     return config
 
 
-def _with_our_names(weights: dict[str, Any]) -> dict[str, Any]:
+def _with_our_names(weights: Weights) -> Weights:
     usual_names = names.without_prefix(weights)
     renamed = {}
     for name, weight in weights.items():
@@ -99,24 +97,22 @@ def _with_our_names(weights: dict[str, Any]) -> dict[str, Any]:
     return renamed
 
 
-def _architecture(config: dict[str, Any], job: Job, weights: dict[str, Any]) -> str:
-    if job.task:
-        return TASKS[job.task]
+def _saved_task(config: Settings, weights: Weights) -> Task:
+    """Return the task that the checkpoint was saved for. The published ones are masked LMs."""
     if names.TWO_LAYER_HEAD in weights:
-        return TASKS["token-classification"]
-    given = config.get("architectures") or []
-    renamed = (re.sub("^(Glyce)?Bert", "ChineseBert", name) for name in given)
-    return next((name for name in renamed if name in MODELS), TASKS["fill-mask"])
+        return TAGGER
+    tasks = (parse_architecture(name).task for name in config.get("architectures") or [])
+    return next(filter(None, tasks), MASKED_LM)
 
 
-def _our_config(config: dict[str, Any], architecture: str) -> dict[str, Any]:
+def _our_config(config: Settings, task: Task) -> Settings:
     kept = {key: config[key] for key in config if key not in ("tokenizer_class", "_name_or_path")}
     settings_for_auto = saving.hub_settings(ChineseBertConfig.model_type, "config.json")
-    return kept | {"architectures": [architecture]} | settings_for_auto
+    return kept | {"architectures": [task.model_name]} | settings_for_auto
 
 
-def _head_settings(config: dict[str, Any], job: Job, weights: dict[str, Any]) -> dict[str, Any]:
-    """The kind of head and its labels, by the weights."""
+def _head_settings(config: Settings, job: Job, weights: Weights) -> Settings:
+    """Work out the kind of head and its labels from the weights."""
     head = weights.get(names.TWO_LAYER_HEAD, weights.get("classifier.weight"))
     if head is None or not config["architectures"][0].endswith("Classification"):
         if job.labels:
@@ -126,7 +122,7 @@ def _head_settings(config: dict[str, Any], job: Job, weights: dict[str, Any]) ->
     labels = list(job.labels)
     if labels and not len(labels) == len(set(labels)) == count:
         raise ValueError(f"The weights have {count} labels, but --labels names {labels}.")
-    settings: dict[str, Any] = {"mlp": names.TWO_LAYER_HEAD in weights}
+    settings: Settings = {"mlp": names.TWO_LAYER_HEAD in weights}
     if labels or len(config.get("id2label") or ()) != count:
         labels = labels or [f"LABEL_{index}" for index in range(count)]
         settings["id2label"] = dict(enumerate(labels))
@@ -135,9 +131,9 @@ def _head_settings(config: dict[str, Any], job: Job, weights: dict[str, Any]) ->
 
 
 def _new_fusion(
-    weights: dict[str, Any], config: dict[str, Any], job: Job, tokenizer: ChineseBertTokenizer
-) -> dict[str, Any]:
-    """The weights that make this BERT a ChineseBERT that computes the same."""
+    weights: Weights, config: Settings, job: Job, tokenizer: ChineseBertTokenizer
+) -> Weights:
+    """Make the weights that turn this BERT into a ChineseBERT that computes the same."""
     require("torch", "--from-bert")
     from extra_tokenizers.chinesebert.model.embeddings import ChineseBertEmbeddings
 
@@ -162,7 +158,7 @@ def _new_fusion(
     return {name: weight for name, weight in new.items() if names.is_fusion(name)}
 
 
-def _check_fit(weights: dict[str, Any], config: dict[str, Any], job: Job, source: Path) -> None:
+def _check_fit(weights: Weights, config: Settings, job: Job, source: Path) -> None:
     """Compare the weights with those of the model that the configuration describes."""
     import torch
 
@@ -188,8 +184,8 @@ def _check_fit(weights: dict[str, Any], config: dict[str, Any], job: Job, source
         )
 
 
-def _compare(found: dict[str, Any], wanted: dict[str, Any], source: Path) -> names.Comparison:
-    """As in transformers, a name counts with or without the encoder's prefix."""
+def _compare(found: Weights, wanted: Weights, source: Path) -> names.Comparison:
+    """Compare weights by name. As in transformers, the encoder's prefix does not count."""
     found_names = {name.removeprefix("bert."): name for name in found}
     wanted_names = {name.removeprefix("bert."): name for name in wanted}
     shared = found_names.keys() & wanted_names.keys()

@@ -1,20 +1,19 @@
 """Converting dalle-mini's tokenizer. Its JAX weights are left behind."""
 
 from pathlib import Path
-from typing import Any
 
 from extra_tokenizers.checkpoint.files import check_not_pointer
-from extra_tokenizers.convert.job import Job
+from extra_tokenizers.convert.job import Job, Settings
 from extra_tokenizers.dallebart.tokenizer import DalleBartTokenizer
 from extra_tokenizers.dallebart.word_list import FILENAME
 
 
 def load_tokenizer(job: Job) -> DalleBartTokenizer:
-    """The source's tokenizer."""
+    """Load the source's tokenizer."""
     return DalleBartTokenizer.from_pretrained(job.checkpoint.name)
 
 
-def convert(job: Job, tokenizer: DalleBartTokenizer, folder: Path) -> dict[str, Any]:
+def convert(job: Job, tokenizer: DalleBartTokenizer, folder: Path) -> Settings:
     """Fetch the word list, so that saving copies it, and return the content of `config.json`."""
     if job.weights or job.task or job.labels or job.from_bert or job.fonts:
         raise ValueError(f"{job.checkpoint.name} is DalleBart, whose conversion takes no options.")

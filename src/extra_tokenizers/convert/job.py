@@ -3,8 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, TypeAlias
 
 from extra_tokenizers.checkpoint.source import Checkpoint
+
+Settings: TypeAlias = dict[str, Any]
+"""The content of a `config.json`."""
 
 
 @dataclass

@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections import OrderedDict
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias
 
 from safetensors import SafetensorError, safe_open
 from transformers import is_torch_available
@@ -13,6 +13,12 @@ from transformers import is_torch_available
 from extra_tokenizers.checkpoint.files import check_not_pointer, read_json
 from extra_tokenizers.checkpoint.source import Checkpoint
 from extra_tokenizers.utils.optional import require
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+Weights: TypeAlias = dict[str, "Tensor"]
+"""Tensors by name. Without torch they are NumPy arrays, and are only renamed and measured."""
 
 # Where Lightning's releases have kept the class of `hyper_parameters`.
 _LIGHTNING_MODULES = (
@@ -24,7 +30,7 @@ _LIGHTNING_MODULES = (
 
 
 def find_weights(checkpoint: Checkpoint) -> list[Path]:
-    """The file of weights, or its shards. None at all if the checkpoint has no weights."""
+    """Find the file of weights, or its shards. The list is empty if the checkpoint has none."""
     for name in ("model.safetensors", "pytorch_model.bin"):
         path = checkpoint.find(name)
         if path:
@@ -47,8 +53,8 @@ def find_weights(checkpoint: Checkpoint) -> list[Path]:
     return []
 
 
-def read_weights(path: Path) -> dict[str, Any]:
-    """A file's tensors by name: torch's, or without torch NumPy's."""
+def read_weights(path: Path) -> Weights:
+    """Read a file's tensors."""
     check_not_pointer(path)
     if path.suffix != ".safetensors":
         return _read_pickled(path)
@@ -59,7 +65,7 @@ def read_weights(path: Path) -> dict[str, Any]:
         raise ValueError(f"{path} is damaged or cut off: {error}") from None
 
 
-def write_weights(weights: dict[str, Any], path: Path) -> None:
+def write_weights(weights: Weights, path: Path) -> None:
     """Write what `read_weights` gives as safetensors."""
     if is_torch_available():
         from safetensors.torch import save_file
@@ -84,7 +90,7 @@ def _find_shards(checkpoint: Checkpoint, index: Path) -> list[Path]:
     return paths
 
 
-def _read_pickled(path: Path) -> dict[str, Any]:
+def _read_pickled(path: Path) -> Weights:
     torch = require("torch", f"Converting {path.name}")
     harmless = [(OrderedDict, f"{module}.AttributeDict") for module in _LIGHTNING_MODULES]
     try:
