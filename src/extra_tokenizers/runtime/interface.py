@@ -3,9 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from typing import cast
 
-from transformers import PreTrainedTokenizerBase
+from transformers import PreTrainedConfig, PreTrainedTokenizerBase
 
 from extra_tokenizers.utils.ragged import Array
 
@@ -36,36 +36,41 @@ class Runtime(ABC):
 
     name: str
     """Names the model in an error."""
-    config: Any
+    config: PreTrainedConfig
     prompt_length = 0
     """How many positions a tuned prompt takes up in front of the input."""
 
+    @property
+    def id2label(self) -> dict[int, str]:
+        """The labels' names by id. transformers makes the keys integers when it loads them."""
+        return cast(dict[int, str], self.config.id2label)
+
     @abstractmethod
     def accepted_inputs(self, names: list[str]) -> set[str]:
-        """Those of the inputs that the model takes."""
+        """Return those of the named inputs that the model takes."""
 
     @abstractmethod
     def run(self, inputs: Mapping[str, Array]) -> object:
-        """Whatever the model returns for a padded batch. Call it inside `predicting`."""
+        """Run a padded batch, and return whatever the model does. Call this inside `predicting`."""
 
     @abstractmethod
     def log_probabilities(
         self, inputs: Mapping[str, Array], rows: Array, columns: Array, ids: Array
     ) -> Array:
-        """A masked LM's log-probability of each of the `ids`, at each of these places.
+        """Return a masked LM's log-probability of each of the `ids`, at each row and column.
 
-        The head is a fifth of a pass, and runs only there.
+        The head would take a fifth of the time of a whole pass, so it runs only at those places.
         """
 
     @abstractmethod
     def has_language_head(self) -> bool:
-        """Whether the model predicts tokens."""
+        """Tell whether the model predicts tokens."""
 
     def check_options(self, options: Collection[str]) -> None:  # noqa: B027
         """Refuse an option of the tokenizer that could have no effect on this model."""
 
     def is_causal(self) -> bool:
-        """Whether a token is predicted without the text after it."""
+        """Tell whether a token is predicted without the text after it."""
         return bool(getattr(self.config, "is_decoder", False))
 
     def ignores_padding(self) -> bool:
@@ -73,14 +78,15 @@ class Runtime(ABC):
         return getattr(self.config, "model_type", None) in IGNORE_PADDING
 
     def has_crf(self) -> bool:
+        """Tell whether the model has a CRF, without which its logits are not its prediction."""
         return False
 
     def predicting(self) -> AbstractContextManager[None]:
-        """Within it, the model does not train. Afterwards it is as it was."""
+        """Turn off dropout and gradients for a block, and then restore the model's mode."""
         return nullcontext()
 
     def max_tokens(self, tokenizer: PreTrainedTokenizerBase) -> int:
-        """The longest input that both accept."""
+        """Return the length of the longest input that both the model and the tokenizer accept."""
         limit: int = tokenizer.model_max_length
         positions = getattr(self.config, "max_position_embeddings", None)
         positions = positions or getattr(self.config, "max_seq_len", 0)

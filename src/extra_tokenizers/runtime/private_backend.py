@@ -7,11 +7,11 @@ calls run on a copy of the backend, which shares the model, and so takes little 
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import NamedTuple, cast
 from weakref import WeakKeyDictionary
 
 from tokenizers import AddedToken, Tokenizer, models
-from transformers import PreTrainedTokenizerBase
+from transformers import PreTrainedTokenizerBase, TokenizersBackend
 
 from extra_tokenizers import compat
 from extra_tokenizers.base import ExtraTokenizer
@@ -33,7 +33,7 @@ _idle_copies: WeakKeyDictionary[PreTrainedTokenizerBase, list[_Copy]] = WeakKeyD
 
 @contextmanager
 def with_private_backend(tokenizer: PreTrainedTokenizerBase) -> Iterator[PreTrainedTokenizerBase]:
-    """Lend an equal tokenizer, whose backend no other thread uses until the block ends.
+    """Lend the equal of a fast tokenizer, whose backend no other thread uses within the block.
 
     An `ExtraTokenizer` is given as it is, since it keeps a private backend itself.
     """
@@ -46,7 +46,7 @@ def with_private_backend(tokenizer: PreTrainedTokenizerBase) -> Iterator[PreTrai
     except IndexError:
         earlier = None
     copy = _current_copy(tokenizer.backend_tokenizer, earlier)
-    yield compat.with_backend(tokenizer, copy.backend)
+    yield compat.with_backend(cast(TokenizersBackend, tokenizer), copy.backend)
     idle.append(copy)
 
 

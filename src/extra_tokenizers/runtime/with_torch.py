@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 import transformers
 
@@ -13,11 +13,19 @@ from extra_tokenizers.runtime.interface import Runtime
 from extra_tokenizers.utils.optional import require
 from extra_tokenizers.utils.ragged import Array
 
+if TYPE_CHECKING:
+    from torch import Tensor
+    from torch.nn import Module, Sequential
+    from transformers import PreTrainedModel
+    from transformers.utils.generic import ModelOutput
+
 _TRANSITIONS = re.compile(r"transition|(^|\.)trans(_?(mat|param|score)\w*)?$|crf", re.IGNORECASE)
 
 
 class TorchRuntime(Runtime):
-    def __init__(self, model: Any) -> None:
+    """A torch model as a `Runtime`."""
+
+    def __init__(self, model: "Module") -> None:
         self._model = model
         self._inner = _unwrap(model)
         self.name = type(self._inner).__name__
@@ -33,8 +41,9 @@ class TorchRuntime(Runtime):
         accepted = _parameters_of(method) if method else _parameters_of.__wrapped__(forward)
         return {name for name in names if accepted is None or name in accepted}
 
-    def run(self, inputs: Mapping[str, Array]) -> Any:
-        return self._model(**self._tensors(inputs))
+    def run(self, inputs: Mapping[str, Array]) -> "ModelOutput":
+        outputs: ModelOutput = self._model(**self._tensors(inputs))
+        return outputs
 
     def log_probabilities(
         self, inputs: Mapping[str, Array], rows: Array, columns: Array, ids: Array
@@ -49,14 +58,14 @@ class TorchRuntime(Runtime):
         return logits.float().log_softmax(-1)[:, ids].cpu().numpy()  # type: ignore[no-any-return]
 
     @cached_property
-    def _head(self) -> Any:
+    def _head(self) -> "Module | None":
         """The layers after the encoder, if they give the model's own logits for single positions.
 
         transformers has no common name for them, so they are tried on a few tokens.
         """
         torch = require("torch", "Predicting")
         model = self._inner
-        head = torch.nn.Sequential(
+        head: Sequential = torch.nn.Sequential(
             *(child for child in model.children() if child is not model.base_model)
         )
         batch = self._tensors(self._probe)
@@ -73,13 +82,13 @@ class TorchRuntime(Runtime):
         return getattr(self._inner, "get_output_embeddings", lambda: None)() is not None
 
     def is_causal(self) -> bool:
-        """BART generates too, but its encoder sees the whole text."""
+        """Count a model that generates as causal, except one like BART, which also fills masks."""
         generates = getattr(self._inner, "can_generate", bool)()
         has_masked_kind = type(self.config) in transformers.MODEL_FOR_MASKED_LM_MAPPING
         return super().is_causal() or (generates and not has_masked_kind)
 
     def has_crf(self) -> bool:
-        """Whether the model has, beside its encoder, a square table that is named as a CRF's is."""
+        """Look beside the encoder for a square table that is named like a CRF's transitions."""
         model = self._without_adapter
         encoder = getattr(model, "base_model", None)
         tables = [*model.named_parameters(recurse=False), *model.named_buffers(recurse=False)]
@@ -102,19 +111,19 @@ class TorchRuntime(Runtime):
                 module.training = True
 
     @property
-    def _without_adapter(self) -> Any:
-        is_peft_model = hasattr(self._inner, "get_base_model")
-        return self._inner.get_base_model() if is_peft_model else self._inner
+    def _without_adapter(self) -> "Module":
+        get_base_model = getattr(self._inner, "get_base_model", None)  # A PEFT model has this.
+        return get_base_model() if get_base_model else self._inner
 
     def _first_position(self) -> int:
-        """RoBERTa, MPNet and their like number their positions from after the padding's."""
+        """Return the first token's position. RoBERTa and its like start after the padding id."""
         model = self._without_adapter
         embeddings = getattr(getattr(model, "base_model", model), "embeddings", None)
         table = getattr(embeddings, "position_embeddings", None)
         padding_index = getattr(table, "padding_idx", None)
         return 0 if padding_index is None else int(padding_index) + 1
 
-    def _tensors(self, arrays: Mapping[str, Array]) -> dict[str, Any]:
+    def _tensors(self, arrays: Mapping[str, Array]) -> dict[str, "Tensor"]:
         # A plain module has no `device`. An offloaded model's hooks move the inputs themselves.
         device = getattr(self._inner, "device", None) or next(self._inner.parameters()).device
         device = "cpu" if device.type == "meta" else device
@@ -122,14 +131,14 @@ class TorchRuntime(Runtime):
         return {name: from_numpy(values).to(device) for name, values in arrays.items()}
 
 
-def _unwrap(model: object) -> Any:
-    """The model that has the configuration, which `DataParallel` and its like do not pass on."""
+def _unwrap(model: object) -> "PreTrainedModel":
+    """Return the model that has the configuration, which `DataParallel` does not pass on."""
     torch = require("torch", "Predicting with a model that is not exported")
-    inner: Any = model
+    inner = model
     while isinstance(inner, torch.nn.DataParallel | torch.nn.parallel.DistributedDataParallel):
         inner = inner.module
     if isinstance(inner, torch.nn.Module) and hasattr(inner, "config"):
-        return inner
+        return cast("PreTrainedModel", inner)  # Or a module of the user's that acts as one.
     if isinstance(model, str):
         advice = f"Load it first, with an Auto class's from_pretrained({model!r})."
     else:
@@ -142,8 +151,8 @@ def _unwrap(model: object) -> Any:
 
 
 @lru_cache(maxsize=16)
-def _parameters_of(function: Callable[..., Any]) -> set[str] | None:
-    """Their names, or None if it takes any keyword."""
+def _parameters_of(function: Callable[..., object]) -> set[str] | None:
+    """Return the names of a function's parameters, or None if it takes any keyword."""
     parameters = inspect.signature(function).parameters
     if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
         return None

@@ -7,9 +7,9 @@ from itertools import groupby
 from typing import Literal, TypeAlias, TypedDict
 
 import numpy as np
-from transformers import PreTrainedConfig
 
 from extra_tokenizers.encoding.rows import Rows
+from extra_tokenizers.runtime.interface import Runtime
 from extra_tokenizers.spans.logits import softmax
 from extra_tokenizers.spans.reading_rows import Columns
 from extra_tokenizers.spans.tokenizing import encode_rows
@@ -105,10 +105,11 @@ def _is_second_text(value: object) -> bool:
 class Decoder:
     """Turns a text's logits into labels, by the rules of the text-classification pipeline."""
 
-    def __init__(self, config: PreTrainedConfig, top_k: TopK) -> None:
+    def __init__(self, runtime: Runtime, top_k: TopK) -> None:
         if top_k not in (None, "best"):
             check_positive("top_k", top_k)
-        self._config = config
+        self._id2label = runtime.id2label
+        self._problem_type = runtime.config.problem_type
         self._top_k = top_k
 
     def decode(self, logits: Array) -> Label | list[Label]:
@@ -120,14 +121,12 @@ class Decoder:
         return [self._label(label_id, scores) for label_id in ranking[: self._top_k]]
 
     def _label(self, label_id: int, scores: Array) -> Label:
-        assert self._config.id2label
-        return Label(label=self._config.id2label[label_id], score=scores.item(label_id))
+        return Label(label=self._id2label[label_id], score=scores.item(label_id))
 
     def _scores(self, logits: Array) -> Array:
-        problem_type = self._config.problem_type
-        if problem_type == "regression":
+        if self._problem_type == "regression":
             return logits
-        if problem_type == "multi_label_classification" or len(logits) == 1:
+        if self._problem_type == "multi_label_classification" or len(logits) == 1:
             # The sigmoid, in a form that does not overflow.
             sigmoid: Array = np.exp(-np.logaddexp(0, -logits.astype(float)))
             return sigmoid

@@ -67,7 +67,7 @@ def predict_labels(
     """
     runtime = runtime_of(model)
     heads.check_is_classifier(runtime)
-    decoder = classifying.Decoder(runtime.config, top_k)
+    decoder = classifying.Decoder(runtime, top_k)
     if max_length is not None:
         check_positive("max_length", max_length)
     # A decoder finds a text's last token by the padding id, and takes no batch if it has none.
@@ -120,7 +120,7 @@ def predict_entities(
         **readings: As in `predict_labels`.
     """
     runtime = runtime_of(model)
-    decoder = _entity_decoder(*runtime.config.id2label.items())
+    decoder = _entity_decoder(*runtime.id2label.items())
     windower = _windower(runtime, tokenizer, max_length, stride, readings)
     runner = Runner(runtime, windower, batch_size)
     encode = partial(entities.encode_batch, windower, text, None)

@@ -76,8 +76,8 @@ def in_chunks(
     """Yield these columns for `size` rows at a time. A row that lacks an optional one has None."""
     remaining = iter(rows)
     first_row = 0
-    chunk: list[Any]
-    while chunk := list(islice(remaining, size)):
+    while given := list(islice(remaining, size)):
+        chunk: list[Any] = given
         if len(columns) == 1:  # Then a row may be just its text.
             chunk = [row if isinstance(row, Mapping) else {columns[0]: row} for row in chunk]
         required = {name: raw_rows.column_of(chunk, name, first_row) for name in columns}
