@@ -15,10 +15,11 @@ from extra_tokenizers.encoding.token_output import TokenOutput
 from extra_tokenizers.fields import Field
 from extra_tokenizers.runtime.exported import ExportedModel
 from extra_tokenizers.spans.answers import Answer, decode_answers, encode_questions
+from extra_tokenizers.spans.classifying import Label
 from extra_tokenizers.spans.entities import Entity, encode_entities, entity_labels
 from extra_tokenizers.spans.entity_decoding import decode_entities
 from extra_tokenizers.spans.metrics import answer_metrics, entity_metrics
-from extra_tokenizers.spans.predict import predict_answers, predict_entities
+from extra_tokenizers.spans.predict import predict_answers, predict_entities, predict_labels
 from extra_tokenizers.spans.scores import score_answers, score_entities
 from extra_tokenizers.spelling.corrector import SpellingCorrector
 from extra_tokenizers.spelling.draft import Correction, Edit
@@ -40,6 +41,7 @@ __all__ = [
     "ExportedModel",
     "ExtraTokenizer",
     "Field",
+    "Label",
     "SpellingCorrector",
     "TokenOutput",
     "__version__",
@@ -53,6 +55,7 @@ __all__ = [
     "entity_metrics",
     "predict_answers",
     "predict_entities",
+    "predict_labels",
     "score_answers",
     "score_entities",
 ]
