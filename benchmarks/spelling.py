@@ -27,9 +27,9 @@ from extra_tokenizers.cli.documents import Document
 from extra_tokenizers.pinyin.han import count_han, is_han
 from extra_tokenizers.spelling.corrector import DEFAULT_MODEL
 from extra_tokenizers.spelling.draft import Draft
+from extra_tokenizers.spelling.evidence import THRESHOLD, Weights
 from extra_tokenizers.spelling.markdown import Hold, find_prose
 from extra_tokenizers.spelling.terms import Words
-from extra_tokenizers.spelling.weights import THRESHOLD, Weights
 
 
 class Remembering(SpellingCorrector):

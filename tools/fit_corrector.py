@@ -1,7 +1,7 @@
 """Fit the spelling corrector's constants: python tools/fit_corrector.py CORPORA_FOLDER
 
 It runs the corrector as it is, records what that weighs, and prints new weights for
-`spelling/weights.py`. It needs scikit-learn, and in bfloat16 about 20 minutes of one core. Of
+`spelling/evidence.py`. It needs scikit-learn, and in bfloat16 about 20 minutes of one core. Of
 CMRC's contexts and CSCD-NS's sentences it reads the first, third and so on, and leaves the others
 to `benchmarks/spelling.py`.
 """
@@ -18,7 +18,7 @@ from sklearn.linear_model import LogisticRegression
 
 from extra_tokenizers import SpellingCorrector
 from extra_tokenizers.spelling.confusions import Likeness
-from extra_tokenizers.spelling.weights import THRESHOLD, Weights
+from extra_tokenizers.spelling.evidence import THRESHOLD, Weights
 
 CANDIDATES = 12
 FLAGS = len(Likeness) - 1

@@ -29,8 +29,8 @@ from extra_tokenizers.cli.word_file import read_words
 from extra_tokenizers.convert import folder as conversion
 from extra_tokenizers.export import folder as exporting
 from extra_tokenizers.spelling.corrector import DEFAULT_MODEL, SpellingCorrector
+from extra_tokenizers.spelling.evidence import THRESHOLD
 from extra_tokenizers.spelling.terms import index_of
-from extra_tokenizers.spelling.weights import THRESHOLD
 from extra_tokenizers.version import __version__
 
 app = typer.Typer(

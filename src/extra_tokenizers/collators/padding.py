@@ -15,7 +15,7 @@ from extra_tokenizers.collators.delegating import padded_by_tokenizer
 from extra_tokenizers.collators.infer import infer
 from extra_tokenizers.collators.pad_column import pad
 from extra_tokenizers.collators.reporting import Reporter
-from extra_tokenizers.collators.tensors import convert
+from extra_tokenizers.collators.return_tensors import convert
 from extra_tokenizers.collators.widths import Options, Widths
 from extra_tokenizers.fields import Field
 from extra_tokenizers.utils.aliases import Batchlike, Row

@@ -9,7 +9,7 @@ import numpy as np
 from transformers import PreTrainedTokenizerBase
 
 from extra_tokenizers.runtime import loading
-from extra_tokenizers.spelling import pieces, weights
+from extra_tokenizers.spelling import evidence, pieces
 from extra_tokenizers.spelling.confusions import Confusions
 from extra_tokenizers.spelling.draft import Correction, Draft, Proposal
 from extra_tokenizers.spelling.model import HanModel
@@ -71,15 +71,15 @@ class SpellingCorrector:
         batch_size: How many sentences, or pieces of a long text, the model takes at once.
     """
 
-    _suspicion = weights.SUSPICION
-    _confidence = weights.CONFIDENCE
+    _suspicion = evidence.SUSPICION
+    _confidence = evidence.CONFIDENCE
 
     def __init__(
         self,
         model: loading.Model,
         tokenizer: PreTrainedTokenizerBase,
         *,
-        threshold: float = weights.THRESHOLD,
+        threshold: float = evidence.THRESHOLD,
         device: "str | int | torch.device | None" = None,
         batch_size: int = 16,
     ) -> None:
@@ -246,7 +246,7 @@ class SpellingCorrector:
             model.put(inputs, rows[chosen], columns[chosen], self.tokenizer.mask_token_id)
             masked = model.log_probabilities(inputs, rows[chosen], columns[chosen])
             for number, suspect in enumerate(chosen):
-                terms = weights.masked_terms(unmasked[suspect], masked[number], written[suspect])
+                terms = evidence.masked_terms(unmasked[suspect], masked[number], written[suspect])
                 log_odds = self._score(self._confidence, places[suspect], terms)
                 best = int(log_odds.argmax())
                 probability = np.exp(-np.logaddexp(0, -log_odds[best]))
@@ -259,13 +259,13 @@ class SpellingCorrector:
         """The indices of the places that are worth masking, the most suspicious first."""
         suspicions = {}
         for index, place in enumerate(places):
-            terms = weights.unmasked_terms(unmasked[index], place.written)
+            terms = evidence.unmasked_terms(unmasked[index], place.written)
             suspicion = self._score(self._suspicion, place, terms).max()
             if suspicion > _LEAST_SUSPICION:
                 suspicions[index] = suspicion
         return sorted(suspicions, key=suspicions.__getitem__, reverse=True)
 
-    def _score(self, weighing: weights.Weights, place: Place, terms: list[Array]) -> Array:
+    def _score(self, weighing: evidence.Weights, place: Place, terms: list[Array]) -> Array:
         return weighing.score(self._confusions.of(place.written, place.piece.script), terms)
 
     def _encode(self, batch: list[TextPiece]) -> tuple[dict[str, Array], list[Place]]:
