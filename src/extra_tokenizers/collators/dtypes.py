@@ -6,7 +6,8 @@ A `dtype` of None leaves the values in the widest type of their kind that holds 
 import numpy as np
 
 from extra_tokenizers.collators import arrays, names
-from extra_tokenizers.collators.columns import Column, Table
+from extra_tokenizers.collators.columns import Column
+from extra_tokenizers.collators.table import Table
 from extra_tokenizers.fields import Field
 
 

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from extra_tokenizers.collators import arrays, names
-from extra_tokenizers.collators.columns import Column, Table
+from extra_tokenizers.collators.columns import Column
+from extra_tokenizers.collators.table import Table
 from extra_tokenizers.fields import Field, changed
 
 

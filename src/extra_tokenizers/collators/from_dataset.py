@@ -10,8 +10,9 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from extra_tokenizers.collators import arrays, dtypes, fills, infer, names
-from extra_tokenizers.collators.columns import Column, Table
+from extra_tokenizers.collators.columns import Column
 from extra_tokenizers.collators.sampling import Sample
+from extra_tokenizers.collators.table import Table
 from extra_tokenizers.collators.widths import Options
 from extra_tokenizers.fields import Field, changed
 from extra_tokenizers.utils.ragged import Array

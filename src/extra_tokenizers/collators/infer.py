@@ -6,8 +6,9 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from extra_tokenizers.collators import arrays, dtypes, names
-from extra_tokenizers.collators.columns import Column, Table
+from extra_tokenizers.collators.columns import Column
 from extra_tokenizers.collators.fills import with_fill
+from extra_tokenizers.collators.table import Table
 from extra_tokenizers.fields import Field, changed
 
 

@@ -9,13 +9,14 @@ from numpy.typing import ArrayLike
 from transformers import BatchEncoding, BatchFeature, DataCollatorWithPadding
 
 from extra_tokenizers.collators import arrays, from_dataset, names, sampling
-from extra_tokenizers.collators.columns import Column, Table
+from extra_tokenizers.collators.columns import Column
 from extra_tokenizers.collators.declarations import Declarations
 from extra_tokenizers.collators.delegating import padded_by_tokenizer
 from extra_tokenizers.collators.infer import infer
 from extra_tokenizers.collators.pad_column import pad
 from extra_tokenizers.collators.reporting import Reporter
 from extra_tokenizers.collators.return_tensors import convert
+from extra_tokenizers.collators.table import Table
 from extra_tokenizers.collators.widths import Options, Widths
 from extra_tokenizers.fields import Field
 from extra_tokenizers.utils.aliases import Batchlike, Row

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from extra_tokenizers.collators import fills, names
-from extra_tokenizers.collators.columns import Column, Table
+from extra_tokenizers.collators.columns import Column
 from extra_tokenizers.collators.infer import InferredField
+from extra_tokenizers.collators.table import Table
 from extra_tokenizers.fields import Field, changed
 
 _OR_FROM_DATASET = "or build the collator with from_dataset."

@@ -7,9 +7,10 @@ from transformers import DataCollatorWithPadding
 from transformers.tokenization_utils_base import LARGE_INTEGER
 from transformers.utils.generic import PaddingStrategy
 
-from extra_tokenizers.collators.columns import Column, Table
+from extra_tokenizers.collators.columns import Column
 from extra_tokenizers.collators.infer import is_tokens
 from extra_tokenizers.collators.reporting import Reporter
+from extra_tokenizers.collators.table import Table
 from extra_tokenizers.fields import Field
 from extra_tokenizers.utils.ragged import Array, round_up
 
