@@ -20,12 +20,12 @@ from extra_tokenizers.spans.annotations import (
     VERDICT,
     ColumnFormat,
     EntityReader,
-    OffsetUnit,
     is_rejected,
 )
 from extra_tokenizers.spans.logits import Logits, StoredWindows, Window, softmax
 from extra_tokenizers.spans.mapping import Columns, EncodeWindows, encode_all
 from extra_tokenizers.spans.notes import SENTENCES
+from extra_tokenizers.spans.repairs import OffsetUnit, without_overlaps
 from extra_tokenizers.spans.search import TagSearch
 from extra_tokenizers.spans.tags import OUTSIDE, Labels, Scheme, Span
 from extra_tokenizers.spans.texts import EncodedTexts
@@ -206,7 +206,7 @@ def encode_batch(
         with annotations.naming(name, first_row + row):
             row_text = texts.texts[row]
             spans = gold.reader.read(entry, row_text, counts, intents[row])
-            spans = annotations.without_overlaps(spans, gold.overlaps, counts)
+            spans = without_overlaps(spans, gold.overlaps, counts)
             if not is_split:
                 counts["split"] = sum(
                     bool(_EMPTY_LINE.search(row_text, *span[:2])) for span in spans

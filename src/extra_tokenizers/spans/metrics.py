@@ -6,11 +6,11 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from extra_tokenizers.dataset import is_dict_of_splits
-from extra_tokenizers.spans.annotations import OffsetUnit
 from extra_tokenizers.spans.answers import decode_answers
 from extra_tokenizers.spans.entities import decode_entities
 from extra_tokenizers.spans.gold_answers import read_answers
 from extra_tokenizers.spans.logits import POSITIONS, OtherWindowsError
+from extra_tokenizers.spans.repairs import OffsetUnit
 from extra_tokenizers.spans.scores import score_answers, score_entities
 from extra_tokenizers.spans.tags import Labels, Scheme
 from extra_tokenizers.utils.aliases import Split

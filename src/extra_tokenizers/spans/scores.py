@@ -11,14 +11,9 @@ from typing import Any
 
 from extra_tokenizers.pinyin.han import HAN, count_han
 from extra_tokenizers.spans import annotations, gold_answers, tags
-from extra_tokenizers.spans.annotations import (
-    INTENTS,
-    VERDICT,
-    ColumnFormat,
-    EntityReader,
-    OffsetUnit,
-)
+from extra_tokenizers.spans.annotations import INTENTS, VERDICT, ColumnFormat, EntityReader
 from extra_tokenizers.spans.notes import Notes
+from extra_tokenizers.spans.repairs import OffsetUnit, trimmed
 from extra_tokenizers.spans.tags import Labels, Span
 from extra_tokenizers.utils.aliases import Split
 from extra_tokenizers.utils.containers import as_list
@@ -142,7 +137,7 @@ def _read_prediction(prediction: object, text: str | list[str], reader: EntityRe
     else:
         spans = [span for item in items for span, _ in annotations.read_span(item, ColumnFormat())]
     # As for the gold ones. The pipeline may count the space before a word.
-    return annotations.trimmed(spans, text, Counter())
+    return trimmed(spans, text, Counter())
 
 
 def _group_pipeline_tokens(tokens: list[Mapping[str, Any]]) -> list[Span]:
