@@ -12,7 +12,7 @@ from extra_tokenizers.cli.terminal import literal
 _CONTEXT_CHARS = 30
 _ANSWERS = {"y": "y", "yes": "y", "n": "n", "no": "n", "a": "a", "all": "a", "q": "q", "quit": "q"}
 _PROMPT = "Correct it? [y]es, [n]o, [a]ll the rest, [q]uit: "
-_PROMPT_IF_LEFT = "Correct it anyway? [y]es, [n]o, [a]ll the rest but such as this, [q]uit: "
+_PROMPT_IF_LEFT = "Correct it anyway? [y]es, [n]o, [a]ll the rest except those left, [q]uit: "
 
 
 class Questions:
