@@ -72,14 +72,14 @@ class Field:
 
 
 def changed(field: Field, **changes: Any) -> Field:
-    """A field with other values for some of its keyword arguments, which are not checked again."""
+    """Copy a field with other values for some keyword arguments, which are not checked again."""
     other = object.__new__(Field)
     vars(other).update(vars(field), **changes)
     return other
 
 
 def _exact_type(dtype: Any) -> str:
-    """The name of a NumPy or torch type."""
+    """Return the name of a NumPy or torch type."""
     with suppress(TypeError):
         exact = np.dtype(str(dtype).removeprefix("torch.") if "torch" in str(dtype) else dtype)
         if exact.kind in "biuf":
@@ -90,7 +90,7 @@ def _exact_type(dtype: Any) -> str:
 
 
 def _as_code(fill: Array) -> str:
-    """Python for a fill, in few characters.
+    """Write a fill as Python code, in few characters.
 
     >>> _as_code(np.array([0, np.inf])), _as_code(np.zeros((2, 64), int))
     ("[0.0, float('inf')]", '[[0] * 64] * 2')

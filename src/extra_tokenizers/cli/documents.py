@@ -85,7 +85,7 @@ class Document:
         return bool(edit["new"].encode(self.encoding, "ignore"))
 
     def with_edits(self, edits: list[Edit]) -> bytes:
-        """The other bytes are copied, not encoded again: Big5 has two codes for some characters."""
+        """Return the edited bytes. The rest is copied: Big5 has two codes for some characters."""
         parts = []
         copied_bytes = 0
         byte_offset = len(self.data) - len(self.text.encode(self.encoding))  # A byte-order mark.
@@ -103,7 +103,7 @@ def _name(path: str) -> str:
 
 
 def check_encoding(name: str) -> str:
-    """The usual name of an encoding in which one character's bytes can be swapped for another's."""
+    """Return an encoding's usual name. Refuse one in which a character cannot be swapped alone."""
     try:
         encoding = codecs.lookup(name).name.removesuffix("-sig")  # The mark is kept anyway.
         line_end = "\r\n".encode(encoding)

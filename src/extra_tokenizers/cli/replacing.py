@@ -41,7 +41,7 @@ def check_may_replace(path: Path, status: os.stat_result) -> None:
 
 
 def _copy_permissions(old: Path, new: Path) -> None:
-    """The owner, the extended attributes, among which Linux keeps ACLs, and the mode."""
+    """Copy the owner, the mode and the extended attributes, among which Linux keeps ACLs."""
     wanted = old.stat()
     actual = new.stat()
     try:
@@ -64,7 +64,7 @@ def _copy_permissions(old: Path, new: Path) -> None:
 
 
 def _attributes(path: Path) -> dict[str, bytes]:
-    """Python can read extended attributes only on Linux, and not every file system has them."""
+    """Read a file's extended attributes. Only Linux, and only some file systems, have them."""
     try:
         names = os.listxattr(path) if hasattr(os, "listxattr") else []
     except OSError as error:

@@ -9,12 +9,12 @@ _CONTROL = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f]")
 
 
 def escaped(text: str) -> str:
-    """The text with its control characters spelled out."""
+    """Return the text with its control characters spelled out."""
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def literal(value: object, style: str = "") -> Text:
-    """Text that is never taken for markup or a command. What cannot be shown is escaped.
+    """Make text that is never taken for markup or a command. What cannot be shown is escaped.
 
     >>> literal("[red]\\x1b[2J").plain
     '[red]\\\\x1b[2J'

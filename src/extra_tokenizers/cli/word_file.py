@@ -24,7 +24,7 @@ _TWO_WORDS = re.compile(rf"[{HAN}](\s+[-—]*\s*|/|[-—]+)[{HAN}]|[{HAN}] [a-z]
 
 
 def read_words(path: Path) -> dict[str, str]:
-    """Each wrong spelling with its right one, and each term with itself."""
+    """Read the file into a mapping of each wrong spelling to its right one, or term to itself."""
     spellings: dict[str, str] = {}
     for number, line in enumerate(read_verbatim(path).split("\n"), 1):
         place = f"{path}, line {number}"
@@ -51,7 +51,7 @@ def read_words(path: Path) -> dict[str, str]:
 
 
 def _clean(word: str) -> str:
-    """A word without the quotes around it, or the frequency after it.
+    """Return a word without the quotes around it, or the frequency after it.
 
     >>> _clean(" “高新区” "), _clean("高新区 3 n"), _clean("Vue 组件")
     ('高新区', '高新区', 'Vue 组件')
@@ -64,7 +64,7 @@ def _is_word(text: str) -> bool:
 
 
 def _may_be_one_word(first: str, second: str) -> bool:
-    """Whether they differ in one character, or only in characters that sound alike.
+    """Return whether two words differ in one character, or only in ones that sound alike.
 
     >>> _may_be_one_word("己经", "已经"), _may_be_one_word("高新区", "开发区")
     (True, False)

@@ -29,7 +29,7 @@ def are_sequences(values: Sequence[Any]) -> bool:
 
 
 def are_equal(first: Any, second: Any) -> bool:
-    """Whether two values hold the same things, in whatever containers. NaN equals NaN.
+    """Return whether two values hold the same things, in any containers. NaN equals NaN.
 
     >>> are_equal([[1], [2, np.nan]], ([1.0], np.array([2, np.nan]))), are_equal(1, [1])
     (True, False)
@@ -44,7 +44,7 @@ def are_equal(first: Any, second: Any) -> bool:
 
 
 def starts_with_number(rows: Sequence[Any]) -> bool:
-    """Whether the first thing inside the sequences, None apart, is a number or nothing at all."""
+    """Return whether the first item in the rows, apart from None, is a number or is missing."""
     for item in chain.from_iterable(rows):
         item = from_tensor(item)
         if item is not None and (not is_sequence(item) or len(item)):
@@ -53,7 +53,7 @@ def starts_with_number(rows: Sequence[Any]) -> bool:
 
 
 def kinds(value: Any) -> set[str]:
-    """NumPy's letter for each kind of thing in a value, at any depth. `n` is None, `O` no number.
+    """Collect NumPy's letter for each kind of thing in a value. `n` is None, and `O` no number.
 
     >>> sorted(kinds([[1, None], [(0.5, "a")]]))
     ['O', 'f', 'i', 'n']
@@ -75,7 +75,7 @@ def kinds(value: Any) -> set[str]:
 
 
 def hides_none(values: Array, rows: Sequence[Any]) -> bool:
-    """Whether these floats are integers and None, as a dataset's NumPy or torch format gives them.
+    """Return whether these floats are integers and None, as a formatted dataset gives them.
 
     >>> hides_none(row := np.array([np.nan, 1]), [row]), hides_none(row + 0.5, [row + 0.5])
     (True, False)
@@ -91,7 +91,7 @@ def are_whole(values: Array) -> bool:
 
 
 def sample_items(sequence: Any) -> Any:
-    """Enough of a sequence's items to show their shape. Numbers, and an array's, are all alike."""
+    """Take enough of a sequence's items to show their shape. For numbers or an array one does."""
     if isinstance(sequence, np.ndarray) and sequence.dtype != object:
         return sequence[:1]
     items = [item for item in sequence[:_INNER_ITEMS] if item is not None]
@@ -99,7 +99,7 @@ def sample_items(sequence: Any) -> Any:
 
 
 def are_numbers(name: str, values: Sequence[Any]) -> bool:
-    """Whether each value is a single number. Raises ValueError if the others are sequences."""
+    """Return whether each value is one number. A mix of numbers and sequences is refused."""
     numbers = [*map(isinstance, values, repeat(_NUMBERS))]
     if all(numbers):
         return True
@@ -114,7 +114,7 @@ def are_numbers(name: str, values: Sequence[Any]) -> bool:
 
 
 def concatenate(rows: Sequence[Any], fill: Any) -> Array:
-    """All the rows' entries as one array, with `fill` for None.
+    """Return all the rows' entries as one array, with `fill` for None.
 
     Raises ValueError if entries differ in shape or are not numbers, and OverflowError for an
     integer that int64 cannot hold.
@@ -154,7 +154,7 @@ def describe_odd_entry(rows: Sequence[Any], owners: Array, shape: tuple[int, ...
 
 
 def cast(values: Array, dtype: DTypeLike | None = None, fill: Any = False) -> Array:
-    """The values as `dtype`, or else in the widest type of their kind that also holds the fill.
+    """Convert to `dtype`, or else to the widest type of the values' kind that holds the fill.
 
     As integers, NaN becomes the fill. Raises ValueError where any other value would change.
 
@@ -181,7 +181,7 @@ def cast(values: Array, dtype: DTypeLike | None = None, fill: Any = False) -> Ar
 
 
 def plain_integers(rows: Sequence[Any]) -> Array | None:
-    """The quick way, for lists of plain integers or of equally long lists of them."""
+    """Join lists of plain integers, or of equally long lists of them, quickly. Else give None."""
     try:
         if not rows or type(rows[0][0]) is int:
             return _pack(rows)
@@ -195,7 +195,7 @@ def plain_integers(rows: Sequence[Any]) -> Array | None:
 
 
 def _pack(rows: Sequence[Any]) -> Array:
-    """Integers as int64. Python converts unsigned ones, such as ids, three times as fast.
+    """Pack integers as int64. Python converts unsigned ones, such as ids, three times as fast.
 
     >>> _pack([[1, 0], [300]]).tolist(), _pack([[1, -100]]).tolist()
     ([1, 0, 300], [1, -100])
@@ -222,7 +222,7 @@ def _numbers(values: Array, parts: Sequence[Any]) -> Array:
 
 
 def all_numbers(value: Any) -> Array:
-    """Every number in a value, at any depth and however ragged, as floats. None becomes NaN.
+    """Collect every number in a value, however deep and ragged, as floats. None becomes NaN.
 
     >>> all_numbers([[1, None], [np.array([[2]]), "text"]]).tolist()
     [1.0, nan, 2.0]

@@ -53,13 +53,13 @@ class Column:
         return Column(self.name, [*chain.from_iterable(self.values)], self, self.output)
 
     def owners(self, depth: int = 0) -> Array:
-        """For each value, the index of the value at `depth` that it lies in. At 0, its row."""
+        """Return, for each value, the index of the value at `depth` around it: at 0, its row."""
         if self.outer is None or self.depth == depth:
             return np.arange(len(self.values))
         return self.outer.owners(depth).repeat(self.outer.lengths)
 
     def lengths_in(self, leader: "Column") -> Array:
-        """For each value, the length of the leader's value that it lies in, or beside."""
+        """Return, for each value, the length of the leader's value that it lies in or beside."""
         if self.depth == leader.depth:
             return leader.lengths
         return leader.lengths[self.owners(leader.depth)]
@@ -128,7 +128,7 @@ class Column:
         return len(set(self.lengths.tolist())) > 1
 
     def follows(self, ids: "Column", size: int = 1) -> bool:
-        """Whether there are `size` entries for each of the ids, choice by choice.
+        """Return whether there are `size` entries for each of the ids, choice by choice.
 
         >>> Column("weights", [[0.5], [0.5, 0.5]]).follows(Column("input_ids", [[5], [5, 6]]))
         True
@@ -137,7 +137,7 @@ class Column:
         return beside is not None and beside.lengths.data == (ids.lengths * size).data
 
     def follows_inside(self, ids: "Column") -> bool:
-        """Whether the second axis has the lengths of the ids.
+        """Return whether the second axis has the lengths of the ids.
 
         >>> Column("position_ids", [[[0, 1]] * 3]).follows_inside(Column("input_ids", [[5, 6]]))
         True
@@ -148,7 +148,7 @@ class Column:
         return np.array_equal(beside.inner.lengths, ids.lengths.repeat(beside.lengths))
 
     def has_grids_of(self, ids: "Column") -> bool:
-        """Whether each value is several L×L grids, where L is the number of ids.
+        """Return whether each value is several L×L grids, where L is the number of ids.
 
         >>> Column("labels", [[[[0, 1], [0, 0]]] * 3]).has_grids_of(Column("input_ids", [[5, 6]]))
         True

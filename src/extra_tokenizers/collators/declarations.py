@@ -27,7 +27,7 @@ class Declarations(NamedTuple):
         pad_values: Mapping[str, ArrayLike] | None = None,
         per_token: Mapping[str, bool] | None = None,
     ) -> "Declarations":
-        """Where they disagree, `fields` overrides the short forms."""
+        """Merge the three options. Where they disagree, `fields` overrides the short forms."""
         all_fields = _with_aliases(fields)
         fills = _with_aliases(pad_values)
         switches = _with_aliases(per_token)

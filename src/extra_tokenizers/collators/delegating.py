@@ -10,7 +10,7 @@ from extra_tokenizers.utils.ragged import Array, as_rows, lengths_of
 
 
 def padded_by_tokenizer(options: Options) -> dict[str, Array]:
-    """Those fields, padded. LUKE's tokenizer, for one, pads its entities."""
+    """Return the fields that the tokenizer pads itself, padded. LUKE's pads its entities."""
     table = options.table
     main = table.main
     if main is None:

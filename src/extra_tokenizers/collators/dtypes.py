@@ -12,7 +12,7 @@ from extra_tokenizers.fields import Field
 
 
 def for_batch(column: Column, field: Field, table: Table) -> type | None:
-    """The type that is meant, where the batch's values would suggest another. Otherwise None."""
+    """Return the type that is meant if the batch's values suggest another, and otherwise None."""
     if column.output:
         return {"b": bool, "f": float}.get(column.output.dtype.kind)
     if not column.has_sequences or column.integers is not None:
@@ -30,7 +30,7 @@ def for_batch(column: Column, field: Field, table: Table) -> type | None:
 
 
 def for_dataset(column: Column, field: Field) -> type | None:
-    """The type to state. None where every batch and format gives the same one by itself."""
+    """Return the type to declare, or None if every batch and format gives the same one anyway."""
     kinds = arrays.kinds(column.values)
     if "f" in kinds:
         return float
@@ -44,13 +44,13 @@ def for_dataset(column: Column, field: Field) -> type | None:
 
 
 def _is_meant_for_integers(column: Column, field: Field) -> bool:
-    """Ids and labels are. In any other field, NaN beside whole numbers is taken at its word."""
+    """Return whether the field holds ids or labels. In any other field, NaN means NaN."""
     is_ignored_by_loss = type(field.fill) is int and field.fill == names.IGNORE
     return is_ignored_by_loss or column.name.endswith("_ids")
 
 
 def _are_booleans(column: Column) -> bool:
-    """The first row mostly settles it, which saves a pass over a large grid's every number."""
+    """Return whether the column holds only booleans. Mostly the first row alone settles that."""
     return arrays.kinds(column.values[:1]) <= {"b"} and column.kinds == {"b"}
 
 
@@ -59,7 +59,7 @@ def _fits_bool(field: Field) -> bool:
 
 
 def _hides_none(column: Column, field: Field) -> bool:
-    """Whether the rows are integers and None, which a dataset's NumPy format gives as floats."""
+    """Return whether the rows are integers and None, which the NumPy format gives as floats."""
     sequences = column
     while sequences.is_nested and not isinstance(sequences.values[0], np.ndarray):
         sequences = sequences.inner

@@ -11,7 +11,7 @@ from extra_tokenizers.fields import Field, changed
 
 
 def with_fill(column: Column, field: Field, table: Table) -> Field:
-    """The field with the fill that is declared, or else with the one that its rows call for."""
+    """Give the field its declared fill, or else the fill that its rows call for."""
     fill = table.declared.fills.get(column.name)
     if fill is None:
         fill = _by_values(column, field)
@@ -21,7 +21,7 @@ def with_fill(column: Column, field: Field, table: Table) -> Field:
 
 
 def by_name(column: Column, field: Field, table: Table) -> Any:
-    """The fill that every batch gives this field, unless its values show otherwise."""
+    """Return the fill that every batch gives this field, unless its values show otherwise."""
     name = column.name
     if column.output:
         padding = column.output.padding
@@ -46,7 +46,7 @@ def _by_values(column: Column, field: Field) -> float | None:
 
 
 def _is_additive(mask: Column) -> bool:
-    """Whether a mask is added to the attention scores, so that 0 attends and does not hide."""
+    """Return whether a mask is added to the attention scores, so that 0 attends."""
     if not mask.is_nested:
         return False
     values = mask.numbers
@@ -55,7 +55,7 @@ def _is_additive(mask: Column) -> bool:
 
 
 def _holds_ignored_labels(column: Column) -> bool:
-    """Whether the column has integers, and -100 among them."""
+    """Return whether the column has integers, and -100 among them."""
     # Of floats, the first row mostly settles it, which saves a long pass.
     starts_with_floats = column.integers is None and "f" in arrays.kinds(column.values[:1])
     if starts_with_floats or "f" in column.kinds:
@@ -64,7 +64,7 @@ def _holds_ignored_labels(column: Column) -> bool:
 
 
 def is_multi_hot(column: Column, field: Field, table: Table) -> bool:
-    """Whether these are per-token labels with a switch for each class, and no declared fill.
+    """Return whether these are per-token labels with a 0 or 1 per class, and no declared fill.
 
     The loss for such labels ignores no value, so the usual -100 may well be wrong for them.
     """

@@ -35,7 +35,7 @@ class _Axis(NamedTuple):
 
 
 def declare(table: Table, sample: Sample, prepare: Prepare) -> dict[str, Any]:
-    """The declarations, with all that a single batch could get wrong added to them."""
+    """Return the user's declarations, and one for each field that a batch could get wrong."""
     options, already_padded = prepare(table)
     leaders = [ids for ids in table.ids.values() if ids.outer is None]
     leaders.sort(key=lambda ids: ids is not table.main)
@@ -58,7 +58,7 @@ def declare(table: Table, sample: Sample, prepare: Prepare) -> dict[str, Any]:
 def _declare_column(
     column: Column, options: Options, leaders: list[Column], sample: Sample
 ) -> Field | None:
-    """None if every batch would get the column right by itself."""
+    """Return a column's declaration, or None if every batch would get it right anyway."""
     name = column.name
     table = options.table
     kinds = arrays.kinds(column.values)
@@ -93,7 +93,7 @@ def _declare_column(
 
 
 def _has_fill_by_values(column: Column, field: Field, table: Table) -> bool:
-    """Whether a batch without the values that show the fill would get another one."""
+    """Return whether a batch without the values that show the fill would get another one."""
     return column.name not in table.declared.fills and field.fill != fills.by_name(
         column, field, table
     )
@@ -106,7 +106,7 @@ def _declare_sequences(
     sample: Sample,
     in_batch: infer.InferredField,
 ) -> Field | None:
-    """The field of a column of sequences. None for the tokenizer's ordinary outputs."""
+    """Return the field of a column of sequences. None for the tokenizer's ordinary outputs."""
     name = column.name
     table = options.table
     field = in_batch.field
@@ -131,7 +131,7 @@ def _by_axes(
     sample: Sample,
     in_batch: infer.InferredField,
 ) -> Field:
-    """The field by what each axis follows, with a warning where that is in doubt."""
+    """Return the field by what each axis follows, with a warning where that is in doubt."""
     name = column.name
     table = options.table
     guess = in_batch.field
@@ -169,7 +169,7 @@ def _by_axes(
 
 
 def _may_vary(column: Column, options: Options, sample: Sample) -> bool:
-    """Unless every row was seen, a length that has not varied yet may still do so."""
+    """Return whether a length that is constant in the sample may vary in the rows not seen."""
     field = infer.infer_axes(column, options.table, options.static).field
     is_stacked = field is None or not field.axes
     return not (sample.complete or is_stacked or infer.is_target_vector(column))
@@ -178,7 +178,7 @@ def _may_vary(column: Column, options: Options, sample: Sample) -> bool:
 def _warn_of_constant_leader(
     column: Column, options: Options, axes: list[_Axis], field: Field, other: Field | None
 ) -> None:
-    """An axis that never varies, but is as long as some ids, might follow those."""
+    """Warn of an axis that never varies but is as long as some ids, since it might follow them."""
     depths = [depth for depth, axis in enumerate(axes) if axis.leader and not axis.varies]
     if not depths:
         return
@@ -190,7 +190,7 @@ def _warn_of_constant_leader(
 
 
 def _measure_axes(column: Column, leaders: list[Column]) -> list[_Axis]:
-    """Each axis's sizes, and the first of the leaders whose lengths it has.
+    """Return each axis's sizes, and the first of the leaders whose lengths it has.
 
     >>> ids = Column("input_ids", [[5], [5, 6]])
     >>> boxes = Column("boxes", [[[0, 0, 0]], [[0, 0, 0], [0, 0, 0]]])

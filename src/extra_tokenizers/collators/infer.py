@@ -27,7 +27,7 @@ Rule: TypeAlias = Callable[[Column, Table, bool], InferredField | None]
 
 
 def infer(column: Column, table: Table, static: bool) -> InferredField:
-    """The complete field of a batch's column: its axes, its fill and its type.
+    """Return the complete field of a batch's column: its axes, its fill and its type.
 
     `static` says that token ids get one fixed length.
     """
@@ -40,7 +40,7 @@ def infer(column: Column, table: Table, static: bool) -> InferredField:
 
 
 def infer_axes(column: Column, table: Table, static: bool = False) -> InferredField:
-    """The field with its axes and its fill. `from_dataset` goes on from here."""
+    """Return the field with its axes and its fill. `from_dataset` goes on from here."""
     for rule in RULES:
         inferred = rule(column, table, static)
         if inferred:
@@ -103,7 +103,7 @@ def _labels_of_ids(column: Column, table: Table, static: bool) -> InferredField 
 
 
 def _attention_pattern(column: Column, table: Table, static: bool) -> InferredField | None:
-    """An L×L mask follows the ids twice. Any other pattern is stacked, as transformers does."""
+    """Let an L×L mask follow the ids twice. Stack any other pattern, as transformers does."""
     ids = _ids_named_by(column, table, "attention_mask")
     if ids is None:
         return None
@@ -116,7 +116,7 @@ def _attention_pattern(column: Column, table: Table, static: bool) -> InferredFi
 
 
 def _label_grids(column: Column, table: Table, static: bool) -> InferredField | None:
-    """Labels of `[types, L, L]` follow the ids on their last two axes."""
+    """Let labels of `[types, L, L]` follow the ids on their last two axes."""
     main = table.main
     if not (main and names.is_label(column.name) and column.is_nested):
         return None
@@ -142,7 +142,7 @@ def _tokenizer_output(column: Column, table: Table, static: bool) -> InferredFie
 
 
 def _packed_by_another(column: Column, table: Table, static: bool) -> InferredField | None:
-    """Packed rows follow the ids of their length, and of several those with the nearest name."""
+    """Let packed rows follow the ids of their length. If several fit, go by the nearest name."""
     if not column.has_packed_rows:
         return None
     fitting = [name for name, ids in table.ids.items() if column.follows(ids)]
@@ -195,21 +195,21 @@ def _by_lengths(column: Column, table: Table, static: bool) -> InferredField:
 
 
 def _is_as_long(column: Column, ids: Column) -> bool:
-    """Whether it has an entry for each token, or is such an output laid flat."""
+    """Return whether the column has an entry for each token, nested or laid flat."""
     if column.follows(ids):
         return True
     return column.entry_shape is not None and column.follows(ids, *column.entry_shape)
 
 
 def _ids_named_by(column: Column, table: Table, kind: str | None) -> Column | None:
-    """The ids that a column's name pairs it with, if the name is of this kind."""
+    """Return the ids that a column's name pairs it with, if the name is of this kind."""
     if names.kind(column.name) != kind:
         return None
     return table.leader_of(column)
 
 
 def _not_per_token(column: Column, table: Table, static: bool) -> Field | None:
-    """The Field for a column that is not aligned with the tokens. None if it holds no numbers.
+    """Return the field of a column that does not follow the tokens, or None if not numeric.
 
     A static width is not forced on equally long rows, which may be targets.
     """
@@ -233,7 +233,7 @@ def _may_be_targets(column: Column, table: Table) -> bool:
 
 
 def is_tokens(column: Column) -> bool:
-    """Whether the column may hold sequences of token ids, or of labels in their place."""
+    """Return whether the column may hold sequences of token ids, or of labels in their place."""
     return (
         names.is_tokens(column.name)
         and not column.is_nested
@@ -242,7 +242,7 @@ def is_tokens(column: Column) -> bool:
 
 
 def is_target_vector(column: Column) -> bool:
-    """Whether the column has labels of one size that are floats, or switches."""
+    """Return whether the column has labels of one size that are floats, or only 0 and 1."""
     if column.varies or not names.is_label(column.name):
         return False
     kind = _entry_kind(column)
@@ -254,7 +254,7 @@ def is_target_vector(column: Column) -> bool:
 
 
 def _entry_kind(column: Column) -> str | None:
-    """NumPy's letter for the type of the entries, if they are single numbers."""
+    """Return NumPy's letter for the type of the entries, if they are single numbers."""
     try:
         values = arrays.concatenate(column.values, names.IGNORE)
     except (ValueError, OverflowError):

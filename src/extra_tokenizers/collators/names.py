@@ -26,7 +26,7 @@ _STOCK_OUTPUTS = (
 
 @lru_cache(maxsize=1024)
 def _split(name: str, own: str | None = None) -> tuple[str, str, str] | None:
-    """The prefix, the tokenizer output or `labels`, and the suffix that make up a name.
+    """Return the prefix, the tokenizer output or `labels`, and the suffix that make up a name.
 
     With `own`, the name of one of a tokenizer's extra outputs, only that is looked for.
     """
@@ -38,7 +38,7 @@ def _split(name: str, own: str | None = None) -> tuple[str, str, str] | None:
 
 
 def kind(name: str) -> str | None:
-    """The tokenizer output, or `labels`, that a name stands for.
+    """Return the tokenizer output, or `labels`, that a name stands for.
 
     >>> kind("query_input_ids"), kind("labels_chosen"), kind("weights")
     ('input_ids', 'labels', None)
@@ -48,7 +48,7 @@ def kind(name: str) -> str | None:
 
 
 def own_output(name: str, outputs: Collection[str]) -> str | None:
-    """Which of a tokenizer's extra outputs a name stands for.
+    """Return which of a tokenizer's extra outputs a name stands for.
 
     >>> own_output("query_pinyin_ids", ["pinyin_ids"]), own_output("weights", ["pinyin_ids"])
     ('pinyin_ids', None)
@@ -59,7 +59,7 @@ def own_output(name: str, outputs: Collection[str]) -> str | None:
 
 
 def leader(name: str, ids: Collection[str], main: str, own: str | None = None) -> str | None:
-    """Which of the `ids` a field goes with, by its name.
+    """Return which of the `ids` a field goes with, by its name.
 
     >>> leader("query_attention_mask", ["input_ids", "query_input_ids"], "input_ids")
     'query_input_ids'
@@ -73,27 +73,27 @@ def leader(name: str, ids: Collection[str], main: str, own: str | None = None) -
 
 
 def is_output(name: str) -> bool:
-    """Whether it is one of transformers' own outputs, with or without a prefix or a suffix."""
+    """Return whether a name is a stock tokenizer output's, with or without a prefix or suffix."""
     return kind(name) not in (None, "labels")
 
 
 def is_label(name: str) -> bool:
-    """Whether a loss should ignore this field's padding."""
+    """Return whether a loss should ignore this field's padding."""
     return name in LABELS or name.endswith(("_labels", "_label_ids"))
 
 
 def is_tokens(name: str) -> bool:
-    """Whether a field of its own length holds token ids, or labels in their place."""
+    """Return whether a field of its own length holds token ids, or labels in their place."""
     return is_label(name) or kind(name) == "labels" or (not kind(name) and name.endswith("_ids"))
 
 
 def is_target_text(name: str) -> bool:
-    """Whether it names another text's tokens, which in correction are mostly as many."""
+    """Return whether it names another text's tokens, which in correction are mostly as many."""
     return name in ("target", "targets", "target_ids")
 
 
 def default_fill(name: str, tokenizer: Any, *, follows: bool) -> int:
-    """What a field is padded with, by its name. `follows`: its length is another field's."""
+    """Choose a field's fill by its name. `follows` says that its length is another field's."""
     known = kind(name)
     if is_label(name) or known in ("word_ids", "sequence_ids"):
         return IGNORE
@@ -106,5 +106,5 @@ def default_fill(name: str, tokenizer: Any, *, follows: bool) -> int:
 
 
 def pad_id(tokenizer: Any) -> int:
-    """The padding token's id. A feature extractor has none, and pads with 0."""
+    """Return the padding token's id. A feature extractor has none, and pads with 0."""
     return getattr(tokenizer, "pad_token_id", None) or 0

@@ -71,7 +71,7 @@ def _shift_positions(
 
 
 def _axes(column: Column, field: Field, target: Column | None, widths: Widths) -> list[_Axis]:
-    """The padded axes, from the outermost. Ids with choices add an axis in front."""
+    """Return the padded axes, from the outermost. Ids with choices add an axis in front."""
     name = column.name
     leaders = [
         None if axis is None or axis == name else _leader(name, axis, widths) for axis in field.axes
@@ -99,7 +99,7 @@ def _axes(column: Column, field: Field, target: Column | None, widths: Widths) -
 
 
 def _leader(name: str, leader: str, widths: Widths) -> Column:
-    """The field that `name` follows, or whichever field that one follows."""
+    """Return the field that `name` follows, or whichever field that one follows."""
     seen = [name]
     table = widths.table
     while leader not in seen:
@@ -157,7 +157,7 @@ def _advice_if_packed(column: Column) -> str:
 
 
 def _folded(column: Column, leader: Column) -> Column:
-    """A tokenizer's extra output as an entry for each token, if it is flat."""
+    """Return a tokenizer's extra output as an entry for each token, if it is flat."""
     output = column.output
     if output is None or not column.has_sequences:
         return column
@@ -170,7 +170,7 @@ def _folded(column: Column, leader: Column) -> Column:
 
 
 def _whole_values(column: Column, field: Field) -> list[Any]:
-    """Values that are stacked as they are. Among targets, the fill stands for None."""
+    """Return values that are stacked without padding. In labels, the fill replaces None."""
     for row, value in zip(column.owners(), column.values, strict=True):
         if value is None:
             raise ValueError(
@@ -185,7 +185,7 @@ def _whole_values(column: Column, field: Field) -> list[Any]:
 
 
 def _entries(column: Column, sequences: list[Any], field: Field) -> Array:
-    """What lies inside the padded axes, end to end."""
+    """Return what lies inside the padded axes, end to end."""
     shape = column.entry_shape if field.axes else None
     try:
         values = column.integers if sequences is column.values else None
@@ -205,7 +205,7 @@ def _entries(column: Column, sequences: list[Any], field: Field) -> Array:
 
 
 def _no_entries(column: Column, field: Field, shape: tuple[int, ...] | None) -> Array:
-    """An empty array of entries, shaped like an empty row's array, or else like the fill."""
+    """Return an empty array of entries, shaped like an empty row's array, or else like the fill."""
     level: Column | None = column
     while level:
         depth = column.depth - level.depth + 1
@@ -217,7 +217,7 @@ def _no_entries(column: Column, field: Field, shape: tuple[int, ...] | None) -> 
 
 
 def _cast(values: Array, name: str, field: Field, widths: Widths) -> Array:
-    """The entries in the field's type. Without one, a fill counts only if it is used."""
+    """Convert the entries to the field's type. Without one, only a fill that is used counts."""
     uses_fill = (field.axes and widths.pads) or field.dtype
     try:
         return arrays.cast(values, field.dtype, field.fill if uses_fill else False)

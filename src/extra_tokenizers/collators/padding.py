@@ -66,7 +66,7 @@ class DataCollatorWithExtraFields(DataCollatorWithPadding):
 
     @classmethod
     def from_dataset(cls, tokenizer: Preprocessor, dataset: Iterable[Row], **options: Any) -> Self:
-        """A collator whose undeclared fields are inferred once from the data, not for each batch.
+        """Make a collator that infers undeclared fields once from the data, not for each batch.
 
         Its `fields` shows the outcome, and can be pasted back. It warns of a field for which the
         data is ambiguous.
@@ -107,7 +107,7 @@ class DataCollatorWithExtraFields(DataCollatorWithPadding):
         return Reporter(state.setdefault("_warned", set()), state.setdefault("_earlier", {}))
 
     def _prepare(self, table: Table) -> tuple[Options, dict[str, Array]]:
-        """The options, and the fields that the tokenizer pads itself. Adds a missing mask."""
+        """Resolve the options, let the tokenizer pad its own fields, and add a missing mask."""
         options = Options(table, self, self._reporter)
         already_padded = padded_by_tokenizer(options)
         if "attention_mask" not in table.columns and "attention_mask" not in already_padded:
@@ -115,7 +115,7 @@ class DataCollatorWithExtraFields(DataCollatorWithPadding):
         return options, already_padded
 
     def _pad(self, table: Table) -> dict[str, Any]:
-        """Every field as an array, as a nested batch, or as the list that it was."""
+        """Return every field as an array, as a nested batch, or as the list that it was."""
         options, already_padded = self._prepare(table)
         reporter = options.reporter
         inferences = {
@@ -137,7 +137,7 @@ class DataCollatorWithExtraFields(DataCollatorWithPadding):
         return batch | nested | already_padded
 
     def _finish(self, batch: dict[str, Any], table: Table) -> dict[str, Any]:
-        """The last step on the padded NumPy arrays: `label` and `label_ids` become `labels`."""
+        """Rename `label` and `label_ids` to `labels`, as the last step on the padded arrays."""
         present = [name for name in names.LABELS if name in table.columns]
         for first, second in pairwise(present):
             _check_same_labels(table.columns[first], table.columns[second])

@@ -131,7 +131,7 @@ class Reporter(NamedTuple):
             )
 
     def allow_absent(self, table: Table, fields: Mapping[str, Any]) -> None:
-        """`Trainer` may drop a column that `from_dataset` saw. That is intended, so don't warn."""
+        """Do not warn of a column that `from_dataset` saw and that `Trainer` later drops."""
         for name in fields.keys() & table.columns:
             self.warned.add(f"absent {(*table.path, name)}")
             if name in table.nested:
@@ -151,7 +151,7 @@ class Reporter(NamedTuple):
 
 
 def _declaration(path: tuple[str, ...], field: Field) -> str:
-    """The argument to paste.
+    """Return the argument to paste.
 
     >>> _declaration(("query", "tags"), Field(None))
     "fields={'query': {'tags': Field(None)}}"

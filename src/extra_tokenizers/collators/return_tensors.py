@@ -12,7 +12,7 @@ from extra_tokenizers.utils.tensor_types import to_tensors
 
 
 def convert(batch: Any, kind: str | None, declared: Mapping[str, Any]) -> dict[str, Any]:
-    """Floats get the framework's usual type, unless a `Field` names one. Lists are passed on."""
+    """Convert the arrays. Floats get the framework's usual type, unless a `Field` names one."""
     converted = dict(batch)
     for name, value in converted.items():
         field: Any = declared.get(name)

@@ -50,7 +50,7 @@ class Table:
             )
 
     def inside(self, name: str) -> "Table":
-        """The table of a nested encoding."""
+        """Return the table of a nested encoding."""
         rows = self.columns[name].values
         for index, row in enumerate(rows):
             if not isinstance(row, Mapping):
@@ -72,7 +72,7 @@ class Table:
             self.columns[name] = Column(name, [*ones])
 
     def _output_named(self, name: str) -> TokenOutput | None:
-        """With a prefix or a suffix, a name stands for an output only beside ids that have it."""
+        """Find the extra output that a field is. A prefixed name needs ids with that prefix."""
         outputs = outputs_of(self.tokenizer)
         own = names.own_output(name, outputs)
         if own is None or not (own == name or names.leader(name, self.given, self.main_name, own)):
@@ -80,7 +80,7 @@ class Table:
         return outputs[own]
 
     def leader_of(self, column: Column) -> Column | None:
-        """The ids that a column's name pairs it with."""
+        """Return the ids that a column's name pairs it with."""
         own = column.output.name if column.output else None
         return self.ids.get(names.leader(column.name, self.ids, self.main_name, own) or "")
 
@@ -105,7 +105,7 @@ class Table:
         }
 
     def _has_ids_for_each_token(self, ids: Column) -> bool:
-        """Whether these are, say, the ids of each token's characters, and not of several texts."""
+        """Return whether these ids are, say, each token's characters, and not several texts."""
         main = self.columns.get(self.main_name)
         if main is None or ids is main or main.is_nested or not ids.is_nested:
             return False
@@ -132,7 +132,7 @@ class Table:
         return ids.inner
 
     def _is_encoding(self, name: str) -> bool:
-        """Whether a field is a nested encoding. In rows with plain ids, that must be declared."""
+        """Return whether a field is a nested encoding. Beside plain ids, that must be declared."""
         if name in self.declared.fields:
             return isinstance(self.declared.fields[name], Mapping)
         return self.main is None and all(
@@ -142,7 +142,7 @@ class Table:
 
 
 def _read(features: Any) -> dict[str, list[Any]]:
-    """The rows' values by field, as given. Every row must have the same fields."""
+    """Return the rows' values by field, as given. Every row must have the same fields."""
     features = as_columns(features)
     if isinstance(features, Mapping):  # A slice of a dataset, or what a tokenizer returns.
         columns = {name: list(values) for name, values in features.items()}
@@ -165,7 +165,7 @@ def _read(features: Any) -> dict[str, list[Any]]:
 
 
 def _is_unlabelled(name: str, labels: list[Any]) -> bool:
-    """Whether a label is None in every row. Raises ValueError if it is in only some."""
+    """Return whether a label is None in every row. None in only some rows is refused."""
     absent = [label is None for label in labels]
     if any(absent) and not all(absent):
         raise ValueError(
@@ -176,7 +176,7 @@ def _is_unlabelled(name: str, labels: list[Any]) -> bool:
 
 
 def _part_that_pads(given: Any, columns: Mapping[str, Any]) -> Any:
-    """A processor's feature extractor if the rows are its own, or else its tokenizer."""
+    """Choose a processor's feature extractor if it made the rows, and otherwise its tokenizer."""
     if isinstance(given, PreTrainedTokenizerBase):
         return given
     extractor = vars(given).get("feature_extractor")

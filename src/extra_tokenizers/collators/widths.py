@@ -36,7 +36,7 @@ class Options:
         self.pads = self.strategy != PaddingStrategy.DO_NOT_PAD
 
     def width(self, ids: Column) -> int:
-        """The width that these options give to token ids."""
+        """Return the width that these options give to token ids."""
         table = self.table
         if table.is_text and ((pad_id := table.tokenizer.pad_token_id) is None or pad_id < 0):
             raise ValueError(
@@ -72,7 +72,7 @@ class Widths:
         }
 
     def of(self, column: Column) -> int:
-        """The width of a field that follows no other."""
+        """Return the width of a field that follows no other."""
         name = column.name
         if name not in self._known:
             if self._goes_by_options(column):
@@ -82,7 +82,7 @@ class Widths:
         return self._known[name]
 
     def adds_padding(self) -> bool:
-        """Whether some row of the main ids gets longer. If not, any guess gives the same batch."""
+        """Return whether a row of the main ids gets longer. If not, all guesses give one batch."""
         main = self.table.main
         return self.pads and (not main or main.lengths.min() < self.of(main))
 

@@ -90,7 +90,7 @@ def _load_with_torch(
 def load_with_report(
     auto_class: Any, name: FilePath, options: dict[str, Any]
 ) -> tuple[Any, dict[str, Any]]:
-    """A torch model and transformers' report on its weights, which is not printed."""
+    """Load a torch model, and return transformers' report on its weights without printing it."""
     verbosity = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()
     try:

@@ -109,7 +109,7 @@ class EntityReader(NamedTuple):
         )
 
     def read_tags(self, items: list[Any], length: int) -> list[Span]:
-        """The entities that a tag for each character or word marks."""
+        """Return the entities that a tag for each character or word marks."""
         if len(items) != length:
             raise ValueError(f"there are {len(items)} tags, but the text's length is {length}.")
         names = {item: name_of(item, self.column.class_names or self.labels) for item in set(items)}
@@ -131,7 +131,7 @@ def naming(column: str, row: int) -> Iterator[None]:
 
 
 def _class_names_in(feature: Any) -> list[str] | None:
-    """The names of the `ClassLabel` in a column's feature, among tags or as a span's label."""
+    """Find the names of the `ClassLabel` in a column's feature, in tags or as a span's label."""
     while feature is not None and not hasattr(feature, "names"):
         if isinstance(feature, Mapping):
             feature = _first_value(feature, _LABEL_KEYS)
@@ -143,7 +143,7 @@ def _class_names_in(feature: Any) -> list[str] | None:
 
 
 def items_of(entry: object) -> list[Any]:
-    """A row's spans or tags as a list. `datasets` may hold a list of dicts as a dict of lists."""
+    """List a row's spans or tags. `datasets` may hold a list of dicts as a dict of lists."""
     if isinstance(entry, Mapping) and all(as_list(part) is not None for part in entry.values()):
         rows = zip(*entry.values(), strict=True)
         return [dict(zip(entry, values, strict=True)) for values in rows]
@@ -158,7 +158,7 @@ def are_tags(items: list[Any]) -> bool:
 
 
 def read_span(item: object, column: ColumnFormat, text: str = "") -> list[Annotation]:
-    """A span for each of its labels, from a dict, or from a start, an end, a label and any text.
+    """Read a dict, or a start, an end, a label and any text. Each label gives one span.
 
     >>> read_span([1, 3, "LOC", "重庆"], ColumnFormat())
     [Annotation(span=Span(start=1, end=3, label='LOC'), quoted='重庆')]
@@ -226,7 +226,7 @@ def _last_names(taxonomy: object) -> list[object]:
 
 
 def _as_in_text(quoted: object, text: str, start: object) -> str | None:
-    """The text that a span quotes, without the changes that tools make to it."""
+    """Return the text that a span quotes, without the changes that tools make to it."""
     if isinstance(quoted, Real):
         return spellings_of(quoted, text, start)[0]
     if not isinstance(quoted, str):
@@ -244,7 +244,7 @@ def _first_value(fields: Mapping[str, Any], keys: Sequence[str]) -> Any:
 
 
 def name_of(tag: object, names: list[str]) -> str:
-    """A tag's name, which an integer gives as an index into `names`."""
+    """Return a tag's name, which an integer gives as an index into `names`."""
     if isinstance(tag, str):
         return tag
     if isinstance(tag, Integral) and 0 <= int(tag) < len(names):

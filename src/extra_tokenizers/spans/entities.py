@@ -68,7 +68,7 @@ class _Gold(NamedTuple):
 
 
 def entity_labels(data: Split | Mapping[str, Split], *, entities: str = "entities") -> list[str]:
-    """The BIO labels for all the types in the data: `O`, then `B-` and `I-` for each, sorted.
+    """List the BIO labels of the data: `O`, then `B-` and `I-` for each type, in sorted order.
 
     Args:
         data: The raw rows, in any form that `encode_entities` takes, or a dict of splits.
@@ -109,7 +109,7 @@ def encode_entities(
     offset_unit: OffsetUnit | None = None,
     **options: Any,
 ) -> "Dataset | IterableDataset | dict[str, Dataset | IterableDataset]":
-    """A dataset with a row for each window of each text, and `labels` for token classification.
+    """Make a dataset with a row for each window of each text, and a label for each token.
 
     A word's later pieces get -100. In a script without spaces, each token starts a word. A row
     that Prodigy marks as rejected or ignored gives no window.
@@ -150,7 +150,7 @@ def encode_entities(
 def decode_entities(
     data: Split, windows: Split, logits: Logits, labels: Labels, *, text: str = "text"
 ) -> list[list[Entity]]:
-    """Each row's entities, from the likeliest sequence of tags that `encode_entities` could write.
+    """Find each row's entities, by the likeliest tags that `encode_entities` could have written.
 
     A word has its first piece's logits, from the window in which that has most context. No entity
     reaches across an empty line.
@@ -173,7 +173,7 @@ def decode_entities(
 def encode_batch(
     windower: Windower, text: str, gold: _Gold | None, batch: dict[str, Any], first_row: int
 ) -> Encoded:
-    """The windows of a batch, which is given by column. With `gold` they have labels."""
+    """Cut a batch, which is given by column, into windows. With `gold` they have labels."""
     column = as_list(batch[text]) or []
     first_text = next((value for value in column if value is not None), None)
     is_split = as_list(first_text) is not None
@@ -225,7 +225,7 @@ def encode_batch(
 def _continued_tags(
     texts: EncodedTexts, first_tokens: Array, tag_ids: list[int], scheme: Scheme
 ) -> Array:
-    """For each token, the tag that continues its word's. Before a text's first word that is O.
+    """Give each token the tag that continues its word's tag, or O before a text's first word.
 
     tokens      202    ##4    在
     word's tag  B-DATE B-DATE O
@@ -241,7 +241,7 @@ def _continued_tags(
 def _tag_words(
     spans: list[Span], starts: list[int], ends: list[int], scheme: Scheme, notes: Counter[str]
 ) -> list[int]:
-    """The tag id of each word of one text. `notes` counts the spans that will not come back."""
+    """Give each word of a text its tag id. `notes` counts the spans that tags cannot hold."""
     ids = [scheme.outside] * len(starts)
     first_free_word = 0
     for start, end, label in spans:
@@ -300,7 +300,7 @@ class Decoder:
 
 
 def _merge_windows(windows: list[Window]) -> tuple[Array, Array]:
-    """Each word's offsets and logits, from the window in which it has most context."""
+    """Return each word's offsets and logits, from the window in which it has most context."""
     parts = []
     for offsets, is_special, logits in windows:
         text_tokens = where(~is_special)
@@ -315,7 +315,7 @@ def _merge_windows(windows: list[Window]) -> tuple[Array, Array]:
 
 
 def _paragraph_starts(text: str, word_starts: list[int]) -> list[int]:
-    """The indices of the words that follow an empty line, but for the very first word.
+    """Return the indices of the words that follow an empty line, but for the very first word.
 
     >>> _paragraph_starts("a\\nb\\n \\nc", [0, 2, 6])
     [2]

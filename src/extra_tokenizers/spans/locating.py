@@ -20,7 +20,7 @@ _NUMBER = re.compile(r"(?=(-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?))")
 
 
 def spellings_of(number: Any, text: str, start: object = None) -> list[str]:
-    """How a quoted text that has become a number may have been spelled.
+    """Return how a quoted text that has become a number may have been spelled.
 
     In a list of mixed types, `load_dataset("json")` reads the string "1.50" as JSON. With a
     `start`, the nearest spelling in `text` is the only one.
@@ -40,7 +40,7 @@ def spellings_of(number: Any, text: str, start: object = None) -> list[str]:
 
 
 def first_astral(text: str) -> int:
-    """Where the first character above U+FFFF is, from which on UTF-16 counts otherwise."""
+    """Find the first character above U+FFFF, from which on UTF-16 counts otherwise."""
     match = _ASTRAL.search(text)
     return match.start() if match else len(text)
 
@@ -67,7 +67,7 @@ class Counting(NamedTuple):
     has_inclusive_ends: bool
 
     def convert(self, start: int, end: int) -> tuple[int, int] | None:
-        """A span as Python counts it, or None if it is outside the text."""
+        """Return a span as Python counts it, or None if it is outside the text."""
         end += self.has_inclusive_ends
         if not 0 <= start < end < len(self.positions):
             return None
@@ -83,14 +83,14 @@ class Locator:
         self._best_starts: dict[str, list[int]] = {}
 
     def holds(self, span: tuple[int, int] | None, quoted: str) -> bool:
-        """Whether a span has the quoted text, but for white space around it and line ends."""
+        """Return whether a span has the quoted text, but for outer white space and line ends."""
         if span is None:
             return False
         start, end = span
         return self._text[start:end].strip().replace("\r\n", "\n") == quoted.replace("\r\n", "\n")
 
     def counting_that_fits(self, quotes: list[tuple[int, int, str]]) -> Counting | None:
-        """The plainest way of counting under which every span has its quoted text.
+        """Return the plainest way of counting under which every span has its quoted text.
 
         >>> Locator("🎉苏州").counting_that_fits([(2, 4, "苏州")]).convert(2, 4)
         (1, 3)
@@ -112,14 +112,14 @@ class Locator:
         return Counting([*starts, len(self._text)], has_inclusive_ends=False)
 
     def locate(self, quoted: str, given: int) -> int | None:
-        """Where a lone quote starts: at `given` by some way of counting, or else nearest to it."""
+        """Find a lone quote's start: at `given` by some way of counting, or else nearest to it."""
         for positions in self._position_tables():
             if 0 <= given < len(positions) and self._text.startswith(quoted, positions[given]):
                 return positions[given]
         return self.nearest(quoted, given)
 
     def nearest(self, quoted: str, given: int) -> int | None:
-        """Where `quoted` starts, or None if it occurs nowhere.
+        """Return where `quoted` starts, or None if it occurs nowhere.
 
         A `given` start that is right is kept. Otherwise the nearest occurrence is taken, among
         those that cut the fewest tokens and words.
@@ -147,12 +147,12 @@ class Locator:
         return by_cuts[min(by_cuts)] if by_cuts else []
 
     def _cuts_word(self, position: int) -> bool:
-        """Whether a position lies between two letters or digits of a script that has spaces."""
+        """Return whether a position is between two letters or digits of a script with spaces."""
         pair = self._text[position - 1 : position + 1] if position else ""
         return len(pair) == 2 and pair.isalnum() and not count_unspaced(pair)
 
     def _position_tables(self) -> Iterator[Sequence[int]]:
-        """Python's own positions, then those of the other units that matter in this text."""
+        """Yield Python's own positions, then those of the other units that matter in this text."""
         yield range(len(self._text) + 1)
         has_astral = _ASTRAL.search(self._text) is not None
         has_crlf = "\r\n" in self._text

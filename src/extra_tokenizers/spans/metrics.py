@@ -33,14 +33,15 @@ def entity_metrics(
     detailed: bool = False,
     offset_unit: OffsetUnit | None = None,
 ) -> ComputeMetrics:
-    """A `compute_metrics` that gives `score_entities` of `decode_entities`.
+    """Make a `compute_metrics` for `Trainer` that decodes the entities and scores them.
 
     It finds the split from `label_ids`, so `evaluate` and `predict` work on any of them.
 
     Args:
         data: The raw rows of one split, or a dict of splits.
         windows: What `encode_entities` has made of `data`.
-        detailed: As in `score_entities`, and so is `offset_unit`.
+        detailed: As in `score_entities`.
+        offset_unit: As in `encode_entities`.
     """
     Scheme(labels)  # Refuse wrong labels now, and not after the first epoch.
 
@@ -68,7 +69,7 @@ def answer_metrics(
     max_answer_length: int = 128,
     allow_no_answer: bool | None = None,
 ) -> ComputeMetrics:
-    """A `compute_metrics` that gives `score_answers` of `decode_answers`.
+    """Make a `compute_metrics` for `Trainer` that decodes the answers and scores them.
 
     It finds the split from `label_ids`, so `evaluate` and `predict` work on any of them.
 
@@ -76,7 +77,7 @@ def answer_metrics(
         data: The raw rows of one split, or a dict of splits.
         windows: What `encode_questions` has made of `data`.
         max_answer_length: As in `decode_answers`.
-        allow_no_answer: Likewise. By default it is allowed if the split has a row with no answer.
+        allow_no_answer: Whether the answer may be empty. By default it may if a gold one is.
     """
 
     def score_split(rows: Split, row_windows: Split, result: "EvalPrediction") -> dict[str, float]:
@@ -137,7 +138,7 @@ def _for_any_split(
 
 
 def _count_rows(result: "EvalPrediction") -> int | None:
-    """How many windows were evaluated, if `label_ids` shows that."""
+    """Return how many windows were evaluated, if `label_ids` shows that."""
     label_ids: Any = result.label_ids
     if isinstance(label_ids, tuple):  # The start and the end positions.
         label_ids = label_ids[0]
@@ -151,7 +152,7 @@ def _count_rows(result: "EvalPrediction") -> int | None:
 
 
 def _if_it_fits(windows: Split, count: int | None, label_column: str) -> Split | None:
-    """The windows, if they have labels and are that many. No more of a stream is read."""
+    """Return the windows, if they have labels and are that many. No more of a stream is read."""
     if not isinstance(windows, Sized):
         windows = list(islice(windows, None if count is None else count + 1))
     if count is not None and len(windows) != count:

@@ -62,7 +62,7 @@ def _converted(span: Span, counting: Counting) -> Span:
 
 
 def trimmed(spans: list[Span], text: str | list[str], notes: Counter[str]) -> list[Span]:
-    """The spans without the blanks at their edges, which no tagger can mark.
+    """Strip the blanks from the spans' edges, since no tagger can mark those.
 
     >>> trimmed([Span(1, 5, "LOC")], "在 西安 住", Counter())
     [Span(start=2, end=4, label='LOC')]
@@ -88,7 +88,7 @@ def _is_blank(chars: str) -> bool:
 
 
 def follow_quotes(annotations: list[Annotation], text: str, notes: Counter[str]) -> list[Span]:
-    """The spans, moved where they do not hold the texts that they quote."""
+    """Move each span that does not hold the text which it quotes to that text."""
     locator = Locator(text)
     quotes = [(span.start, span.end, quoted) for span, quoted in annotations if quoted]
     counting = locator.counting_that_fits(quotes)
@@ -109,7 +109,7 @@ def follow_quotes(annotations: list[Annotation], text: str, notes: Counter[str])
 def follow_quotes_in_words(
     annotations: list[Annotation], words: list[str], notes: Counter[str]
 ) -> list[Span]:
-    """The same for spans that count words. A quoted text may or may not have spaces."""
+    """Move spans that count words to their quoted texts, which may or may not have spaces."""
     words = [_without_spaces(word) for word in words]
     bounds = list(accumulate(map(len, words), initial=0))
     word_edges = set(bounds)
@@ -130,7 +130,7 @@ def follow_quotes_in_words(
 
 
 def _moved(span: Span, offsets: tuple[int, int] | None, notes: Counter[str]) -> Span:
-    """The span at these offsets. None means that its text occurs nowhere, and it stays."""
+    """Move a span to these offsets. None means that its text occurs nowhere, so it stays."""
     if offsets is None:
         notes["not_found"] += 1
         return span
@@ -143,7 +143,7 @@ def _without_spaces(text: str) -> str:
 
 
 def without_overlaps(spans: list[Span], overlaps: str, notes: Counter[str]) -> list[Span]:
-    """Sorted spans of which none overlap, following the option `overlaps`."""
+    """Refuse sorted spans that overlap, or keep the longest, as the option `overlaps` says."""
     clash = next((pair for pair in pairwise(spans) if pair[1].start < pair[0].end), None)
     if clash is None:
         return spans

@@ -33,7 +33,7 @@ def score_entities(
     detailed: bool = False,
     offset_unit: OffsetUnit | None = None,
 ) -> dict[str, float]:
-    """`precision`, `recall` and `f1` over all entities, and each type's F1, such as `LOC_f1`.
+    """Compute `precision`, `recall` and `f1` over the entities, and an F1 per type, as `LOC_f1`.
 
     An entity is right if its start, end and label are. On BIO and BIOES tags that equals
     seqeval's default mode. Rows that Prodigy marks as rejected or ignored are left out.
@@ -90,7 +90,7 @@ def score_entities(
 def score_answers(
     data: Split, predictions: Sequence[Any], *, answers: str = "answers", context: str = "context"
 ) -> dict[str, float]:
-    """SQuAD's `exact_match` and `f1`, by the best of each question's gold answers.
+    """Compute SQuAD's `exact_match` and `f1`, by the best of each question's gold answers.
 
     Case and all Unicode punctuation are ignored, and so are English articles in an answer without
     Han characters. Each Han character is a token. An empty answer is right for an unanswerable
@@ -119,7 +119,7 @@ def score_answers(
 
 
 def _reader_for(entries: list[Any], labels: Labels | None, column: ColumnFormat) -> EntityReader:
-    """A spelling of tags is decided from all the rows at once."""
+    """Make a reader. It decides how the tags are spelled from all the rows at once."""
     spelled = {tag for entry in entries for tag in as_list(entry) or () if isinstance(tag, str)}
     if labels is None:
         return EntityReader(tags.parse([tags.OUTSIDE, *spelled]), [], column)
@@ -141,7 +141,7 @@ def _read_prediction(prediction: object, text: str | list[str], reader: EntityRe
 
 
 def _group_pipeline_tokens(tokens: list[Mapping[str, Any]]) -> list[Span]:
-    """Without an `aggregation_strategy`, the pipeline lists each token whose tag is not O."""
+    """Join the tagged tokens that the pipeline lists without an `aggregation_strategy`."""
     meanings = tags.parse(token["entity"] for token in tokens)
     gaps = {
         number
@@ -191,7 +191,7 @@ def _text_of(prediction: object, row: int) -> str:
 
 
 def _tokens(text: str) -> list[str]:
-    """The tokens by which answers are compared.
+    """Return the tokens by which answers are compared.
 
     >>> _tokens("The 《三体》 e-Book")
     ['the', '三', '体', 'ebook']
@@ -204,6 +204,6 @@ def _tokens(text: str) -> list[str]:
 
 @cache
 def _is_punctuation(char: str) -> bool:
-    """SQuAD's ASCII list, its full-width forms, and Unicode's punctuation."""
+    """Return whether it is in SQuAD's ASCII list, also in full width, or is Unicode punctuation."""
     narrow = unicodedata.normalize("NFKC", char)
     return narrow in {*string.punctuation} or unicodedata.category(char).startswith("P")

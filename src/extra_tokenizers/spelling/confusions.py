@@ -57,7 +57,7 @@ class Confusions:
         self._is_de, self._is_plain_de = (np.isin(chars, [*each]) for each in ("的地得", "的"))
 
     def of(self, written: int, script: int) -> Array:
-        """The `Likeness` of each character to the one with this index, in a text of this script.
+        """Return each character's `Likeness` to the one with this index, in this script.
 
         >>> found = Confusions([*"心新兴猫興"]).of(0, script_of("高兴"))
         >>> [bool(each & Likeness.NEAR_SYLLABLE) for each in found.tolist()]
@@ -89,13 +89,13 @@ class Confusions:
 
 @cache
 def sounds_of(char: str) -> frozenset[str]:
-    """A character's two commonest syllables, spelled so that near ones are equal."""
+    """Return a character's two commonest syllables, spelled so that near ones are equal."""
     return frozenset(map(_near, _syllables(char))) - {""}
 
 
 @lru_cache(maxsize=10_000)
 def is_typo_for(written: str, meant: str, script: int) -> bool:
-    """Whether two characters have the same or a near syllable, and may be swapped in this script.
+    """Return whether two characters sound the same or near, and may be swapped in this script.
 
     >>> [is_typo_for(written, "区", 1) for written in "去區猫a"]
     [True, False, False, False]
@@ -106,7 +106,7 @@ def is_typo_for(written: str, meant: str, script: int) -> bool:
 
 
 def script_of(text: str) -> int:
-    """-1 if more of its characters are traditional than simplified, and otherwise 1.
+    """Return -1 if the text has more traditional than simplified characters, and otherwise 1.
 
     >>> script_of("高興"), script_of("高兴"), script_of("高")
     (-1, 1, 1)
@@ -117,7 +117,7 @@ def script_of(text: str) -> int:
 
 @cache
 def _syllables(char: str) -> tuple[str, str]:
-    """A character's usual syllable, and the other one that most phrases give it, without tones.
+    """Return a character's usual syllable and its next commonest one in phrases, without tones.
 
     The dictionary of characters also lists rare readings, in no useful order.
 
@@ -132,7 +132,7 @@ def _syllables(char: str) -> tuple[str, str]:
 
 @cache
 def _in_phrases() -> dict[str, Counter[str]]:
-    """How many of the dictionary's phrases give each character each toneless syllable."""
+    """Count the dictionary's phrases that give each character each toneless syllable."""
     lexicon = shipped_reader().lexicon
     counts = defaultdict[str, Counter[str]](Counter)
     spelled = [syllable.rstrip("1234") for syllable in lexicon.syllables.tolist()]
@@ -143,7 +143,7 @@ def _in_phrases() -> dict[str, Counter[str]]:
 
 @cache
 def _near(syllable: str) -> str:
-    """One spelling for all the syllables that are near each other."""
+    """Return one spelling for all the syllables that are near each other."""
     return re.sub("^n(?=.)", "l", re.sub("(?<=[zcs])h|(?<=n)g", "", syllable).replace("v", "u"))
 
 
@@ -155,7 +155,7 @@ def _simplified() -> dict[str, str]:
 
 @cache
 def _scripts() -> dict[str, int]:
-    """The script of each character that has one. Big5 starts with common traditional ones."""
+    """Map each character that has a script to it. Big5 starts with the common traditional ones."""
     table = variants()
     simplified = (chr(code) for code in table.simplified[table.simplified != table.traditional])
     only = [char for char in simplified if not b"\xa4" <= char.encode("big5", "ignore") < b"\xc7"]
@@ -163,7 +163,7 @@ def _scripts() -> dict[str, int]:
 
 
 def _compare(syllables: list[str]) -> Array:
-    """The likeness in sound of each syllable to each. The empty one is like no other.
+    """Return the likeness in sound of each syllable to each. The empty one is like no other.
 
     >>> Likeness(_compare(["zhang", "zao"])[0, 1].item())
     <Likeness.ONE_LETTER_APART|SAME_INITIAL: 12>
@@ -184,6 +184,6 @@ def _compare(syllables: list[str]) -> Array:
 
 
 def _with_a_blank(syllable: str) -> set[str]:
-    """The syllable with a blank for one letter, or between two, in every way."""
+    """Return the syllable with a blank for one letter, or between two, in every way."""
     cuts = range(len(syllable) + 1)
     return {f"{syllable[:cut]}_{syllable[cut + gap :]}" for cut in cuts for gap in (0, 1)}

@@ -100,8 +100,8 @@ class SpellingCorrector:
         it. `device` and `dtype` override that.
 
         Args:
-            **options: Those of the class, and those for loading, such as `revision` or `dtype`.
-                For a folder from `extra-tokenizers export`, those of `ExportedModel`.
+            **options: The class's arguments, and loading options such as `revision` or `dtype`.
+                A folder from `extra-tokenizers export` takes the options of `ExportedModel`.
         """
         names = options.keys() & {"threshold", "device", "batch_size"}
         class_options = {name: options.pop(name) for name in names}
@@ -121,7 +121,7 @@ class SpellingCorrector:
         words: Terms | None = None,
         threshold: float | None = None,
     ) -> Correction | list[Correction]:
-        """One text's `Correction`, or a list of them for a batch.
+        """Correct a text and return its `Correction`, or correct a batch and return a list.
 
         A spelling that occurs five times in a text is taken as intended there.
 
@@ -200,7 +200,7 @@ class SpellingCorrector:
         threshold: float,
         progress: Progress | None,
     ) -> list[Proposals]:
-        """Each draft's proposals that pass the threshold. `examined` collects every piece's."""
+        """Return each draft's proposals over the threshold. `examined` collects every piece's."""
         cuts = [
             list(pieces.cut(draft.text, draft.is_fixed, draft.script, self._piece_size))
             for draft in drafts
@@ -230,7 +230,7 @@ class SpellingCorrector:
         return proposals
 
     def _examine(self, batch: list[TextPiece]) -> Iterator[tuple[Place, int, float]]:
-        """Each suspect, with its best candidate and that one's score."""
+        """Yield each suspect, with its best candidate and that one's score."""
         inputs, places = self._encode(batch)
         if not places:
             return
@@ -256,7 +256,7 @@ class SpellingCorrector:
             model.put(inputs, rows[chosen], columns[chosen], ids)
 
     def _find_suspects(self, places: list[Place], unmasked: Array) -> list[int]:
-        """The indices of the places that are worth masking, the most suspicious first."""
+        """Return the indices of the places that are worth masking, the most suspicious first."""
         suspicions = {}
         for index, place in enumerate(places):
             terms = evidence.unmasked_terms(unmasked[index], place.written)
@@ -269,7 +269,7 @@ class SpellingCorrector:
         return weighing.score(self._confusions.of(place.written, place.piece.script), terms)
 
     def _encode(self, batch: list[TextPiece]) -> tuple[dict[str, Array], list[Place]]:
-        """The model's inputs, and the open characters that are a token by themselves."""
+        """Return the model's inputs, and the open characters that are a token by themselves."""
         inputs, piece_of_row, offsets = self._model.encode([piece.text for piece in batch])
         places = []
         written = self._model.index_of[inputs["input_ids"]]
@@ -289,7 +289,7 @@ def _check_threshold(threshold: object) -> float:
 
 
 def _spread_out(suspects: list[int], places: list[Place]) -> tuple[list[int], list[int]]:
-    """Those that can be masked together, taken in order, and the rest."""
+    """Choose suspects in order, never two side by side. Return the chosen ones and the rest."""
     chosen: list[int] = []
     rest: list[int] = []
     near = set[tuple[int, int]]()

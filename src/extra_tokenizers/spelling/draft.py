@@ -53,7 +53,7 @@ class Draft:
         self._replace_wrong_spellings()
 
     def near_misses(self) -> list[NearMiss]:
-        """Those of the user's words, the longest first. Two as long that disagree are left out."""
+        """List the near misses of the user's words, longest first, without ties that disagree."""
         misses = [
             miss
             for miss in self._words.near_misses(self.text, self.script)
@@ -87,7 +87,7 @@ class Draft:
         return bool(taken)
 
     def edits(self) -> list[tuple[Edit, markdown.Hold]]:
-        """Every typo in order, with any reason not to write its correction."""
+        """Return every typo in order, with any reason not to write its correction."""
         edits = []
         for position, score in sorted(self._scores.items()):
             old = self.original[position]
@@ -96,7 +96,7 @@ class Draft:
         return edits
 
     def result(self) -> Correction:
-        """The text with the edits that may be written."""
+        """Return the text with the edits that may be written."""
         edits = [edit for edit, hold in self.edits() if not hold]
         chars = list(self.original)
         for edit in edits:

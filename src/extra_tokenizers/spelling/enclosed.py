@@ -36,18 +36,18 @@ _BLANK_LINE = re.compile(r"(?:\r\n?+|\n)[ \t>]*+[\r\n]")
 
 
 def without_code_spans(text: str) -> str:
-    """The text with spaces in place of its code spans, in which a mark is only mentioned."""
+    """Put spaces in place of the text's code spans, in which a mark is only mentioned."""
     return _CODE_SPAN.sub(lambda span: " " * len(span[0]), text)
 
 
 def html_code(text: str) -> Iterator[tuple[int, int]]:
-    """The spans of HTML's comments, and of its elements that hold code."""
+    """Yield the spans of HTML's comments, and of its elements that hold code."""
     yield from _pairs(_CODE_TAG, text)
     yield from _pairs(_COMMENT, text)
 
 
 def other_languages(text: str) -> Iterator[tuple[int, int]]:
-    """The spans that may be a template's code, LaTeX, or MDX's JavaScript."""
+    """Yield the spans that may be a template's code, LaTeX, or MDX's JavaScript."""
     yield from _pairs(_TEMPLATE_TAG, text)
     yield from _pairs(_ENVIRONMENT, text)
     yield from _pairs(_DISPLAY_MATH, text)
@@ -61,7 +61,7 @@ def other_languages(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _pairs(marks: re.Pattern[str], text: str) -> list[tuple[int, int]]:
-    """The span from each opening mark to its closing one, but for those that lie inside another.
+    """Find the span from each opening mark to its closing one, unless it lies inside another.
 
     >>> _pairs(_BRACE, "} {a{b}} {")
     [(2, 8)]

@@ -30,7 +30,7 @@ class Weights:
         return sums.astype(np.float32)
 
     def score(self, likeness: Array, log_probabilities: Sequence[Array]) -> Array:
-        """The log-odds of each candidate.
+        """Return the log-odds of each candidate.
 
         >>> weights = Weights(-2, model=(0.5,), likeness=(3, 1))
         >>> weights.score(np.array([0b00, 0b11]), [np.array([-2, -4])]).tolist()
@@ -41,12 +41,12 @@ class Weights:
 
 
 def unmasked_terms(seen: Array, written: int) -> list[Array]:
-    """From the text as it is, the log-probability of each candidate and of any change at all."""
+    """Return the log-probabilities of each candidate and of any change, with nothing masked."""
     return [seen, np.log(1e-7 - np.expm1(seen[written]))]
 
 
 def masked_terms(unmasked: Array, masked: Array, written: int) -> list[Array]:
-    """Those, and under a mask: of each candidate, of the best, and of what is written.
+    """Add to `unmasked_terms` the masked log-probabilities: each, the best and the written one.
 
     The last counts twice, once with a floor. Below that it shows more that a character is rare,
     as in a name, than that it is wrong.

@@ -103,7 +103,7 @@ def find_prose(text: str, is_markdown: bool) -> list[ProseRun]:
 
 
 def _without_lines(text: str, line_ranges: Sequence[Sequence[int]]) -> str:
-    """The text with spaces in place of these lines."""
+    """Return the text with spaces in place of these lines."""
     line_starts = [0, *(match.end() for match in _LINE_END.finditer(text)), len(text)]
     parts = []
     done = 0
@@ -158,7 +158,7 @@ class _Walk:
             self._read_plain_text(tokens)
 
     def _read_plain_text(self, tokens: list[Token]) -> None:
-        """Each line is read alone, and only a stray backtick puts it in doubt."""
+        """Read each line alone. Only a stray backtick puts one in doubt."""
         for token in tokens:
             for line in token.content.split("\n") if token.type == "inline" else ():
                 inline = self._parse_inline(line)
@@ -204,7 +204,7 @@ def _has_unknown_syntax(block: Token, inline: BlockText) -> bool:
 
 
 def _has_missed_fence(block: Token, inline: BlockText) -> bool:
-    """Whether a block of text opens something that goes on after it: a fence, or JavaScript."""
+    """Return whether a block of text opens a fence or JavaScript that goes on after it."""
     source = block.content
     if inline.has_left(_FENCE_IN_LINE):
         return True
@@ -217,7 +217,7 @@ def _has_missed_fence(block: Token, inline: BlockText) -> bool:
 
 
 def _ends_in_wrong_place(block: Token) -> bool:
-    """Whether a block of code or math has a fence mark that its writer meant otherwise."""
+    """Return whether a block of code or math has a fence mark that its writer meant otherwise."""
     if block.type == "fence":
         inner_opening = re.search(rf"(?m)^ {{0,3}}{block.markup}[A-Za-z]", block.content)
         return not is_closed(block) or inner_opening is not None

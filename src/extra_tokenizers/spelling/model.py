@@ -62,7 +62,7 @@ class HanModel:
         return {key: value for key, value in vars(self).items() if key != "_runtime"}
 
     def encode(self, texts: list[str]) -> tuple[dict[str, Array], Array, Array]:
-        """The model's inputs, the text that each row comes from, and the tokens' offsets."""
+        """Return the model's inputs, the text that each row comes from, and the tokens' offsets."""
         encoded = self.tokenizer(
             texts,
             padding=True,
@@ -83,7 +83,7 @@ class HanModel:
     def fill_in(
         self, blanks: list[tuple[str, int]], batch_size: int
     ) -> Iterator[Callable[[str], float]]:
-        """For each text and position, the log-probability of any character under a mask there."""
+        """Mask each text's position, and yield a function for any character's log-probability."""
         for start in range(0, len(blanks), batch_size):
             texts, positions = zip(*blanks[start : start + batch_size], strict=True)
             inputs, text_of_row, offsets = self.encode(list(texts))
@@ -97,14 +97,14 @@ class HanModel:
                 yield partial(self._log_probability_of, by_text.get(number))
 
     def _log_probability_of(self, log_probabilities: Array | None, char: str) -> float:
-        """A character that the tokenizer lacks, or drops, has no probability."""
+        """Look up a character. One that the tokenizer lacks or drops has the probability 0."""
         index = bisect_left(self.chars, char)
         if log_probabilities is None or self.chars[index : index + 1] != [char]:
             return -math.inf
         return float(log_probabilities[index])
 
     def log_probabilities(self, inputs: dict[str, Array], rows: Array, columns: Array) -> Array:
-        """Each character's log-probability at each of these places. Other rows are not run."""
+        """Return each character's log-probability at these places. Other rows are not run."""
         used, rows = np.unique(rows, return_inverse=True)
         width = inputs["attention_mask"][used].sum(axis=1).max()
         runtime = self._runtime

@@ -20,7 +20,7 @@ _ADMONITION_INDENT = 4
 
 @cache
 def parser_for(is_markdown: bool) -> MarkdownIt:
-    """A parser that finds the blocks. Their content is left for `parser.inline`."""
+    """Return a parser that finds the blocks. Their content is left for `parser.inline`."""
     parser = MarkdownIt("commonmark", {"store_labels": True, "maxNesting": 100})
     # $5 or $10 is no math.
     parser.use(dollarmath_plugin, allow_digits=False, double_inline=True, allow_blank_lines=False)
@@ -41,7 +41,7 @@ def parser_for(is_markdown: bool) -> MarkdownIt:
 
 
 def is_closed(fence_token: Token) -> bool:
-    """Whether a fence ends with its mark, and not just with the text or the list that it is in."""
+    """Return whether a fence ends with its mark, and not just with its text or its list."""
     assert fence_token.map
     first_line, end_line = fence_token.map
     content = fence_token.content
@@ -77,7 +77,7 @@ def _admonition(state: StateBlock, line: int, end: int, interrupts: bool) -> boo
 
 
 def _closed_fence(state: StateBlock, line: int, end: int, interrupts: bool) -> bool:
-    """A fence that is closed. Tildes directly under a line underline it, as in reStructuredText."""
+    """Parse a fence only if it is closed. Tildes directly under a line are its underline."""
     text = _text_of(state, line)
     opening = _PLAIN_FENCE.match(text)
     if opening is None or (interrupts and text.strip() == "~~~"):
@@ -98,7 +98,7 @@ def _closed_fence(state: StateBlock, line: int, end: int, interrupts: bool) -> b
 
 
 def _definition_of_address(state: StateBlock, line: int, end: int, silent: bool) -> bool:
-    """`[说明]: /help` defines a link, but `[张三]: 你好` is a line of a chat."""
+    """Parse `[说明]: /help` as a link's definition, but not a chat's `[张三]: 你好`."""
     is_address = _ADDRESS_DEFINITION.match(_text_of(state, line)) is not None
     return is_address and reference(state, line, end, silent)
 

@@ -20,7 +20,7 @@ class TextPiece(NamedTuple):
 
 
 def cut(text: str, is_fixed: bytearray, script: int, size: int) -> Iterator[tuple[int, TextPiece]]:
-    """Pieces of up to `size` characters, with their starts.
+    """Yield pieces of up to `size` characters, with their starts.
 
     Each Han character that is not fixed may change in just one of them. A line is one piece if it
     fits. A longer one is cut into sentences, as the weights were fitted on those. Where a sentence
@@ -39,7 +39,7 @@ def cut(text: str, is_fixed: bytearray, script: int, size: int) -> Iterator[tupl
 
 
 def around(text: str, position: int, size: int) -> tuple[str, int]:
-    """Up to `size` characters of the line around a position, and that position within them.
+    """Take up to `size` characters of the line around a position, and its place among them.
 
     >>> around("一\\n二三四五六", 3, 6)
     ('二三四五', 1)
@@ -50,7 +50,7 @@ def around(text: str, position: int, size: int) -> tuple[str, int]:
 
 
 def _cut_line(text: str, start: int, line_end: int, size: int) -> Iterator[tuple[int, ...]]:
-    """Each piece's start and end, and those of the part of it that is more than context."""
+    """Yield each piece's start and end, and those of its part that may be changed."""
     is_long = line_end - start > size
     margin = size // 8
     open_start = start

@@ -93,7 +93,7 @@ def _emails(line: str) -> Iterator[tuple[int, int]]:
 
 
 def _paths(line: str) -> Iterator[tuple[int, int]]:
-    """Runs with a path's slash, or with a file name. Prose may follow the extension directly."""
+    """Yield the runs that have a path's slash or a file name. Prose may follow an extension."""
     for run in _RUN.finditer(line):
         name_start = max(map(run[0].rfind, "/\\#")) + 1
         extension_ends = [match.end() for match in _EXTENSION.finditer(run[0], name_start)]

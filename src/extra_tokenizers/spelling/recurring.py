@@ -41,13 +41,13 @@ class Recurring:
                 self._rejected = None
 
     def is_intended(self, text: str, position: int, new: str) -> bool:
-        """Whether this edit should be dropped. A word that is a term in one place is so in all."""
+        """Return whether to drop this edit. A term that recurs is accepted everywhere."""
         if self._rejected is None:
             self._rejected = {edit for term in self._terms() for edit in _word_edits(*term)}
         return not self._rejected.isdisjoint(_word_edits(text, position, new))
 
     def _terms(self) -> list[tuple[str, int, str]]:
-        """The edits of spellings that are frequent, and to which the model objects repeatedly."""
+        """List the edits of spellings that are frequent, and to which the model often objects."""
         repeated = [
             edit for edit, places in self._places.items() if len(places) >= _LEAST_PROPOSALS
         ]
@@ -61,7 +61,7 @@ class Recurring:
 
 
 def _word_edits(text: str, position: int, new: str) -> list[tuple[str, str]]:
-    """The edit together with the character before it, and with the one after it."""
+    """Return the edit together with the character before it, and with the one after it."""
     edits = []
     if position > 0:
         edits.append((text[position - 1 : position + 1], text[position - 1] + new))

@@ -49,14 +49,14 @@ class _Node:
         return by_sound
 
     def chars_like(self, written: str) -> set[str]:
-        """The other next characters that sound like this one."""
+        """Return the other next characters that sound like this one."""
         by_sound = self._chars_by_sound
         return {char for sound in sounds_of(written) for char in by_sound.get(sound, ())} - {
             written
         }
 
     def word_ends(self, text: str, start: int) -> Iterator[int]:
-        """Where words end, if the text from `start` on is read exactly from this node."""
+        """Yield where words end, if the text from `start` on is read exactly from this node."""
         node: _Node | None = self
         end = start
         while node:
@@ -76,12 +76,12 @@ class Words(WordIndex):
         self._root = _Node([word for word in self.words if len(word) >= _SHORTEST], 0)
 
     def find_wrong(self, text: str) -> Iterator[tuple[int, str]]:
-        """Where each wrong spelling starts, and the right one."""
+        """Yield where each wrong spelling starts, and the right one."""
         for start, end in self._wrong_spellings.find(text):
             yield start, self._right_spellings[text[start:end]]
 
     def near_misses(self, text: str, script: int) -> Iterator[NearMiss]:
-        """Where the text has one character that only sounds like a word's.
+        """Yield where the text has one character that only sounds like a word's.
 
         From each start, the trie is followed exactly. At every step one character that sounds
         alike is tried too, after which the rest must match.
@@ -108,7 +108,7 @@ _cached_index = lru_cache(maxsize=4)(Words)
 
 
 def index_of(words: Iterable[str] | Mapping[str, str] | None, name: str) -> Words:
-    """The index of one word, of many, or of fixes. It is kept for later calls with the same."""
+    """Index one word, many words, or fixes. The index is kept for later calls with the same."""
     if words is None:
         words = []
     elif isinstance(words, str):
