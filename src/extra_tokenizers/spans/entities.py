@@ -1,4 +1,4 @@
-"""Entities as a label for each token, and back."""
+"""Entities as a label for each token. `entity_decoding.py` goes the other way."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -13,7 +13,6 @@ from transformers import PreTrainedTokenizerBase
 from extra_tokenizers.collators.names import IGNORE
 from extra_tokenizers.dataset import is_dict_of_splits
 from extra_tokenizers.encoding.rows import OFFSETS
-from extra_tokenizers.pinyin import han
 from extra_tokenizers.spans import annotations, tags
 from extra_tokenizers.spans.annotations import (
     INTENTS,
@@ -22,19 +21,16 @@ from extra_tokenizers.spans.annotations import (
     EntityReader,
     is_rejected,
 )
-from extra_tokenizers.spans.logits import Logits, StoredWindows, Window, softmax
 from extra_tokenizers.spans.mapping import Columns, EncodeWindows, encode_all
 from extra_tokenizers.spans.notes import SENTENCES
 from extra_tokenizers.spans.repairs import OffsetUnit, without_overlaps
-from extra_tokenizers.spans.search import TagSearch
 from extra_tokenizers.spans.tags import OUTSIDE, Labels, Scheme, Span
 from extra_tokenizers.spans.texts import EncodedTexts
 from extra_tokenizers.spans.windows import Encoded, Windower
 from extra_tokenizers.utils.aliases import Split
 from extra_tokenizers.utils.containers import as_list
-from extra_tokenizers.utils.overlaps import context_of, with_most_context
-from extra_tokenizers.utils.ragged import Array, where
-from extra_tokenizers.utils.raw_rows import column_if_any, column_of
+from extra_tokenizers.utils.ragged import Array
+from extra_tokenizers.utils.raw_rows import column_of
 from extra_tokenizers.validation.options import check_switch
 
 if TYPE_CHECKING:
@@ -42,7 +38,7 @@ if TYPE_CHECKING:
 
 _NOTES = [key for key in SENTENCES if not key.startswith("answer_")]
 _LINE_END = r"(?:\r\n?+|\n)"
-_EMPTY_LINE = re.compile(rf"{_LINE_END}[^\S\r\n]*+{_LINE_END}|\u2029")
+EMPTY_LINE = re.compile(rf"{_LINE_END}[^\S\r\n]*+{_LINE_END}|\u2029")
 
 
 class Entity(TypedDict):
@@ -147,29 +143,6 @@ def encode_entities(
     return encode_all(data, windower, encoder_for, Columns([text], entities), options)
 
 
-def decode_entities(
-    data: Split, windows: Split, logits: Logits, labels: Labels, *, text: str = "text"
-) -> list[list[Entity]]:
-    """Find each row's entities, by the likeliest tags that `encode_entities` could have written.
-
-    A word has its first piece's logits, from the window in which that has most context. No entity
-    reaches across an empty line.
-
-    Args:
-        windows: What `encode_entities` has made of `data`.
-        logits: The whole result of `Trainer.predict`, or what `compute_metrics` gets. Its
-            `label_ids` are checked against the windows. Or one padded array, or a list with an
-            array for each window or batch. Tag ids, from argmax or a CRF, work too, padded or
-            not. They are read as they are, as seqeval reads them, and give a `score` of None.
-    """
-    decoder = Decoder(labels)
-    texts = column_of(data, text)
-    verdicts = column_if_any(data, VERDICT) or []
-    rejected = {row for row, verdict in enumerate(verdicts) if is_rejected(verdict)}
-    by_text = StoredWindows(windows, texts, rejected).with_tag_logits(logits, decoder.label_count)
-    return list(map(decoder.decode_text, texts, by_text))
-
-
 def encode_batch(
     windower: Windower, text: str, gold: _Gold | None, batch: dict[str, Any], first_row: int
 ) -> Encoded:
@@ -209,7 +182,7 @@ def encode_batch(
             spans = without_overlaps(spans, gold.overlaps, counts)
             if not is_split:
                 counts["split"] = sum(
-                    bool(_EMPTY_LINE.search(row_text, *span[:2])) for span in spans
+                    bool(EMPTY_LINE.search(row_text, *span[:2])) for span in spans
                 )
             word_spans = starts[words].tolist(), ends[words].tolist()
             tag_ids += _tag_words(spans, *word_spans, gold.scheme, counts)
@@ -262,63 +235,3 @@ def _tag_words(
         if first:
             notes["merged"] += tags.continues(scheme.tags[ids[first - 1]], scheme.tags[ids[first]])
     return ids
-
-
-class Decoder:
-    """From one text's windows to its entities, under one list of labels."""
-
-    def __init__(self, labels: Labels) -> None:
-        self._scheme = Scheme(labels)
-        self._search = TagSearch(self._scheme)
-        self.label_count = len(self._scheme.names)
-
-    def decode_text(self, text: str | list[str], windows: list[Window]) -> list[Entity]:
-        if not windows:  # A row that was rejected.
-            return []
-        offsets, logits = _merge_windows(windows)
-        starts, ends = offsets.T.tolist()
-        breaks = []
-        probabilities = None
-        if logits.ndim == 1:
-            ids = logits.tolist()
-        else:
-            all_probabilities = softmax(logits)
-            breaks = _paragraph_starts(text, starts) if isinstance(text, str) else []
-            ids = self._search.best_ids(logits, breaks)
-            probabilities = all_probabilities[range(len(ids)), ids]
-
-        has_words = not isinstance(text, str) and any(len(word) > 1 for word in text)
-        word_tags = [self._scheme.tags[tag_id] for tag_id in ids]
-        entities = []
-        for first, stop, label in tags.to_spans(word_tags, set(breaks)):
-            start = starts[first]
-            end = ends[stop - 1]
-            quoted = han.join(" ".join(text[start:end])) if has_words else "".join(text[start:end])
-            score = None if probabilities is None else float(probabilities[first:stop].mean())
-            entities.append(Entity(start=start, end=end, label=label, text=quoted, score=score))
-        return entities
-
-
-def _merge_windows(windows: list[Window]) -> tuple[Array, Array]:
-    """Return each word's offsets and logits, from the window in which it has most context."""
-    parts = []
-    for offsets, is_special, logits in windows:
-        text_tokens = where(~is_special)
-        words = where(offsets[:, 1] > 0)
-        nearer_side = context_of(words, text_tokens[:1], text_tokens[-1:])
-        # Of two windows with as much on the nearer side, the longer has more.
-        context = nearer_side + len(text_tokens) / (len(text_tokens) + 1)
-        parts.append((offsets[words], context, logits[words]))
-    offsets, context, logits = map(np.concatenate, zip(*parts, strict=True))
-    taken = with_most_context(offsets[:, 0], context)
-    return offsets[taken], logits[taken]
-
-
-def _paragraph_starts(text: str, word_starts: list[int]) -> list[int]:
-    """Return the indices of the words that follow an empty line, but for the very first word.
-
-    >>> _paragraph_starts("a\\nb\\n \\nc", [0, 2, 6])
-    [2]
-    """
-    indices = {bisect_right(word_starts, match.start()) for match in _EMPTY_LINE.finditer(text)}
-    return sorted(indices - {0, len(word_starts)})

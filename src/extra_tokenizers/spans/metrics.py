@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from extra_tokenizers.dataset import is_dict_of_splits
 from extra_tokenizers.spans.answers import decode_answers
-from extra_tokenizers.spans.entities import decode_entities
+from extra_tokenizers.spans.entity_decoding import decode_entities
 from extra_tokenizers.spans.gold_answers import read_answers
 from extra_tokenizers.spans.logits import POSITIONS, OtherWindowsError
 from extra_tokenizers.spans.repairs import OffsetUnit
