@@ -76,7 +76,7 @@ def convert(
         typer.Option(
             "--task",
             metavar="TASK",
-            help="text-classification, token-classification, question-answering or fill-mask.",
+            help="Such as text-classification or token-classification.",
         ),
     ] = None,
     labels: Annotated[
