@@ -136,6 +136,14 @@ def test_a_head_that_cannot_run_alone_gives_the_same(folders):
     )
 
 
+def test_a_stock_tokenizers_backend_keeps_its_settings(folders):
+    corrector = SpellingCorrector.from_pretrained(folders / "bert")
+    corrector.tokenizer("猫", max_length=16, truncation=True, padding="max_length")
+    before = corrector.tokenizer.backend_tokenizer.to_str()
+    corrector("我很高心")
+    assert corrector.tokenizer.backend_tokenizer.to_str() == before
+
+
 def test_two_typos_side_by_side(corrector):
     result = corrector("今天田汽很好", threshold=0.1)
     assert result["text"] == "今天天气很好"

@@ -13,6 +13,7 @@ from extra_tokenizers.chinesebert.pinyin_ids import PINYIN
 from extra_tokenizers.pinyin.han import is_han
 from extra_tokenizers.runtime.interface import Runtime
 from extra_tokenizers.runtime.loading import Model, runtime_of
+from extra_tokenizers.runtime.private_backend import with_private_backend
 from extra_tokenizers.utils.ragged import Array
 
 # English BERT has 500 Han characters, in under 2% of its tokens. Everyday Chinese needs 3,000.
@@ -63,18 +64,19 @@ class HanModel:
 
     def encode(self, texts: list[str]) -> tuple[dict[str, Array], Array, Array]:
         """Return the model's inputs, the text that each row comes from, and the tokens' offsets."""
-        encoded = self.tokenizer(
-            texts,
-            padding=True,
-            padding_side="right",
-            truncation=True,
-            max_length=self.max_length,
-            return_overflowing_tokens=True,  # A character can be several tokens.
-            return_offsets_mapping=True,
-            return_attention_mask=True,
-            split_special_tokens=True,
-            return_tensors="np",
-        )
+        with with_private_backend(self.tokenizer) as tokenizer:
+            encoded = tokenizer(
+                texts,
+                padding=True,
+                padding_side="right",
+                truncation=True,
+                max_length=self.max_length,
+                return_overflowing_tokens=True,  # A character can be several tokens.
+                return_offsets_mapping=True,
+                return_attention_mask=True,
+                split_special_tokens=True,
+                return_tensors="np",
+            )
         inputs = dict(encoded)
         text_of_row = inputs.pop("overflow_to_sample_mapping")
         offsets = inputs.pop("offset_mapping")
