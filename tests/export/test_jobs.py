@@ -7,10 +7,15 @@ import pytest
 from datasets import Dataset
 from transformers import AutoTokenizer, pipeline
 
-from extra_tokenizers import ExportedModel, SpellingCorrector, predict_answers, predict_entities
+from extra_tokenizers import (
+    ExportedModel,
+    SpellingCorrector,
+    predict_answers,
+    predict_entities,
+    predict_labels,
+)
 from extra_tokenizers.runtime.loading import runtime_of
 from extra_tokenizers.runtime.sessions import import_onnxruntime
-from extra_tokenizers.spans.predict import predict_labels
 from tests.support.command import run
 from tests.support.process import WITHOUT_TORCH, python
 from tests.support.samples import SENTENCES

@@ -7,9 +7,8 @@ import pytest
 import transformers
 from datasets import Dataset
 
-from extra_tokenizers import ChineseBertConfig, predict_entities
+from extra_tokenizers import ChineseBertConfig, predict_entities, predict_labels
 from extra_tokenizers.runtime.interface import IGNORE_PADDING
-from extra_tokenizers.spans.predict import predict_labels
 from tests.support import samples
 from tests.support.samples import SENTENCES
 
@@ -24,6 +23,8 @@ def build(model_type, task="SequenceClassification", **settings):
     del sizes["model_type"], sizes["architectures"]
     if model_type == "xlnet":
         sizes["d_head"] = 8
+    if model_type == "modernbert":  # One layer with global attention, and one with local.
+        sizes["num_hidden_layers"] = 2
     config = transformers.AutoConfig.for_model(model_type, **sizes | settings)
     transformers.set_seed(0)
     return getattr(transformers, f"AutoModelFor{task}").from_config(config).eval()
