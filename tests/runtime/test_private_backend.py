@@ -14,6 +14,7 @@ from extra_tokenizers.runtime.private_backend import with_private_backend
 from tests.support.samples import SENTENCES
 
 TEXT = "Hello [MASK] <s> <mask> 银行行长 OK, New York!"
+MANY_TOKENS = [f"word{number}" for number in range(40)]
 BIO = ["O", "B-LOC", "I-LOC"]
 JOBS = {
     "entities": lambda tokenizer: encode_entities(
@@ -62,12 +63,14 @@ def test_our_call_leaves_another_threads_settings(stock, job):
 
 
 def test_two_calls_at_once_get_two_backends(stock):
+    stock.add_tokens(MANY_TOKENS)
     private_ids(stock)
     with with_private_backend(stock) as first, with_private_backend(stock) as second:
         assert first.backend_tokenizer is not second.backend_tokenizer
 
 
-def test_a_later_call_reuses_the_backend(stock):
+def test_a_later_call_reuses_a_backend_with_many_added_tokens(stock):
+    stock.add_tokens(MANY_TOKENS)
     with with_private_backend(stock) as first:
         pass
     with with_private_backend(stock) as second:
@@ -103,8 +106,9 @@ CHANGES = {
 
 
 @pytest.mark.parametrize("change", CHANGES)
-def test_a_change_to_the_tokenizer_takes_effect(stock, change):
-    stock.add_tokens(["ell"])
+@pytest.mark.parametrize("others", [[], MANY_TOKENS], ids=["few", "many"])
+def test_a_change_to_the_tokenizer_takes_effect(stock, change, others):
+    stock.add_tokens(["ell", *others])
     private_ids(stock)
     CHANGES[change](stock)
     assert private_ids(stock) == stock(TEXT)["input_ids"]

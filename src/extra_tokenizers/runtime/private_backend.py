@@ -17,6 +17,8 @@ from extra_tokenizers import compat
 from extra_tokenizers.base import ExtraTokenizer
 
 _SHARED_PARTS = ("model", "pre_tokenizer", "post_processor", "decoder")
+_FEW_ADDED_TOKENS = 32
+"""A matcher for this many is quicker to build than SentencePiece's normalizer is to compare."""
 
 
 class _Copy(NamedTuple):
@@ -24,7 +26,7 @@ class _Copy(NamedTuple):
 
     backend: Tokenizer
     added_tokens: dict[int, AddedToken]
-    normalizer_state: object
+    normalizer_state: bytes | None
 
 
 # A matcher for thousands of added tokens takes longer to build than a model takes to run.
@@ -53,8 +55,9 @@ def with_private_backend(tokenizer: PreTrainedTokenizerBase) -> Iterator[PreTrai
 def _current_copy(original: Tokenizer, earlier: _Copy | None) -> _Copy:
     """Return a copy of the backend as it is now. Reuse the earlier one if its matcher is right."""
     added_tokens = original.get_added_tokens_decoder()
-    state = _normalizer_state(original)
-    if earlier and earlier.added_tokens == added_tokens and earlier.normalizer_state == state:
+    state = _normalizer_state(original) if len(added_tokens) > _FEW_ADDED_TOKENS else None
+    is_same_normalizer = earlier and state and earlier.normalizer_state == state
+    if earlier and is_same_normalizer and earlier.added_tokens == added_tokens:
         backend = earlier.backend
     else:
         # An added token takes its id from the model, so begin with a model that has those ids.
@@ -67,9 +70,10 @@ def _current_copy(original: Tokenizer, earlier: _Copy | None) -> _Copy:
     return _Copy(backend, added_tokens, state)
 
 
-def _normalizer_state(backend: Tokenizer) -> object:
-    """Return a value that is equal to an earlier one only if the normalizer is unchanged."""
+def _normalizer_state(backend: Tokenizer) -> bytes | None:
+    """Serialize the normalizer. Return None for one in Python, which cannot be compared."""
+    normalizer = backend.normalizer
     try:
-        return backend.normalizer.__getstate__()
-    except Exception:  # The normalizer is written in Python. tokenizers raises no narrower error.
-        return object()
+        return b"null" if normalizer is None else bytes(normalizer.__getstate__())
+    except Exception:  # tokenizers raises no narrower error.
+        return None
