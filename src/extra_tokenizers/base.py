@@ -1,29 +1,32 @@
 """What all our tokenizers share: checked input, a locked backend, careful loading and saving."""
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any, ClassVar, Self, SupportsInt, overload
 
 import numpy as np
 import pyarrow as pa
-from tokenizers import AddedToken
+from tokenizers import AddedToken, models
 from transformers import BatchEncoding
 from transformers.tokenization_utils_tokenizers import PreTrainedTokenizerFast
 
 from extra_tokenizers import compat
-from extra_tokenizers.checkpoint import backend_parts, loading, own_files, record, saving
+from extra_tokenizers.checkpoint import extra_files, record, saving, stock_classes
 from extra_tokenizers.checkpoint.contents import Layout, TokenizerFiles
+from extra_tokenizers.checkpoint.tokenizer_loading import TokenizerLoader
 from extra_tokenizers.encoding import overrides, tokenizer_pad
 from extra_tokenizers.encoding.call import Call
 from extra_tokenizers.encoding.engine import Engine, EngineCache
 from extra_tokenizers.encoding.plan import UNDERSTOOD, is_one_short_example
+from extra_tokenizers.encoding.prepared_output import PreparedOutput, prepare
 from extra_tokenizers.encoding.rows import WORD_AND_SEQUENCE_IDS, Rows
 from extra_tokenizers.encoding.snapshot import Snapshot
 from extra_tokenizers.encoding.token_output import TokenOutput
 from extra_tokenizers.encoding.tokens import Splitter
 from extra_tokenizers.encoding.wordpiece import CharSplitter
-from extra_tokenizers.utils.aliases import Batchlike, FilePath, NamedColumn, TextsOrWords
+from extra_tokenizers.utils import module_source
+from extra_tokenizers.utils.aliases import Batchlike, FilePath, NamedColumn, Options, TextsOrWords
 from extra_tokenizers.utils.batch import Batch
 from extra_tokenizers.utils.locking import ForkSafeLock
 from extra_tokenizers.validation import options as option_checks
@@ -32,6 +35,7 @@ from extra_tokenizers.validation.texts import check_column, check_same_length, r
 # Arguments that steer a download or the Auto classes, and must not be saved as settings.
 # `use_auth_token` has no effect, but is a secret all the same.
 _NOT_SAVED = ("token", "use_auth_token", "proxies", *option_checks.AUTO_ARGUMENTS)
+_TEXTS = ("text", "text_pair", "text_target", "text_pair_target")
 
 
 class ExtraTokenizer(PreTrainedTokenizerFast):
@@ -65,6 +69,13 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
     """The files that `_write_files` may save."""
     _layout: ClassVar[Layout] = Layout()
     """The files that show, in an incomplete cache, which kind of checkpoint this is."""
+    _source_digest: ClassVar[str | None] = None
+    """A hash of a subclass's code. `datasets` would know an imported class only by its name."""
+
+    def __init_subclass__(cls, **kwargs: object) -> None:
+        super().__init_subclass__(**kwargs)
+        # The source is read now, since its file may be edited while this code still runs.
+        cls._source_digest = module_source.digest_of(cls)
 
     def __init__(
         self,
@@ -73,11 +84,10 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         max_text_chars: int = 5_000_000,
         **kwargs: Any,
     ) -> None:
-        backend_parts.stock_class_of(type(self))  # Refuses a class that has none.
+        stock_classes.check_supported(type(self))
         if self.extra_files:
-            self.files = own_files.read(self.extra_files, files or {})
+            self.files = extra_files.read(self.extra_files, files or {})
         self.max_text_chars = option_checks.check_positive("max_text_chars", max_text_chars)
-        option_checks.check_spelling(kwargs, self._options)
         self._lock = ForkSafeLock()
         self._engines = EngineCache()
         for name in _NOT_SAVED:
@@ -85,32 +95,75 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         if self._model_type and (saving.is_ours(type(self)) or not kwargs.get("auto_map")):
             hub_settings = saving.hub_settings(self._model_type, "tokenizer_config.json")
             kwargs["auto_map"] = hub_settings["auto_map"]
-        # transformers saves the current value of an attribute only if it was an argument.
-        for name in ("padding_side", "truncation_side"):
-            kwargs.setdefault(name, getattr(self, name))
-        kwargs.setdefault("split_special_tokens", False)
         super().__init__(*args, max_text_chars=max_text_chars, **kwargs)  # type: ignore[no-untyped-call]
+        # transformers saves the current value of an attribute only if it is among these.
+        for name in ("padding_side", "truncation_side", "split_special_tokens"):
+            self.init_kwargs.setdefault(name, getattr(self, name))
+        # Each call sets its own, so those of `tokenizer.json` would only change the fingerprint.
+        self.backend_tokenizer.no_truncation()
+        self.backend_tokenizer.no_padding()
+        output_names = [prepare(output).name for output in self.extra_outputs()]
         if "model_input_names" not in kwargs:
-            names = [*self.model_input_names, *(output.name for output in self.extra_outputs())]
-            self.model_input_names = list(dict.fromkeys(names))
+            self.model_input_names = list(dict.fromkeys([*self.model_input_names, *output_names]))
         self._record_versions()
         if "name_or_path" not in kwargs:  # Otherwise a checkpoint's own keys are among them.
-            option_checks.warn_of_unused(self, kwargs, self._options)
+            option_checks.check_given(self, kwargs, self._options)
 
     def extra_outputs(self) -> list[TokenOutput]:
-        """Override this to describe the outputs beyond transformers'.
+        """Override this to describe the outputs that transformers does not give.
 
-        It is called at the end of this class's `__init__`, so set your own attributes before that.
-        It is called again whenever the vocabulary has changed.
+        It is first called at the end of this class's `__init__`, so set your own attributes before
+        that. It is called again after the vocabulary has changed, or an attribute has been set.
         """
         return []
 
-    def _outputs(self) -> dict[str, TokenOutput]:
-        """Those by name, for all that needs only their names, shapes and types."""
+    def __setattr__(self, name: str, value: object) -> None:
+        super().__setattr__(name, value)  # type: ignore[no-untyped-call]
+        engines: EngineCache | None = vars(self).get("_engines")
+        if engines and engines.latest and name not in compat.SET_BY_LANGUAGE_SWITCH:
+            with self._lock:
+                engines.latest.forget_outputs()  # `extra_outputs` may have read the attribute.
+
+    def _outputs(self) -> dict[str, PreparedOutput]:
+        """Return the extra outputs by name, without checking that the engine is current."""
         with self._lock:
             return (self._engines.latest or self._engine()).outputs
 
     # Encoding
+
+    @wraps(PreTrainedTokenizerFast.__call__)
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if len(args) <= 2 and "text_target" not in kwargs:
+            return super().__call__(*args, **kwargs)
+        texts = dict(zip(_TEXTS, args, strict=False)) | kwargs
+        text, pair, target, target_pair = map(texts.get, _TEXTS)
+        if target is None:
+            return super().__call__(*args, **kwargs)
+        if text is None:  # Targets become labels, and so need no values.
+            left_out = {
+                f"return_{name}": False
+                for name, output in self._outputs().items()
+                if output.must_be_given and name not in kwargs
+            }
+            return super().__call__(*args, **left_out | kwargs)
+
+        # transformers would hand the caller's values to the targets too, so those go by themselves.
+        rest = args[len(_TEXTS) :]
+        options = {key: value for key, value in kwargs.items() if key not in _TEXTS}
+        with self._lock:  # No other thread may switch the language in between.
+            encoded = super().__call__(text, pair, None, None, *rest, **options)
+            options |= self._without_extra_outputs()
+            targets = super().__call__(None, None, target, target_pair, *rest, **options)
+        encoded["labels"] = targets["input_ids"]
+        return encoded
+
+    @wraps(PreTrainedTokenizerFast.encode)
+    def encode(self, *args: Any, **kwargs: Any) -> Any:
+        return super().encode(*args, **kwargs | self._without_extra_outputs())
+
+    def _without_extra_outputs(self) -> dict[str, bool]:
+        """Return the options of a call that needs only the ids."""
+        return {f"return_{name}": False for name in self._outputs()}
 
     def _encode_plus(  # type: ignore[override]
         self, text: object, text_pair: object = None, **options: Any
@@ -131,12 +184,19 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
             batch = batch.map(normalize)
         engine = self._engine()
         extra_outputs = tuple(engine.outputs)
-        if not UNDERSTOOD.issuperset(options):
-            extra_outputs = tuple(name for name in extra_outputs if _pop_switch(options, name))
+        if engine.needs_values or not UNDERSTOOD.issuperset(options):
+            extra_outputs = overrides.pop_wanted(options, batch, engine.outputs)
+            if normalize and batch.overrides and not options.get("is_split_into_words"):
+                raise ValueError(
+                    "This tokenizer rewrites a text before it encodes it, so it cannot place "
+                    "values by character. Give the texts as lists of words."
+                )
             for name in self._call_options:
                 options.pop(name, None)
-            overrides.pop_into_batch(options, batch, engine.outputs)
-            option_checks.check_not_in_call(options.keys() - UNDERSTOOD, self._options)
+            unknown = options.keys() - UNDERSTOOD
+            if unknown:
+                value_options = overrides.option_names(engine.outputs)
+                option_checks.check_call(unknown, self._options, value_options)
         texts_per_example = None if batch.is_mixed else batch.side_count
         is_short = not as_arrays and is_one_short_example(batch)
         plan = engine.plan(
@@ -154,10 +214,12 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
 
     def _engine(self) -> Engine:
         """The engine for the backend as it is now. Hold the lock."""
-        return self._engines.get(self.backend_tokenizer, self._build_splitter, self.extra_outputs)
-
-    def _switch_to_input_mode(self) -> None:
-        """Defined only to avoid a slow `__getattr__` look-up, about 10% of a call."""
+        backend = self.backend_tokenizer
+        return self._engines.current(backend) or self._engines.rebuild(
+            Snapshot(backend, may_copy=not compat.switches_language(self)),
+            self._build_splitter,
+            self.extra_outputs,
+        )
 
     def _build_splitter(self, snapshot: Snapshot) -> Splitter | None:
         """The fast path from texts to flat tokens, if this backend allows one."""
@@ -283,7 +345,10 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         self, text: str, pair: str | None = None, add_special_tokens: bool = False, **kwargs: Any
     ) -> list[str]:
         """The text's tokens. An added token is given as it was added, not as it was matched."""
-        encoded = self._encode_plus(text, pair, add_special_tokens=add_special_tokens, **kwargs)
+        options = kwargs | self._without_extra_outputs()
+        encoded = self._encode_plus(text, pair, add_special_tokens=add_special_tokens, **options)
+        if isinstance(self.backend_tokenizer.model, models.Unigram):
+            return encoded.tokens()  # An unknown piece keeps its text.
         ids = encoded["input_ids"]
         if len(ids) and type(ids[0]) is not int and np.ndim(ids[0]):
             ids = ids[0]  # The first row, as in transformers.
@@ -333,29 +398,38 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
 
         No code from the checkpoint is run, and no weights are downloaded.
         """
-        stock = super().from_pretrained
-        tokenizer: Self = loading.load(
-            loading.FileReader(cls._options, cls._layout, cls._read_files, cls.extra_files),
-            lambda folder, arguments: stock(folder, *init_inputs, **arguments),
-            pretrained_model_name_or_path,
-            kwargs,
+        stock_classes.check_supported(cls)
+        stock_load = super().from_pretrained
+        loader = TokenizerLoader[Self](
+            lambda name, arguments: stock_load(name, *init_inputs, **arguments),
+            lambda tokenizer: list(tokenizer._outputs()),
+            cls._options,
+            cls.extra_files,
         )
-        return tokenizer
+        name = pretrained_model_name_or_path
+        if cls._model_type is None:
+            return loader.load_by_transformers(name, kwargs)
+        return loader.load_from_checked_files(name, kwargs, cls._layout, cls._read_files)
 
     @classmethod
-    def _read_files(cls, files: TokenizerFiles, arguments: dict[str, Any]) -> dict[str, Any]:
-        """The caller's arguments, with the vocabulary and side files added. They win."""
-        return (
-            own_files.find_vocabulary(files, backend_parts.stock_class_of(cls), arguments)
-            | arguments
-        )
+    def _read_files(cls, files: TokenizerFiles, arguments: Options) -> Options:
+        """Return the caller's arguments, with the vocabulary and the side files added.
+
+        Only a class that has a `_model_type` reads its own files.
+        """
+        raise NotImplementedError
 
     @classmethod
-    def convert_to_native_format(
-        cls, trust_remote_code: bool = False, **kwargs: Any
-    ) -> dict[str, Any]:
-        """Keep transformers from reading the vocabulary, and any baked-in padding, again."""
-        return {key: value for key, value in kwargs.items() if key not in cls.vocab_files_names}
+    def convert_to_native_format(cls, trust_remote_code: bool = False, **kwargs: Any) -> Options:
+        """Turn the paths that transformers has found into the arguments of `__init__`."""
+        if cls._model_type:  # `_read_files` has read the vocabulary already.
+            return {key: value for key, value in kwargs.items() if key not in cls.vocab_files_names}
+        # transformers reads `tokenizer.json` in another way for a class that has no `__init__` of
+        # its own. So the stock class does the reading, and a subclass gets the same backend.
+        stock_class = stock_classes.stock_class_of(cls)
+        stock_classes.check_has_vocabulary(stock_class, kwargs)
+        arguments: Options = stock_class.convert_to_native_format(trust_remote_code, **kwargs)
+        return arguments
 
     @classmethod
     def register_for_auto_class(cls, auto_class: str | type = "AutoTokenizer") -> None:
@@ -399,7 +473,7 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         prefix = f"{filename_prefix}-" if filename_prefix else ""
         written = [*self._write_files(folder, prefix)]
         if self.extra_files:
-            written += own_files.write(self.files, folder, prefix)
+            written += extra_files.write(self.files, folder, prefix)
         if self._model_type:
             written.append(saving.write_loader(self._model_type, folder))
         names = (*file_names, *map(str, written))
@@ -428,6 +502,8 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
 
     def _record_versions(self) -> None:
         self.init_kwargs[record.RECORD] = self._record()
+        if self._source_digest:
+            vars(self)["_code"] = self._source_digest  # Only the fingerprint reads this.
 
     # Copying. A pickle holds the public class, the backend and plain data.
 
@@ -444,12 +520,6 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         self._record_versions()  # The libraries of this process decide the output from now on.
 
 
-def _pop_switch(options: dict[str, Any], output: str) -> bool:
-    """Whether a call wants an extra output, which it does unless it says otherwise."""
-    wanted = options.pop(f"return_{output}", None)
-    return wanted is None or option_checks.check_switch(f"return_{output}", wanted)
-
-
-def outputs_of(tokenizer: object) -> Mapping[str, TokenOutput]:
+def outputs_of(tokenizer: object) -> Mapping[str, PreparedOutput]:
     """Any tokenizer's extra outputs by name. A stock one has none."""
     return tokenizer._outputs() if isinstance(tokenizer, ExtraTokenizer) else {}

@@ -1,6 +1,10 @@
 """The private attributes and methods of transformers and datasets that we read, set or call.
 
-A private method that a subclass overrides, or calls through `super()`, stays with that subclass.
+A private member that a subclass overrides, or calls through `super()`, stays with that subclass:
+
+    tokenizers   _encode_plus, _add_tokens, _decode, _save_pretrained, _switch_to_input_mode
+    models       _adjust_missing_and_unexpected_keys, _keys_to_ignore_on_load_unexpected,
+                 _no_split_modules, and the `load_config.download_kwargs` that `load_adapter` gets
 """
 
 import os
@@ -17,6 +21,19 @@ from extra_tokenizers.utils.ragged import Array
 
 if TYPE_CHECKING:
     from datasets import Dataset, IterableDataset
+
+FROM_AUTO = "_from_auto"
+"""The option by which an Auto class tells `from_pretrained` that it has chosen the class."""
+ADAPTER_OPTIONS = "adapter_kwargs"
+"""The option of a model's `from_pretrained` that holds the Hub's options for an adapter."""
+ADAPTER_PATH = "_adapter_model_path"
+"""The key in those options by which an Auto class names the adapter that it has found."""
+
+SET_BY_LANGUAGE_SWITCH = frozenset({"cur_lang_code", "prefix_tokens", "suffix_tokens"})
+"""The attributes that `_switch_to_input_mode` and `_switch_to_target_mode` set in every call."""
+
+_SAMPLED_IDS = (*range(8), *(2**power for power in range(3, 18)))
+_ENCODING_METHODS = ("__call__", "_encode_plus", "_pad", "__getstate__")
 
 
 class FinishedCall(Protocol):
@@ -112,7 +129,7 @@ def stock_encode(
     return PreTrainedTokenizerFast._encode_plus(tokenizer, text, text_pair, **options)
 
 
-def model_identity_test(model: models.Model, setting: str) -> Callable[[models.Model], bool]:
+def model_identity_test(model: models.Model, setting: str | None) -> Callable[[models.Model], bool]:
     """A test of whether a backend's model is this one, and not another with other tokens.
 
     People do swap in a vocabulary of the same size, and tokenizers has no API that would show it:
@@ -122,7 +139,12 @@ def model_identity_test(model: models.Model, setting: str) -> Callable[[models.M
     `map` does all of that in C, so neither Ctrl-C nor Python code comes between. A thread that is
     inside the backend itself, outside the lock, can see the other value: a limit of 101 characters
     in a word in place of 100, or fused unknown tokens.
+
+    Unigram has no setting that can be changed, so for it a few tokens are compared.
     """
+    if setting is None:
+        tokens = [*map(model.id_to_token, _SAMPLED_IDS)]
+        return lambda candidate: [*map(candidate.id_to_token, _SAMPLED_IDS)] == tokens
     value = getattr(model, setting)
     other_value = not value if isinstance(value, bool) else value + 1
     change = partial(setattr, model, setting, other_value)
@@ -168,6 +190,19 @@ def warn_if_too_long(
         tokenizer._eventual_warn_about_too_long_sequence(
             ids, options.get("max_length"), options.get("verbose", True)
         )
+
+
+def switches_language(tokenizer: PreTrainedTokenizerBase) -> bool:
+    """Return whether a call sets the post-processor to the source's or the target's language."""
+    return hasattr(type(tokenizer), "_switch_to_target_mode")
+
+
+def own_encoding_method(tokenizer_class: type) -> str | None:
+    """Return a method by which this very class encodes, pads or pickles in a way of its own."""
+    # SeamlessM4T's call only sets the languages, and then makes the usual call.
+    if tokenizer_class.__name__ in (PreTrainedTokenizerFast.__name__, "SeamlessM4TTokenizer"):
+        return None
+    return next(filter(vars(tokenizer_class).__contains__, _ENCODING_METHODS), None)
 
 
 def pads_by_own_rules(tokenizer: PreTrainedTokenizerBase) -> bool:

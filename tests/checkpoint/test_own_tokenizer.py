@@ -124,14 +124,6 @@ def test_auto_loads_it(own_class, checkpoint, tmp_path, load):
     assert python("-c", WITHOUT_TORCH + program, cwd=tmp_path).stdout == "[0, 1, 0]\n"
 
 
-def test_it_needs_a_stock_class(bert_folder):
-    class Alone(ExtraTokenizer):
-        pass
-
-    with pytest.raises(TypeError, match="BertTokenizer"):
-        Alone.from_pretrained(bert_folder)
-
-
 def test_two_outputs_cannot_share_a_name(bert_folder):
     class Twice(ExtraTokenizer, BertTokenizer):
         def extra_outputs(self):
@@ -139,3 +131,49 @@ def test_two_outputs_cannot_share_a_name(bert_folder):
 
     with pytest.raises(ValueError, match="mine"):
         Twice.from_pretrained(bert_folder)("猫")
+
+
+@pytest.mark.parametrize("parent", [(ExtraTokenizer, BertTokenizer), (ChineseBertTokenizer,)])
+@pytest.mark.filterwarnings("error")
+def test_a_subclasss_own_options_are_no_typos(bert_folder, tmp_path, parent):
+    class Mine(*parent):
+        def __init__(self, *args, max_chars=1, n_phrases=1, use_context=False, **kwargs):
+            self.own = max_chars, n_phrases, use_context
+            own = {"max_chars": max_chars, "n_phrases": n_phrases, "use_context": use_context}
+            super().__init__(*args, **own, **kwargs)
+
+    tokenizer = Mine.from_pretrained(bert_folder, max_chars=2, n_phrases=3, use_context=True)
+    tokenizer.save_pretrained(tmp_path)
+    assert Mine.from_pretrained(tmp_path).own == (2, 3, True)
+
+
+def test_a_subclass_still_refuses_a_typo(own_class, checkpoint):
+    with pytest.raises(TypeError, match="Did you mean 'max_text_chars'"):
+        own_class.from_pretrained(checkpoint, max_chars=5)
+
+
+def test_a_changed_attribute_takes_effect(bert_folder):
+    class Marking(ExtraTokenizer, BertTokenizer):
+        mark = 1
+
+        def extra_outputs(self):
+            self.table = [self.mark] * len(self)
+            return [TokenOutput("marks", by_id=self.table)]
+
+    tokenizer = Marking.from_pretrained(bert_folder)
+    marks(tokenizer)
+    tokenizer.mark = 7
+    assert marks(tokenizer) == [7] * 6
+
+
+def test_edited_code_changes_the_fingerprint(own_class, checkpoint, tmp_path):
+    before = Hasher.hash(own_class.from_pretrained(checkpoint))
+    (tmp_path / "marking.py").write_text(MODULE.replace("char in marked", "char not in marked"))
+    edited = importlib.reload(sys.modules["marking"]).MarkingTokenizer
+    assert Hasher.hash(edited.from_pretrained(checkpoint)) != before
+
+
+def test_an_edit_that_is_not_yet_imported_leaves_the_fingerprint(own_class, checkpoint, tmp_path):
+    before = Hasher.hash(own_class.from_pretrained(checkpoint))
+    (tmp_path / "marking.py").write_text(MODULE + "# Edited.")
+    assert Hasher.hash(own_class.from_pretrained(checkpoint)) == before

@@ -15,6 +15,7 @@ from extra_tokenizers import (
     encode_dataset,
     encode_entities,
 )
+from extra_tokenizers.encoding.joining import with_spaces
 from tests.support import strategies
 from tests.support.process import needs_torch
 from tests.support.samples import SENTENCES
@@ -36,6 +37,14 @@ def are_odd(text):
     return [index % 2 == 1 for index in range(len(text))]
 
 
+def matches(text):
+    return [[index, 300 * index] for index in range(len(text))]
+
+
+def weights(text):
+    return np.arange(len(text)) % 3 / 4
+
+
 class Outputs:
     def extra_outputs(self):
         ids = np.arange(len(self))
@@ -46,6 +55,8 @@ class Outputs:
             TokenOutput("vectors", by_character=thirds, entries=VECTORS, dtype="int8"),
             TokenOutput("fractions", by_character=thirds, entries=FRACTIONS, dtype="float32"),
             TokenOutput("is_odd", by_character=are_odd, dtype=bool),
+            TokenOutput("matches", by_character=matches, shape=(2,), padding=-1),
+            TokenOutput("weights", by_character=weights, by_id=ids / 2, dtype="float32"),
         ]
 
 
@@ -64,12 +75,14 @@ PADDING = {
     "vectors": [0, 0],
     "fractions": 0.0,
     "is_odd": False,
+    "matches": [-1, -1],
+    "weights": 0.0,
 }
 
 
 def entries(token_id, text, start):
     """What a token must get. `text` is None for a special token that the call adds."""
-    by_id = {"large": token_id + 20_000, "pairs": [token_id, -token_id]}
+    by_id = {"large": token_id + 20_000, "pairs": [token_id, -token_id], "weights": token_id / 2}
     if text is None:
         return PADDING | by_id | {"pairs": [7, 7], "previous": 5}
     return by_id | {
@@ -77,7 +90,14 @@ def entries(token_id, text, start):
         "vectors": VECTORS[start % 3],
         "fractions": FRACTIONS[start % 3],
         "is_odd": start % 2 == 1,
+        "matches": [start, 300 * start],
+        "weights": start % 3 / 4 or token_id / 2,
     }
+
+
+def written(words):
+    """How words are joined has tests of its own."""
+    return "".join(with_spaces(words))
 
 
 def expected(stock, rows, **options):
@@ -93,8 +113,9 @@ def expected(stock, rows, **options):
             if not encoding.special_tokens_mask[index]:
                 text = rows[owner][side]
                 if not isinstance(text, str):
-                    start += sum(map(len, text[: encoding.word_ids[index]]))
-                    text = "".join(text)
+                    word = encoding.word_ids[index]
+                    start += len(written(text[: word + 1])) - len(text[word])
+                    text = written(text)
             is_padding = not encoding.attention_mask[index]
             tokens.append(PADDING if is_padding else entries(token_id, text, start))
         for name in PADDING:
@@ -197,7 +218,7 @@ def test_stored_rows_are_padded_as_the_call_pads(own, stock, packed, side, row_f
         DataCollatorWithExtraFields.from_dataset(own, dataset, **options)(list(dataset)),
     ):
         assert listed(batch) == wanted
-        assert [batch[name].dtype.kind for name in PADDING] == [*"iiiifb"]
+        assert [batch[name].dtype.kind for name in PADDING] == [*"iiiifbif"]
 
 
 def test_another_tokenizers_collator_unpacks_rows(own, stock):
@@ -221,7 +242,7 @@ def test_spans(own, stock):
 def test_tensor_types(own, texts):
     batch = own(texts, padding=True, return_tensors="pt")
     types = [str(batch[name].dtype).removeprefix("torch.") for name in PADDING]
-    assert types == ["int64"] * 4 + ["float32", "bool"]
+    assert types == ["int64"] * 4 + ["float32", "bool", "int64", "float32"]
 
 
 def test_an_output_can_be_left_out(own):
@@ -248,7 +269,11 @@ def with_output(folder, **options):
         ({"by_id": [[1, 2]] * 999, "special": [1]}, "special must have an entry's shape"),
         ({"by_character": previous_codes, "dtype": "int8"}, "cannot hold the 25105"),
         ({"by_character": lambda text: [1]}, "gave 1 values for the 4 characters"),
-        ({"by_character": lambda text: [0.5] * len(text)}, "must give single integers"),
+        ({"by_character": lambda text: [0.5] * len(text)}, "int32, which cannot hold the 0.5"),
+        ({"by_character": lambda text: [[1, 2]] * len(text)}, r"declare the output with shape="),
+        ({"by_character": thirds, "shape": (2,)}, r"must hold values of the shape \(2,\)"),
+        ({"by_character": thirds, "shape": (2, 2)}, "one number or one vector"),
+        ({"by_character": thirds, "name": "stride"}, "taken already"),
         ({"by_character": thirds, "entries": [1, 2]}, "must give rows from 0 to 1"),
         ({"by_character": thirds, "name": "attention_mask"}, "attention_mask"),
     ],

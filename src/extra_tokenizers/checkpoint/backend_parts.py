@@ -5,21 +5,27 @@ transformers rebuilds a backend from the tokenizer's settings, and ignores those
 loading puts these back.
 """
 
-import inspect
 import json
 from collections.abc import Mapping
-from typing import Any
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, models
 from transformers.tokenization_utils_tokenizers import PreTrainedTokenizerFast
+
+from extra_tokenizers.checkpoint.contents import BACKEND, SETTINGS
+from extra_tokenizers.checkpoint.files import read_text, write_json
+from extra_tokenizers.checkpoint.stock_classes import stock_class_of
+from extra_tokenizers.utils.aliases import JsonObject
 
 PARTS = ("normalizer", "pre_tokenizer", "model", "post_processor", "decoder")
 
 
-def find_changed(tokenizer: PreTrainedTokenizerFast, settings: Mapping[str, Any]) -> list[str]:
-    """The parts that the saved `settings` would not build as they are now."""
-    actual = _describe(tokenizer.backend_tokenizer)
-    rebuilt = _describe(_rebuild(tokenizer, settings))
+def find_changed(tokenizer: PreTrainedTokenizerFast, settings: Mapping[str, object]) -> list[str]:
+    """Return the names of the parts that loading with these settings would build differently."""
+    backend = tokenizer.backend_tokenizer
+    actual = _describe(backend)
+    rebuilt = _describe(_rebuild(tokenizer, settings, backend))
     if actual["model"]["type"] != rebuilt["model"]["type"]:
         raise ValueError(
             f"The backend's model is {actual['model']['type']}, so this tokenizer cannot be saved: "
@@ -31,14 +37,14 @@ def find_changed(tokenizer: PreTrainedTokenizerFast, settings: Mapping[str, Any]
 def restore(
     tokenizer: PreTrainedTokenizerFast,
     parts: list[str],
-    settings: Mapping[str, Any],
-    saved_backend: Mapping[str, Any],
+    settings: Mapping[str, object],
+    backend_file: Path,
 ) -> None:
     """Give a tokenizer that has just been loaded these parts of its `tokenizer.json`."""
     backend = tokenizer.backend_tokenizer
-    saved = Tokenizer.from_str(json.dumps(saved_backend))
+    saved = Tokenizer.from_str(read_text(backend_file))
     loaded = _describe(backend)
-    without_arguments = _describe(_rebuild(tokenizer, settings))
+    without_arguments = _describe(_rebuild(tokenizer, settings, saved))
     for part in filter(parts.__contains__, PARTS):
         if loaded[part] != without_arguments[part]:
             raise ValueError(
@@ -46,41 +52,28 @@ def restore(
                 f"of from_pretrained would replace. Load it without them, and then change "
                 f"tokenizer.backend_tokenizer.{part}."
             )
-        if part == "model":  # Its vocabulary is loaded already, and may be the caller's.
+        # The loaded vocabulary may be the caller's, so a model gets only its settings. Those of
+        # Unigram cannot be set.
+        if part == "model" and not isinstance(saved.model, models.Unigram):
             for name in loaded["model"].keys() - {"type"}:
                 setattr(backend.model, name, getattr(saved.model, name))
         else:
             setattr(backend, part, getattr(saved, part))
 
 
-def stock_class_of(tokenizer_class: type) -> Any:
-    """The base class of transformers' that builds the backend."""
-    for cls in tokenizer_class.__mro__:
-        if cls.__module__.startswith("transformers.models."):
-            return cls
-    raise TypeError(
-        f"{tokenizer_class.__name__} needs a stock tokenizer as its second base class, as in "
-        "(ExtraTokenizer, BertTokenizer)."
-    )
+def _rebuild(
+    tokenizer: PreTrainedTokenizerFast, settings: Mapping[str, object], saved: Tokenizer
+) -> Tokenizer:
+    """Return the backend that the stock class builds when it loads these settings and backend."""
+    with TemporaryDirectory() as folder:
+        write_json(Path(folder, SETTINGS), settings)
+        saved.save(str(Path(folder, BACKEND)), pretty=False)
+        return stock_class_of(type(tokenizer)).from_pretrained(folder).backend_tokenizer
 
 
-def _rebuild(tokenizer: PreTrainedTokenizerFast, settings: Mapping[str, Any]) -> Tokenizer:
-    """The backend that the stock class builds from the settings, with only the special tokens."""
-    stock_class = stock_class_of(type(tokenizer))
-    options = {}
-    for name in inspect.signature(stock_class).parameters.keys() & settings.keys():
-        value = settings[name]
-        is_added_token = isinstance(value, Mapping) and "content" in value
-        options[name] = value["content"] if is_added_token else value
-    options["vocab"] = dict(
-        zip(tokenizer.all_special_tokens, tokenizer.all_special_ids, strict=True)
-    )
-    return stock_class(**options).backend_tokenizer
-
-
-def _describe(backend: Tokenizer) -> dict[str, Any]:
-    """A backend as in `tokenizer.json`, without its vocabulary."""
-    description: dict[str, Any] = json.loads(backend.to_str())
+def _describe(backend: Tokenizer) -> JsonObject:
+    """Return a backend as it stands in `tokenizer.json`, without its vocabulary."""
+    description: JsonObject = json.loads(backend.to_str())
     description["model"].pop("vocab", None)
     description["model"].pop("merges", None)
     return description

@@ -18,6 +18,7 @@ from extra_tokenizers.checkpoint.record import (
 )
 from extra_tokenizers.checkpoint.source import Checkpoint, Lookup
 from extra_tokenizers.checkpoint.vocabularies import check_vocab
+from extra_tokenizers.utils.aliases import JsonObject
 from extra_tokenizers.validation.options import near_misses
 
 SETTINGS = "tokenizer_config.json"
@@ -29,6 +30,7 @@ LEGACY_FILES = ("special_tokens_map.json", "added_tokens.json")
 
 # A checkpoint may not name files outside itself, nor pass arguments that are not settings.
 _NOT_SETTINGS = {"init_inputs", "fast_tokenizer_files", "vocab", "merges", "tokenizer_object"}
+_OUR_CLASSES = ("ChineseBertTokenizer", "DalleBartTokenizer")
 _LENGTHS = (
     "model_max_length",
     "max_len",
@@ -90,12 +92,10 @@ class TokenizerFiles:
             for key, value in _read_settings(settings_path, name).items()
             if key not in _NOT_SETTINGS and not key.endswith("_file")
         }
-        if is_copied(self.settings):
-            del self.settings[RECORD]
-            self.saved_by_stock = True
-        if self.saved_by_us:
-            check_record(self.settings[RECORD], f"{SETTINGS} in {name}")
-        for key, meant in near_misses(self.settings, options).items():
+        self._check_record()
+        # The settings of a subclass may hold options of its own.
+        is_subclass = self.saved_by_us and self.settings.get("tokenizer_class") not in _OUR_CLASSES
+        for key, meant in near_misses(self.settings, () if is_subclass else options).items():
             del self.settings[key]
             warnings.warn(
                 f"{SETTINGS} in {name}: {key!r} is ignored. Is it {meant!r}?", stacklevel=3
@@ -109,6 +109,22 @@ class TokenizerFiles:
             path = self.find(filename)
             if path:
                 self._templates[filename] = read_verbatim(path)
+
+    def read_record(self) -> None:
+        """Read only the settings. If this package saved them, check the files saved with them."""
+        settings_path = self.find(SETTINGS)
+        self.settings = read_json(settings_path) if settings_path else {}
+        self._check_record()
+        if self.checksums:
+            for filename in (BACKEND, *self._template_names(settings_path)):
+                self.find(filename)
+
+    def _check_record(self) -> None:
+        if is_copied(self.settings):
+            del self.settings[RECORD]
+            self.saved_by_stock = True
+        if self.saved_by_us:
+            check_record(self.settings[RECORD], f"{SETTINGS} in {self.checkpoint.name}")
 
     def _template_names(self, settings_path: Path | None) -> list[str]:
         """The chat templates to look for. A push deletes nothing, so go by the record if any."""
@@ -124,9 +140,15 @@ class TokenizerFiles:
         return RECORD in self.settings
 
     @property
+    def record(self) -> JsonObject:
+        """The record that this package saved in the settings. It is empty if there is none."""
+        record: JsonObject = self.settings.get(RECORD, {})
+        return record
+
+    @property
     def checksums(self) -> dict[str, str] | None:
-        """Those of the files that were saved with the settings, if these list them."""
-        return self.settings.get(RECORD, {}).get(FILES)  # type: ignore[no-any-return]
+        """The checksums of the files that were saved with the settings, if the record has them."""
+        return self.record.get(FILES)
 
     def find(self, filename: str) -> Path | None:
         """A file's checked path, or None if it is absent, or is unknown and may well be absent."""

@@ -7,22 +7,24 @@ from typing import Any
 import numpy as np
 from transformers.utils.generic import to_py_obj
 
+from extra_tokenizers.encoding import placing
+from extra_tokenizers.encoding.prepared_output import PreparedOutput, prepare
 from extra_tokenizers.encoding.token_output import TokenOutput
+from extra_tokenizers.encoding.tokens import Offsets
 from extra_tokenizers.pinyin.syllables import WIDTH, parts
 from extra_tokenizers.pinyin.transcriber import Transcriber
 from extra_tokenizers.utils.aliases import Numbers
+from extra_tokenizers.utils.batch import Given, Side
 from extra_tokenizers.utils.containers import as_list
 from extra_tokenizers.utils.packing import unpack
-from extra_tokenizers.utils.ragged import Array, Lines
+from extra_tokenizers.utils.ragged import Array, boundaries, flatten, lengths_of
 from extra_tokenizers.utils.tensor_types import map_rows
 
 PINYIN = "pinyin_ids"
 
 
-class PinyinOutput(TokenOutput):
-    """`pinyin_ids`. The overrides read a whole batch at once, and take a call's own readings."""
-
-    option = "pinyin"
+class PinyinDescription(TokenOutput):
+    """`pinyin_ids`, as `extra_outputs` gives it."""
 
     def __init__(self, transcriber: Transcriber, by_id: Sequence[int] | None) -> None:
         super().__init__(
@@ -36,14 +38,44 @@ class PinyinOutput(TokenOutput):
         )
         self.transcriber = transcriber
 
-    def read_one(self, text: str) -> list[int]:
-        return self.transcriber.read_one(text)
 
-    def read(self, lines: Lines) -> Array:
-        return self.transcriber.read(lines)
+class PinyinOutput(PreparedOutput):
+    """`pinyin_ids` in the engine. It reads a whole batch at once, and takes syllables as values.
 
-    def parse(self, given: object, text: str, place: str) -> list[int]:
-        return self.transcriber.parse(given, text, place)
+    As in the published models' training, pre-split words are joined without spaces, and a token
+    that starts with a blank has no reading.
+    """
+
+    def __init__(self, description: PinyinDescription) -> None:
+        super().__init__(description)
+        self.option = "pinyin"
+        self.transcriber = description.transcriber
+
+    def parse(
+        self, rows: list[object], texts: Sequence[Side], option: str, first_row: int
+    ) -> Given:
+        numbers = [
+            self.transcriber.parse(
+                row, text if isinstance(text, str) else "".join(text), f"{option}, row {number}"
+            )
+            for number, (row, text) in enumerate(zip(rows, texts, strict=True), first_row)
+        ]
+        by_char = flatten(numbers, np.uint16)
+        return Given(by_char, by_char != 0, boundaries(lengths_of(numbers)))
+
+    def number_tokens(self, ids: Array, places: placing.Places, given: Given | None) -> Array:
+        lines, starts, lengths = places.in_sentences(with_spaces=False)
+        by_char = self.transcriber.read(lines)
+        if given:
+            chosen = placing.with_line_breaks(given.values, lines)
+            by_char = np.where(chosen, chosen, by_char)
+        return placing.place(self, by_char, ids, starts, lengths)
+
+    def number_short_text(self, text: str, ids: list[int], offsets: Offsets) -> list[int]:
+        return placing.place_in_lists(self, self.transcriber.read_one(text), ids, offsets)
+
+
+prepare.register(PinyinDescription, PinyinOutput)
 
 
 def decode_pinyin(transcriber: Transcriber, pinyin_ids: Any) -> Any:

@@ -19,7 +19,7 @@ from extra_tokenizers.chinesebert import rewriting
 from extra_tokenizers.chinesebert.characters import Characters
 from extra_tokenizers.chinesebert.pinyin_ids import (
     PINYIN,
-    PinyinOutput,
+    PinyinDescription,
     decode_pinyin,
     encode_pinyin,
     split_pinyin,
@@ -43,8 +43,6 @@ from extra_tokenizers.validation.texts import check_column, check_text
 
 if TYPE_CHECKING:
     import torch
-
-_TEXTS = ("text", "text_pair", "text_target", "text_pair_target")
 
 
 class Piece(NamedTuple):
@@ -142,26 +140,16 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         if self._transcriber.reads_tokens:
             tokens = self.convert_ids_to_tokens(range(len(self)))
             by_id = [self._transcriber.read_token(token or "") for token in tokens]
-        return [PinyinOutput(self._transcriber, by_id)]
+        return [PinyinDescription(self._transcriber, by_id)]
 
     @wraps(BertTokenizer.__call__)
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if len(args) == 1 and type(args[0]) is str and not kwargs:
             return self._encode_plus(args[0])  # Passing the defaults on is a sixth of such a call.
-        if "pinyin" not in kwargs and "pinyin_pair" not in kwargs:
-            return super().__call__(*args, **kwargs)
-        texts = dict(zip(_TEXTS, args, strict=False)) | kwargs
-        if texts.get("text") is None or texts.get("text_target") is None:
-            return super().__call__(*args, **kwargs)
+        return super().__call__(*args, **kwargs)
 
-        # transformers would hand the readings to the targets too, so those get a call of their own.
-        readings = {key: kwargs.pop(key, None) for key in ("pinyin", "pinyin_pair")}
-        labels = super().__call__(*args, **kwargs)["labels"]
-        without_targets = [texts["text"], texts.get("text_pair"), None, None, *args[len(_TEXTS) :]]
-        options = {key: value for key, value in kwargs.items() if key not in _TEXTS}
-        encoded = super().__call__(*without_targets, **options, **readings)
-        encoded["labels"] = labels
-        return encoded
+    def _switch_to_input_mode(self) -> None:
+        """Do nothing. Without this method, looking for it takes a tenth of a short call."""
 
     @overload
     def transcribe(self, texts: str) -> list[str | None]: ...  # type: ignore[overload-overlap]

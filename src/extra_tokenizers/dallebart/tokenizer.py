@@ -179,6 +179,9 @@ class DalleBartTokenizer(ExtraTokenizer, RobertaTokenizer):
         wanted = self.normalize_text if wanted is None else check_switch("normalize_text", wanted)
         return self._normalizer.normalize if wanted else None
 
+    def _switch_to_input_mode(self) -> None:
+        """Do nothing. Without this method, looking for it takes a tenth of a short call."""
+
     def _build_splitter(self, snapshot: Snapshot) -> CaptionSplitter | None:
         return CaptionSplitter.build(snapshot)
 

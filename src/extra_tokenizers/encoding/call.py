@@ -38,18 +38,13 @@ class Call:
 
     def encode(self, tokenizer: PreTrainedTokenizerFast) -> BatchEncoding[Any]:
         """What the ordinary call returns."""
-        if self._plan.path is EncodingPath.PLAIN_PYTHON:
-            return compat.LazyEncoding.of(self._by_plain_python(tokenizer), self)
+        plan = self._plan.for_one_call() if self._plan.adds_rows else self._plan
+        if plan.path is EncodingPath.PLAIN_PYTHON:
+            return compat.LazyEncoding.of(self._by_plain_python(tokenizer, plan), self)
         if not self._batch.firsts:
             return self._encode_nothing(tokenizer)
-        return without_gc(self._encode_many, tokenizer)
-
-    def _encode_many(self, tokenizer: PreTrainedTokenizerFast) -> BatchEncoding[Any]:
-        if self._plan.path is EncodingPath.ARRAYS:
-            data = self._by_arrays(tokenizer)
-        else:
-            data = self._by_stock(tokenizer)
-        return compat.LazyEncoding.of(data, self)
+        by_path = self._by_arrays if plan.path is EncodingPath.ARRAYS else self._by_stock
+        return compat.LazyEncoding.of(without_gc(by_path, tokenizer, plan), self)
 
     def to_table(self, tokenizer: PreTrainedTokenizerFast, packed: bool) -> pa.Table:
         """What `encode_columns` returns."""
@@ -63,15 +58,15 @@ class Call:
 
     def to_rows(self, tokenizer: PreTrainedTokenizerFast, part: Batch | None = None) -> Rows:
         """The same as flat arrays, for the batch or a part of it."""
-        rows = self._numbered_rows(tokenizer, part or self._batch)
-        for name, output in self._plan.extra.items():
+        plan = self._plan.for_one_call()
+        rows = self._numbered_rows(tokenizer, part or self._batch, plan)
+        for name, output in plan.extra.items():
             rows.columns[name] = output.stored(rows.columns[name])
         return rows
 
     # The three paths
 
-    def _by_plain_python(self, tokenizer: PreTrainedTokenizerFast) -> dict[str, Any]:
-        plan = self._plan
+    def _by_plain_python(self, tokenizer: PreTrainedTokenizerFast, plan: Plan) -> dict[str, Any]:
         row = single.encode(self._engine, self._batch, plan)
         compat.warn_if_too_long(tokenizer, len(row["input_ids"]), plan.options)
         if plan.tensor_type is not None:
@@ -81,8 +76,7 @@ class Call:
             row[name] = output.listed(row[name])
         return row if self._batch.single else _as_batch(row)
 
-    def _by_arrays(self, tokenizer: PreTrainedTokenizerFast) -> dict[str, Any]:
-        plan = self._plan
+    def _by_arrays(self, tokenizer: PreTrainedTokenizerFast, plan: Plan) -> dict[str, Any]:
         rows = self._engine.encode(self._batch, plan, {})
         longest = rows.lengths.item(rows.lengths.argmax())
         compat.warn_if_too_long(tokenizer, longest, plan.options)
@@ -110,22 +104,21 @@ class Call:
             data[name] = data.pop(name)
         return data
 
-    def _by_stock(self, tokenizer: PreTrainedTokenizerFast) -> dict[str, Any]:
-        plan = self._plan
+    def _by_stock(self, tokenizer: PreTrainedTokenizerFast, plan: Plan) -> dict[str, Any]:
         encoded, extra = stock.encode(tokenizer, self._engine, self._batch, plan)
         self.encodings = encoded.encodings or []
-        if extra and plan.tensor_type is not None:
-            return encoded.data | to_tensors(outputs.stack(extra, plan.extra), plan.tensor_type)
-        is_unbatched = self._batch.single and not plan.overflow
-        for name, rows in extra.items():
-            lists = [plan.extra[name].listed(numbers) for numbers in rows]
-            encoded[name] = lists[0] if is_unbatched else lists
-        return encoded.data
+        if extra is None:
+            return encoded.data
+        if plan.tensor_type is not None:
+            return encoded.data | to_tensors(outputs.to_arrays(extra, plan.extra), plan.tensor_type)
+        lists = outputs.to_lists(extra, plan.extra)
+        if self._batch.single and not plan.overflow:
+            lists = {name: rows[0] for name, rows in lists.items()}
+        return encoded.data | lists
 
-    def _numbered_rows(self, tokenizer: PreTrainedTokenizerFast, batch: Batch) -> Rows:
-        """Compact rows, in which an extra output still has entry numbers."""
+    def _numbered_rows(self, tokenizer: PreTrainedTokenizerFast, batch: Batch, plan: Plan) -> Rows:
+        """Return compact rows, in which an extra output still has its numbers."""
         engine = self._engine
-        plan = self._plan
         dtypes = COMPACT | {name: output.number_dtype for name, output in plan.extra.items()}
         if not batch.firsts:
             names = list(plan.outputs)
@@ -135,7 +128,9 @@ class Call:
         if plan.path is EncodingPath.STOCK:
             encoded, extra = stock.encode(tokenizer, engine, batch, plan)
             positions = stock.word_and_sequence_ids(encoded, plan.outputs)
-            return outputs.from_lists(encoded.data | positions | extra, dtypes)
+            rows = outputs.from_lists(encoded.data | positions, dtypes)
+            rows.columns.update(extra.columns if extra else {})
+            return rows
         rows = engine.encode(batch, plan, dtypes)
         compat.warn_if_too_long(tokenizer, int(rows.lengths.max()), plan.options)
         return rows
@@ -185,7 +180,10 @@ class Call:
     def tokens(self, row: int) -> list[str]:
         """A row's tokens. An added token is given as it was added, not as it was matched."""
         encoding = self.encodings[row]
-        added = self._engine.snapshot.added_tokens
+        snapshot = self._engine.snapshot
+        if snapshot.spells_unknown:
+            return list(encoding.tokens)
+        added = snapshot.added_tokens
         pairs = zip(encoding.ids, encoding.tokens, strict=True)
         return [str(added.get(index, token)) for index, token in pairs]
 

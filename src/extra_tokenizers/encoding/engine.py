@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,16 +14,20 @@ from transformers.tokenization_utils_tokenizers import PreTrainedTokenizerFast
 
 from extra_tokenizers.encoding import placing, truncation
 from extra_tokenizers.encoding.outputs import COMPACT
-from extra_tokenizers.encoding.plan import Plan, Request, settings_of
+from extra_tokenizers.encoding.plan import UNDERSTOOD, Plan, Request, settings_of
+from extra_tokenizers.encoding.prepared_output import PreparedOutput, prepare
 from extra_tokenizers.encoding.rows import OFFSETS, Rows
 from extra_tokenizers.encoding.snapshot import Snapshot
 from extra_tokenizers.encoding.token_output import TokenOutput
 from extra_tokenizers.encoding.tokens import Splitter
 from extra_tokenizers.utils.batch import Batch
-from extra_tokenizers.utils.ragged import Array, boundaries, flatten, join_lines, lengths_of
+from extra_tokenizers.utils.ragged import Array, boundaries, lengths_of
 
 # Working memory stays flat, and mostly in the processor's cache, with blocks of this size.
 _BLOCK_CHARS = 120_000
+
+# An output's name is a key of the result, and an option of the call.
+_TAKEN_NAMES = {*COMPACT, *UNDERSTOOD, "labels", "padding", "text", "text_pair", "truncation"}
 
 T = TypeVar("T")
 
@@ -45,15 +49,27 @@ class Engine:
         self._derived: dict[Callable[..., Any], Any] = {}
 
     @cached_property
-    def outputs(self) -> dict[str, TokenOutput]:
+    def outputs(self) -> dict[str, PreparedOutput]:
         """The tokenizer's extra outputs, for this vocabulary."""
-        outputs: dict[str, TokenOutput] = {}
-        for output in self._describe_outputs():
-            if output.name in outputs or output.name in (*COMPACT, "labels"):
+        outputs: dict[str, PreparedOutput] = {}
+        for output in map(prepare, self._describe_outputs()):
+            if output.name in outputs or output.name in _TAKEN_NAMES:
                 raise ValueError(f"extra_outputs gives {output.name!r}, which is taken already.")
             output.check_covers(self.snapshot.id_count)
             outputs[output.name] = output
         return outputs
+
+    @cached_property
+    def needs_values(self) -> bool:
+        """Whether some output has only the values that the caller gives."""
+        return any(output.must_be_given for output in self.outputs.values())
+
+    def forget_outputs(self) -> None:
+        """Have the outputs described again when they are next needed."""
+        vars(self).pop("outputs", None)
+        vars(self).pop("needs_values", None)
+        self._plans.clear()
+        self._derived.clear()
 
     def tokens(self) -> list[str]:
         return tokens_by_id(self.snapshot.backend, self.snapshot.added_tokens)
@@ -74,6 +90,7 @@ class Engine:
 
         plan = Plan.resolve(tokenizer, options, more_outputs)
         plan.extra = {name: self.outputs[name] for name in more_outputs if name in self.outputs}
+        plan.adds_rows = any(output.adds_rows for output in plan.extra.values())
         if not plan.is_valid():  # Its options may be arrays, or may change, so it is not kept.
             return plan
         if self.splitter:
@@ -106,11 +123,7 @@ class Engine:
         assert self.splitter
         texts = batch.texts(side)
         wants_words = "word_ids" in plan.outputs
-        if plan.pre_split:
-            # Each word is a line. The empty one at the end keeps the arrays from being empty.
-            lines = join_lines([*chain.from_iterable(texts), ""])
-        else:
-            lines = join_lines(texts)
+        lines = placing.lines_of(texts, plan.pre_split)
         counts, ids, starts, lengths, words = self.splitter.split(
             lines, plan.split_special_tokens, wants_words and not plan.pre_split
         )
@@ -119,21 +132,19 @@ class Engine:
         if OFFSETS in plan.outputs:
             starts_in_line = starts - lines.bounds[:-1].repeat(counts)
             columns[OFFSETS] = np.stack([starts_in_line, starts_in_line + lengths], axis=1)
+        word_of_token = None
         if plan.pre_split:
-            # Readings come from whole sentences, so the words are joined again.
-            counts, starts, words = _regroup(counts, starts, lengths_of(texts))
-            lines = join_lines(["".join(text) for text in texts])
+            word_of_token = np.arange(len(counts)).repeat(counts)
+            counts, words = _regroup(counts, word_of_token, lengths_of(texts))
         elif wants_words and len(words):
             first_tokens = boundaries(counts)[:-1]
             words = words - words.take(first_tokens.repeat(counts))  # Each text counts from 0.
         if wants_words:
             columns["word_ids"] = words
 
+        places = placing.Places(texts, placing.Spans(lines, starts, lengths), word_of_token)
         for name, output in plan.extra.items():
-            by_char = None
-            if output.by_character:
-                by_char = _override(output.read(lines), batch.overrides.get((name, side)))
-            columns[name] = placing.place(output, by_char, ids, starts, lengths)
+            columns[name] = output.number_tokens(ids, places, batch.overrides.get((name, side)))
         return Rows(counts, columns)
 
 
@@ -161,29 +172,17 @@ def _truncate(sides: list[Rows], plan: Plan, first_row: int) -> tuple[list[Rows]
     return kept, windows.examples
 
 
-def _regroup(counts: Array, starts: Array, word_counts: Array) -> tuple[Array, Array, Array]:
-    """From a line for each word to a line for each text: token counts, starts and word ids.
+def _regroup(counts: Array, word_of_token: Array, word_counts: Array) -> tuple[Array, Array]:
+    """Return each text's count of tokens and each token's word id, given each word's count.
 
-    The words `"银\\n行\\n猫\\n"` become the texts `"银行\\n猫\\n"`:
+    Here the first text has two words, of one token and of two. The second has one word:
 
-    >>> _regroup(np.array([1, 1, 1]), np.array([0, 2, 4]), word_counts=np.array([2, 1]))
-    (array([2, 1]), array([0, 1, 3]), array([0, 1, 0]))
+    >>> _regroup(np.array([1, 2, 1]), np.array([0, 1, 1, 2]), word_counts=np.array([2, 1]))
+    (array([3, 1]), array([0, 1, 1, 0]))
     """
-    word_of_token = np.arange(len(counts)).repeat(counts)
     first_words = boundaries(word_counts)
     counts_by_text = np.diff(boundaries(counts).take(first_words))
-    text_of_token = np.arange(len(word_counts)).repeat(counts_by_text)
-    # A line break went after every word, and now goes after every text.
-    starts = starts - word_of_token + text_of_token
-    return counts_by_text, starts, word_of_token - first_words.take(text_of_token)
-
-
-def _override(by_char: Array, overrides: list[list[int]] | None) -> Array:
-    """The characters' entry numbers, with those that the caller has given in their place."""
-    if overrides is None:
-        return by_char
-    given = flatten([[*row, 0] for row in overrides], np.uint16)  # The 0 is for the line break.
-    return np.where(given, given, by_char)
+    return counts_by_text, word_of_token - first_words[:-1].repeat(counts_by_text)
 
 
 def blocks(batch: Batch) -> list[Batch]:
@@ -214,15 +213,18 @@ class EngineCache:
         # `datasets` hashes a tokenizer's attributes through this. The engine must not count.
         return EngineCache, ()
 
-    def get(
+    def current(self, backend: Tokenizer) -> Engine | None:
+        """Return the cached engine, unless the backend has changed since it was built."""
+        engine = self.latest
+        return engine if engine and engine.snapshot.is_current(backend) else None
+
+    def rebuild(
         self,
-        backend: Tokenizer,
+        snapshot: Snapshot,
         build_splitter: Callable[[Snapshot], Splitter | None],
         describe_outputs: Callable[[], Iterable[TokenOutput]],
     ) -> Engine:
-        """The cached engine, rebuilt if the backend has changed: see `Snapshot.is_current`."""
-        if self.latest is None or not self.latest.snapshot.is_current(backend):
-            snapshot = Snapshot(backend)
-            splitter = build_splitter(snapshot) if snapshot.is_copy else None
-            self.latest = Engine(snapshot, splitter, describe_outputs)
+        """Build, cache and return the engine for a new snapshot."""
+        splitter = build_splitter(snapshot) if snapshot.is_copy else None
+        self.latest = Engine(snapshot, splitter, describe_outputs)
         return self.latest

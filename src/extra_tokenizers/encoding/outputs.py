@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import DTypeLike
 
+from extra_tokenizers.encoding.prepared_output import PreparedOutput
 from extra_tokenizers.encoding.rows import NONE, OFFSETS, WORD_AND_SEQUENCE_IDS, Rows
-from extra_tokenizers.encoding.token_output import TokenOutput
 from extra_tokenizers.utils.ragged import Array, as_rows, boundaries, flatten, lengths_of, where
 
 OVERFLOW_MAPPING = "overflow_to_sample_mapping"
@@ -25,7 +25,7 @@ COMPACT: dict[str, DTypeLike] = {
 """The types of the standard outputs in Arrow."""
 
 
-def to_lists(rows: Rows, extra: Mapping[str, TokenOutput]) -> dict[str, list[list[Any]]]:
+def to_lists(rows: Rows, extra: Mapping[str, PreparedOutput]) -> dict[str, list[list[Any]]]:
     """Each output as a list for each row.
 
     These loops run for every token, and `map` is measurably quicker than a comprehension.
@@ -69,7 +69,7 @@ def _as_tuples(offsets: Array) -> Array:
     return tuples
 
 
-def to_arrays(rows: Rows, extra: Mapping[str, TokenOutput]) -> dict[str, Array]:
+def to_arrays(rows: Rows, extra: Mapping[str, PreparedOutput]) -> dict[str, Array]:
     """Each output as `[B, L, ...]`, or for rows of different lengths as an array of arrays."""
     columns = dict(rows.columns)
     for name, output in extra.items():
@@ -82,7 +82,7 @@ def to_arrays(rows: Rows, extra: Mapping[str, TokenOutput]) -> dict[str, Array]:
     return {name: as_rows(flat, rows.lengths) for name, flat in columns.items()}
 
 
-def stack(lists: Mapping[str, Any], extra: Mapping[str, TokenOutput]) -> dict[str, Array]:
+def stack(lists: Mapping[str, Any], extra: Mapping[str, PreparedOutput]) -> dict[str, Array]:
     """What `to_arrays` gives, from a list for each row."""
     widths = set(map(len, next(iter(lists.values()))))
     if len(widths) > 1 or 0 in widths:  # NumPy could not find the shape by itself.
@@ -93,7 +93,7 @@ def stack(lists: Mapping[str, Any], extra: Mapping[str, TokenOutput]) -> dict[st
     return arrays
 
 
-def to_table(rows: Rows, extra: Mapping[str, TokenOutput], packed: bool) -> pa.Table:
+def to_table(rows: Rows, extra: Mapping[str, PreparedOutput], packed: bool) -> pa.Table:
     """Each output as a compact column. An extra output must hold its entries, not their numbers."""
     bounds = boundaries(rows.lengths)
     columns = {

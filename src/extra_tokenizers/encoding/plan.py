@@ -12,9 +12,9 @@ from transformers.tokenization_utils_tokenizers import PreTrainedTokenizerFast
 from transformers.utils.generic import PaddingStrategy
 
 from extra_tokenizers import compat
+from extra_tokenizers.encoding.prepared_output import PreparedOutput
 from extra_tokenizers.encoding.rows import OFFSETS, WORD_AND_SEQUENCE_IDS, Padding, Template
 from extra_tokenizers.encoding.snapshot import Snapshot
-from extra_tokenizers.encoding.token_output import TokenOutput
 from extra_tokenizers.encoding.tokens import Splitter
 from extra_tokenizers.encoding.truncation import Truncation
 from extra_tokenizers.utils.batch import Batch
@@ -73,8 +73,8 @@ Request: TypeAlias = tuple[dict[str, Any], tuple[str, ...], int | None, bool]
 
 
 def is_one_short_example(batch: Batch) -> bool:
-    """Whether plain Python would be quicker than NumPy."""
-    return len(batch.firsts) == 1 and batch.size < SHORT
+    """Return whether plain Python would be quicker than NumPy. It places no given values."""
+    return len(batch.firsts) == 1 and batch.size < SHORT and not batch.overrides
 
 
 def settings_of(tokenizer: PreTrainedTokenizerFast, options: dict[str, Any]) -> tuple[Any, ...]:
@@ -111,8 +111,10 @@ class Plan:
     """The layout of a row. The stock path needs none."""
     has_positions: bool = False
     """Whether this path can give `word_ids` and `sequence_ids` without the backend."""
-    extra: dict[str, TokenOutput] = field(default_factory=dict)
+    extra: dict[str, PreparedOutput] = field(default_factory=dict)
     """Those of the outputs that are the tokenizer's own."""
+    adds_rows: bool = False
+    """Whether a call may add rows to the table of one of those outputs."""
     _narrowed: dict[str, "Plan"] = field(default_factory=dict)
 
     @classmethod
@@ -167,6 +169,14 @@ class Plan:
             self.path = EncodingPath.ARRAYS
         else:
             self.path = EncodingPath.PLAIN_PYTHON
+
+    def for_one_call(self) -> "Plan":
+        """Return the plan with outputs to which a call can add rows, and which go with the call."""
+        extra = {
+            name: output.for_one_call() if output.adds_rows else output
+            for name, output in self.extra.items()
+        }
+        return replace(self, extra=extra)
 
     def for_output(self, name: str) -> "Plan":
         """The same plan for one other output alone, such as `word_ids`."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from tokenizers import Encoding
 
-from extra_tokenizers.encoding.token_output import TokenOutput
+from extra_tokenizers.encoding.prepared_output import PreparedOutput
 from extra_tokenizers.utils.ragged import Array, boundaries, round_up, spans
 
 NONE = -1
@@ -19,7 +19,7 @@ OFFSETS = "offset_mapping"
 class Rows(NamedTuple):
     """Rows end to end.
 
-    Inside the engine, an extra output's column holds its numbers: see `token_output.py`.
+    Inside the engine, an extra output's column holds its numbers: see `prepared_output.py`.
     `Call.to_rows` replaces them by the entries.
     """
 
@@ -73,7 +73,7 @@ class Slot(NamedTuple):
     type_id: int
     attended: int = 1
 
-    def value(self, output: str, extra: Mapping[str, TokenOutput]) -> int:
+    def value(self, output: str, extra: Mapping[str, PreparedOutput]) -> int:
         """What this slot's tokens have in an output, where a text has no column of its own."""
         if output in extra and self.side is None:
             own = extra[output]
@@ -88,7 +88,7 @@ class Slot(NamedTuple):
         }.get(output, 0)
 
     def list_value(
-        self, output: str, extra: Mapping[str, TokenOutput]
+        self, output: str, extra: Mapping[str, PreparedOutput]
     ) -> int | tuple[int, int] | None:
         """The same, as it stands in a list."""
         if output == OFFSETS:
@@ -116,7 +116,7 @@ class Template:
         slots: list[Slot],
         outputs: Sequence[str],
         padding: Padding | None,
-        extra: Mapping[str, TokenOutput],
+        extra: Mapping[str, PreparedOutput],
     ) -> None:
         self.slots = slots
         self._extra = extra
@@ -167,7 +167,7 @@ class Template:
         example: Encoding,
         outputs: Sequence[str],
         padding: Padding | None,
-        extra: Mapping[str, TokenOutput],
+        extra: Mapping[str, PreparedOutput],
     ) -> Self:
         """Read it off the backend's encoding of one token on each side."""
         tokens = zip(example.sequence_ids, example.ids, example.type_ids, strict=True)

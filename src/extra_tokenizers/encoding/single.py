@@ -4,11 +4,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from extra_tokenizers.encoding import placing, truncation
+from extra_tokenizers.encoding import truncation
 from extra_tokenizers.encoding.engine import Engine
 from extra_tokenizers.encoding.plan import Plan
 from extra_tokenizers.encoding.rows import OFFSETS, Template
-from extra_tokenizers.encoding.token_output import TokenOutput
 from extra_tokenizers.utils.batch import Batch
 
 RowLists: TypeAlias = dict[str, list[Any]]
@@ -33,8 +32,7 @@ def encode(engine: Engine, batch: Batch, plan: Plan) -> RowLists:
         )
         columns: RowLists = {"input_ids": ids, OFFSETS: offsets, "word_ids": words}
         for name, output in plan.extra.items():
-            by_char = read(output, batch, side, 0, text) if output.by_character else None
-            columns[name] = placing.place_in_lists(output, by_char, ids, offsets)
+            columns[name] = output.number_short_text(text, ids, offsets)
         sides.append(columns)
         length += len(ids)
     if plan.truncation and length > plan.truncation.max_length:
@@ -51,15 +49,6 @@ def encode(engine: Engine, batch: Batch, plan: Plan) -> RowLists:
     if plan.padding:
         _pad(row, template)
     return row
-
-
-def read(output: TokenOutput, batch: Batch, side: int, example: int, text: str) -> list[int]:
-    """An extra output's number for each character. The caller's override the defaults."""
-    defaults = output.read_one(text)
-    if not batch.overrides or (output.name, side) not in batch.overrides:
-        return defaults
-    given = batch.overrides[output.name, side][example]
-    return [number or default for number, default in zip(given, defaults, strict=True)]
 
 
 def _truncate(

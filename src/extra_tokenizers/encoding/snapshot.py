@@ -7,7 +7,6 @@ hashing never sees them. A result keeps the copy that made it, and so outlives `
 from collections.abc import Iterator
 from contextlib import contextmanager
 from operator import attrgetter
-from typing import Any
 
 from tokenizers import AddedToken, Tokenizer, models
 
@@ -38,40 +37,47 @@ _SETTINGS = {
 class Snapshot:
     """A backend as it is now. The model, which is most of it, is shared and not copied.
 
-    One with a part written in Python, or with a model of another kind, cannot be copied. Then
-    `backend` is the tokenizer's own, and `is_copy` is False.
+    Some backends are not copied: one with a part written in Python, one with a model of another
+    kind, such as Unigram, and one that its tokenizer changes in every call. Then `backend` is the
+    tokenizer's own, and `is_copy` is False.
     """
 
-    def __init__(self, original: Tokenizer) -> None:
+    def __init__(self, original: Tokenizer, may_copy: bool) -> None:
         self.added_tokens: dict[int, AddedToken] = original.get_added_tokens_decoder()
         self.matched_tokens = _matched_tokens(original, self.added_tokens)
         """The added tokens that a text can match. The others only keep their ids."""
         self.id_count = max([original.get_vocab_size(False) - 1, *self.added_tokens]) + 1
-        copy = _copy(original, self.added_tokens, self.matched_tokens)
+        self._model = original.model
+        self.spells_unknown = isinstance(self._model, models.Unigram)
+        """Whether the backend gives the text of an unknown piece as its token."""
+        setting_names = _SETTINGS.get(type(self._model))
+        changed_setting = setting_names[0] if setting_names else None
+        self._is_our_model = model_identity_test(self._model, changed_setting)
+        self._get_settings = attrgetter(*setting_names) if setting_names and may_copy else None
+
+        copy = None
+        if self._get_settings:
+            copy = _copy(original, self.added_tokens, self.matched_tokens)
         self.is_copy = copy is not None
         self.backend: Tokenizer = original if copy is None else copy
         if copy is None:
             _check_none_is_empty(original, self.added_tokens)
-            return
-
-        self._model = original.model
-        setting_names = _SETTINGS[type(self._model)]
-        self._get_settings = attrgetter(*setting_names)
-        self._is_our_model = model_identity_test(self._model, setting_names[0])
         self._state = self._describe(original)
 
     def is_current(self, original: Tokenizer) -> bool:
-        """Whether the tokenizer's backend still does what this copy does.
+        """Return whether the tokenizer's backend still does what this snapshot does.
 
         Among many added tokens this sees a new id, but not new flags on a token that has an id.
         tokenizers has no quick way to show those.
         """
-        if not self.is_copy:
-            return False  # Not a copy, so always rebuild.
+        if not self.is_copy and original is not self.backend:
+            return False
         if self._describe(original) != self._state or not self._is_our_model(original.model):
             return False
         if len(self.added_tokens) > MOST_COMPARED_TOKENS:
             return True
+        if not self.is_copy:
+            _check_none_is_empty(original, self.added_tokens)
         return bool(original.get_added_tokens_decoder() == self.added_tokens)
 
     @contextmanager
@@ -100,11 +106,13 @@ class Snapshot:
             backend.no_truncation()
             backend.no_padding()
 
-    def _describe(self, original: Tokenizer) -> tuple[Any, ...]:
-        """All that can be read off a backend in constant time."""
+    def _describe(self, original: Tokenizer) -> tuple[object, ...]:
+        """Return what can be read off a backend in constant time, and a copy would not follow."""
         size = original.get_vocab_size(False)
         middle_token = self._model.id_to_token(size // 2)
         newly_added_token = original.id_to_token(self.id_count)
+        if self._get_settings is None:
+            return size, middle_token, newly_added_token
         settings = self._get_settings(self._model)
         return _serialized_parts(original), settings, size, middle_token, newly_added_token
 
@@ -126,7 +134,7 @@ def _copy(
     original: Tokenizer, added: dict[int, AddedToken], matched: dict[int, AddedToken]
 ) -> Tokenizer | None:
     """A backend that shares the model and matches only these added tokens, if one can be made."""
-    if type(original.model) not in _SETTINGS or _serialized_parts(original) is None:
+    if _serialized_parts(original) is None:
         return None
     # Not every part can be copied alone, so they travel in a backend without a vocabulary.
     shell = Tokenizer(models.BPE())

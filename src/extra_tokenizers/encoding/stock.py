@@ -1,37 +1,34 @@
 """The stock tokenizer, for the calls that the flat arrays cannot serve."""
 
-from collections.abc import Iterator, Sequence
-from itertools import accumulate, compress, groupby
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from tokenizers import Encoding, Tokenizer
 from transformers import BatchEncoding
 from transformers.tokenization_utils_tokenizers import PreTrainedTokenizerFast
 
 from extra_tokenizers import compat
-from extra_tokenizers.encoding import placing, single, truncation
+from extra_tokenizers.encoding import placing, truncation
 from extra_tokenizers.encoding.engine import Engine
 from extra_tokenizers.encoding.outputs import OVERFLOW_MAPPING
 from extra_tokenizers.encoding.plan import Plan
-from extra_tokenizers.encoding.rows import WORD_AND_SEQUENCE_IDS
-from extra_tokenizers.encoding.token_output import TokenOutput
-from extra_tokenizers.encoding.tokens import Offsets
+from extra_tokenizers.encoding.rows import NONE, WORD_AND_SEQUENCE_IDS, Rows
 from extra_tokenizers.utils.batch import Batch
-from extra_tokenizers.utils.ragged import lengths_of
+from extra_tokenizers.utils.ragged import Array, boundaries, flatten, lengths_of, where
 
 
 def encode(
     tokenizer: PreTrainedTokenizerFast, engine: Engine, batch: Batch, plan: Plan
-) -> tuple[BatchEncoding[Any], dict[str, list[list[int]]]]:
-    """The stock tokenizer's result, and each extra output's entry numbers."""
+) -> tuple[BatchEncoding[Any], Rows | None]:
+    """Return the stock tokenizer's result, and the numbers of any extra outputs."""
     with engine.snapshot.configured(bool(plan.split_special_tokens)) as backend:
         if plan.truncation and (plan.truncation.stride or plan.overflow):
             _check_windows(backend, batch, plan)
         text, text_pair = batch.arguments()
         encoded = compat.stock_encode(tokenizer, backend, text, text_pair, plan.options)
-    extra = {name: list(_annotate(output, batch, encoded)) for name, output in plan.extra.items()}
-    return encoded, extra
+    return encoded, _number_tokens(encoded, batch, plan) if plan.extra else None
 
 
 def word_and_sequence_ids(encoded: BatchEncoding[Any], wanted: Sequence[str]) -> dict[str, Any]:
@@ -58,53 +55,73 @@ def _check_windows(backend: Tokenizer, batch: Batch, plan: Plan) -> None:
         truncation.cut(counts, specials, plan.truncation, plan.overflow, batch.first_row)
 
 
-def _annotate(
-    output: TokenOutput, batch: Batch, encoded: BatchEncoding[Any]
-) -> Iterator[list[int]]:
-    """Each row's entry numbers, placed by its offsets. An example is read once for all windows."""
-    examples = batch.examples
-    encodings = encoded.encodings or []
-    example_of_row = [*map(int, encoded.data.get(OVERFLOW_MAPPING, range(len(encodings))))]
-    for number, rows in groupby(range(len(encodings)), example_of_row.__getitem__):
-        pre_split = not isinstance(examples[number][0], str)
-        by_char: list[int] = []  # Both texts' characters, end to end.
-        word_starts = []  # For each text, where its words start in `by_char`.
-        for side, text in enumerate(examples[number]):
-            words = [text] if isinstance(text, str) else text
-            word_starts.append(list(accumulate(map(len, words), initial=len(by_char))))
-            if output.by_character:
-                by_char += single.read(output, batch, side, number, "".join(words))
-        for row in rows:
-            encoding = encodings[row]
-            offsets = _joined_offsets(encoding, word_starts, pre_split)
-            given = by_char if output.by_character else None
-            numbers = placing.place_in_lists(output, given, encoding.ids, offsets)
-            yield _with_special_tokens(output, numbers, encoding)
-
-
-def _with_special_tokens(output: TokenOutput, numbers: list[int], encoding: Encoding) -> list[int]:
-    """The numbers, with those of the padding and of the special tokens that the call has added."""
-    numbers = numbers.copy()
-    ids = encoding.ids
-    is_attended = encoding.attention_mask
-    for index in compress(range(len(ids)), encoding.special_tokens_mask):
-        is_padding = not is_attended[index]
-        numbers[index] = (
-            output.padding_number if is_padding else output.number_of_special(ids[index])
+def _number_tokens(encoded: BatchEncoding[Any], batch: Batch, plan: Plan) -> Rows:
+    """Return each extra output's numbers. Each list of the backend is fetched only if needed."""
+    encodings = encoded.encodings
+    if encodings is None:
+        raise ValueError(
+            f"With these options transformers does not say where its tokens are, so "
+            f"{min(plan.extra)!r} cannot be made. Pass return_{min(plan.extra)}=False."
         )
-    return numbers
+    lengths = lengths_of(encodings)
+    ids = _column(encodings, "ids")
+    columns = {name: output.numbers_by_id(ids) for name, output in plan.extra.items()}
+
+    if batch.overrides or any(output.by_character for output in plan.extra.values()):
+        examples = np.asarray(encoded.data.get(OVERFLOW_MAPPING, np.arange(len(encodings))))
+        sides = _locate(encodings, examples.repeat(lengths), batch, plan)
+        for side, (tokens, places) in enumerate(sides):
+            for name, output in plan.extra.items():
+                given = batch.overrides.get((name, side))
+                columns[name][tokens] = output.number_tokens(ids.take(tokens), places, given)
+
+    with_own_special = [name for name, output in plan.extra.items() if not output.specials_go_by_id]
+    if with_own_special:
+        is_special = _column(encodings, "special_tokens_mask") == 1
+        for name in with_own_special:
+            columns[name][is_special] = plan.extra[name].special_number
+    if plan.padding:
+        is_padding = _column(encodings, "attention_mask") == 0
+        for name, output in plan.extra.items():
+            columns[name][is_padding] = output.padding_number
+    return Rows(lengths, columns)
 
 
-def _joined_offsets(encoding: Encoding, word_starts: list[list[int]], pre_split: bool) -> Offsets:
-    """Offsets into an example's texts end to end. The backend's count within a text or a word."""
-    offsets: Offsets = encoding.offsets
-    if not pre_split and len(word_starts) == 1:
-        return offsets
-    joined = []
-    for (start, end), side, word in zip(
-        offsets, encoding.sequence_ids, encoding.word_ids, strict=True
-    ):
-        is_special = word is None
-        shift = 0 if is_special else word_starts[side][word if pre_split else 0]
-        joined.append((start + shift, end + shift))
-    return joined
+def _locate(
+    encodings: list[Encoding], example_of_token: Array, batch: Batch, plan: Plan
+) -> list[tuple[Array, placing.Places]]:
+    """Return, for the first texts and any second ones, their tokens' indices and places.
+
+    The backend's offsets count within a text, or within a word of pre-split input.
+    """
+    word_ids = _column(encodings, "word_ids")
+    is_text = word_ids != NONE
+    side_of_token = _column(encodings, "sequence_ids") if batch.side_count == 2 else 0
+    offsets = None
+    if not plan.pre_split or any(output.by_character for output in plan.extra.values()):
+        pairs = [pair for encoding in encodings for pair in encoding.offsets]
+        offsets = flatten(pairs, np.intp).reshape(-1, 2)
+
+    located = []
+    for side in range(batch.side_count):
+        texts = batch.texts_or_blanks(side)
+        tokens = where(is_text & (side_of_token == side))
+        line_of_token = example_of_token.take(tokens)
+        words = None
+        if plan.pre_split:
+            words = boundaries(lengths_of(texts)).take(line_of_token) + word_ids.take(tokens)
+            line_of_token = words
+        spans = None
+        if offsets is not None:
+            lines = placing.lines_of(texts, plan.pre_split)
+            starts, ends = offsets.take(tokens, 0).T
+            spans = placing.Spans(lines, starts + lines.bounds.take(line_of_token), ends - starts)
+        located.append((tokens, placing.Places(texts, spans, words)))
+    return located
+
+
+def _column(encodings: list[Encoding], name: str) -> Array:
+    """Return one of the backend's lists for all rows, end to end. Arrow is quickest with None."""
+    rows = pa.array([getattr(encoding, name) for encoding in encodings], pa.list_(pa.int64()))
+    column: Array = rows.values.fill_null(NONE).to_numpy()
+    return column

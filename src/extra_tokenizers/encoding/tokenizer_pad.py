@@ -7,7 +7,7 @@ import numpy as np
 from transformers import BatchEncoding
 from transformers.utils.generic import is_torch_tensor, to_py_obj
 
-from extra_tokenizers.encoding.token_output import TokenOutput
+from extra_tokenizers.encoding.prepared_output import PreparedOutput
 from extra_tokenizers.utils import ragged
 from extra_tokenizers.utils.containers import as_columns
 from extra_tokenizers.utils.packing import IF_PACKED, unpack
@@ -17,7 +17,7 @@ from extra_tokenizers.utils.tensor_types import to_tensors
 
 def pad(
     inputs: Any,
-    extra: Mapping[str, TokenOutput],
+    extra: Mapping[str, PreparedOutput],
     stock_pad: Callable[[Any], BatchEncoding[Any]],
     side: str,
 ) -> BatchEncoding[Any]:
@@ -52,7 +52,7 @@ def _listed(value: Any) -> Any:
     return value
 
 
-def _entries(name: str, output: TokenOutput, rows: Sequence[Any], lengths: Array) -> Array:
+def _entries(name: str, output: PreparedOutput, rows: Sequence[Any], lengths: Array) -> Array:
     """All the rows' entries end to end, whether they are nested, flat or packed."""
     if len(rows) != len(lengths):
         raise ValueError(f"{name} has {len(rows)} rows, but input_ids has {len(lengths)}.")

@@ -6,8 +6,8 @@ HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 """The inside of a regular expression's character class."""
 
 _RUN = re.compile(f"[{HAN}]+")
-_PUNCTUATION = "、-〆〈-〠〰〽︐-︙︰-﹏！-／：-＠［-｀｛-･"
-_SPACE_BESIDE = re.compile(f"(?<=[{HAN}{_PUNCTUATION}]) +|(?<! ) ++(?=[{HAN}{_PUNCTUATION}])")
+PUNCTUATION = "、-〆〈-〠〰〽︐-︙︰-﹏！-／：-＠［-｀｛-･"
+_SPACE_BESIDE = re.compile(f"(?<=[{HAN}{PUNCTUATION}]) +|(?<! ) ++(?=[{HAN}{PUNCTUATION}])")
 
 
 def is_han(text: str) -> bool:

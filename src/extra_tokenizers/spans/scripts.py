@@ -2,18 +2,9 @@
 
 import re
 
-from extra_tokenizers.pinyin.han import HAN
+from extra_tokenizers.encoding.joining import UNSPACED
 
-_UNSPACED = re.compile(
-    f"[{HAN}"
-    "\u0e00-\u0fff"  # Thai, Lao and Tibetan
-    "\u1000-\u109f"  # Myanmar
-    "\u1780-\u17ff"  # Khmer
-    "\u3005\u3006\u3040-\u30ff\u31f0-\u31ff\uff66-\uff9f"  # Kana, and marks such as 々
-    "\u3100-\u312f\u31a0-\u31bf"  # Bopomofo
-    "\ua000-\ua48f"  # Yi
-    "]"
-)
+_UNSPACED = re.compile(f"[{UNSPACED}]")
 
 
 def count_unspaced(text: str) -> int:

@@ -37,7 +37,7 @@ class Windower:
     packed: bool
     options: dict[str, Any]
     readings: dict[str, str]
-    """The column that each option such as `pinyin` names."""
+    """The column that each output's option, such as `pinyin` or `pos_ids`, names."""
     version: str = __version__
     """Part of a dataset's fingerprint, so that an upgrade does not reuse cached windows."""
 
@@ -51,7 +51,7 @@ class Windower:
     ) -> "Windower":
         """Take what is meant for the tokenizer out of `options`, and leave `map`'s."""
         if not getattr(tokenizer, "is_fast", False):
-            raise TypeError(f"Spans need a fast tokenizer, not a {type(tokenizer).__name__}.")
+            raise TypeError(f"This needs a fast tokenizer, not a {type(tokenizer).__name__}.")
         if max_length is None:
             max_length = min(tokenizer.model_max_length, LONGEST_DEFAULT)
         if stride is None:

@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 FilePath: TypeAlias = str | os.PathLike[str]
+Options: TypeAlias = dict[str, Any]
+"""Keyword arguments, which are passed on whole."""
+JsonObject: TypeAlias = dict[str, Any]
+"""The content of a JSON file."""
 
 Texts: TypeAlias = Iterable[str] | pa.Array | pa.ChunkedArray
 """A list, a tuple, a NumPy or Arrow array, a pandas Series or a dataset's column."""

@@ -1,12 +1,30 @@
 """`Batch`: checked texts, as `validation/` hands them to the engine."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
+
+from extra_tokenizers.utils.ragged import Array
 
 Side: TypeAlias = str | list[str]
 """A text, or its words."""
 Example: TypeAlias = tuple[Side, ...]
 """One side, or the two of a pair."""
+
+
+class Given(NamedTuple):
+    """The values that a caller has given for one output, with all the texts' end to end."""
+
+    values: Array
+    is_set: Array
+    """False where the caller has kept the default."""
+    bounds: Array
+    """Where each text's values start, and then where the last text's end."""
+
+    def cut(self, start: int, end: int) -> "Given":
+        """Return the values of some of the texts."""
+        bounds = self.bounds[start : end + 1]
+        part = slice(bounds[0], bounds[-1])
+        return Given(self.values[part], self.is_set[part], bounds - bounds[0])
 
 
 class Batch:
@@ -36,8 +54,8 @@ class Batch:
         self.seconds = seconds
         self.single = single
         self.first_row = first_row
-        self.overrides: dict[tuple[str, int], list[list[int]]] = {}
-        """By extra output and side, the entry numbers that the caller has chosen for characters."""
+        self.overrides: dict[tuple[str, int], Given] = {}
+        """By extra output and side, the values that the caller has given."""
         self.size = sum(map(len, firsts))
         """The number of characters, or of words."""
         self.side_count = 1
@@ -62,11 +80,15 @@ class Batch:
             return self.firsts
         return self.seconds or []
 
+    def texts_or_blanks(self, side: int) -> list[Side]:
+        """Return `texts`, with an empty text where an example has no second one."""
+        return [text or "" for text in self.texts(side)] if self.is_mixed else self.texts(side)
+
     def cut(self, start: int, end: int) -> "Batch":
         """Some of the examples."""
         seconds = self.seconds and self.seconds[start:end]
         part = Batch(self.firsts[start:end], seconds, False, self.first_row + start)
-        part.overrides = {key: rows[start:end] for key, rows in self.overrides.items()}
+        part.overrides = {key: given.cut(start, end) for key, given in self.overrides.items()}
         return part
 
     def map(self, change: Callable[[str], str]) -> "Batch":

@@ -4,7 +4,6 @@ import difflib
 import inspect
 import warnings
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any
 
 AUTO_ARGUMENTS = ("trust_remote_code", "config", "use_fast", "code_revision")
 """These steer the Auto classes, which hand them on."""
@@ -13,6 +12,8 @@ _OF_A_BATCH = ("padding", "pad_to_multiple_of", "padding_side", "return_tensors"
 _ACTED_ON = {
     "additional_special_tokens",
     "auto_map",
+    "fix_mistral_regex",
+    "gguf_file",
     "extra_tokenizers",
     "is_local",
     "max_len",
@@ -46,35 +47,41 @@ def near_misses(given: Iterable[str], options: Collection[str]) -> dict[str, str
     return {name: matches[0] for name, matches in close.items() if matches}
 
 
-def check_spelling(given: Iterable[str], options: Collection[str]) -> None:
-    """Refuse a near miss of one of the options."""
-    for name, meant in near_misses(given, options).items():
-        raise TypeError(f"There is no option {name!r}. Did you mean {meant!r}?")
+def check_given(tokenizer: object, given: Mapping[str, object], options: Collection[str]) -> None:
+    """Refuse a misspelled option, and warn of any other that the new tokenizer has not used.
 
-
-def warn_of_unused(tokenizer: object, given: Mapping[str, Any], options: Collection[str]) -> None:
-    """Warn of the caller's options that have no effect. transformers would just store them."""
+    An option counts as used if some `__init__` names it, or if it has become an attribute.
+    """
     known = {*_ACTED_ON, *options}
     for cls in type(tokenizer).__mro__:
         known.update(inspect.signature(cls.__init__).parameters)  # type: ignore[misc]
     unused = [
-        repr(name)
+        name
         for name, value in given.items()
         if not (name in known or name.startswith("_") or value is None or hasattr(tokenizer, name))
     ]
+    _check_spelling(unused, options)
     if unused:
         warnings.warn(
-            f"{type(tokenizer).__name__} has no option {', '.join(unused)}, so that has no effect.",
-            stacklevel=4,
+            f"{type(tokenizer).__name__} has no option {', '.join(map(repr, unused))}, so that has "
+            "no effect.",
+            stacklevel=5,
         )
 
 
-def check_not_in_call(given: Collection[str], options: Collection[str]) -> None:
-    """Refuse, among a call's arguments, an option that is fixed when a tokenizer is made."""
-    for name in (*filter(options.__contains__, given), *near_misses(given, options).values()):
+def check_call(given: Collection[str], of_tokenizer: Collection[str], of_call: set[str]) -> None:
+    """Check the arguments of a call that nothing has used. transformers would ignore them."""
+    _check_spelling(given, of_call)
+    misspelled = near_misses(given, of_tokenizer).values()
+    for name in (*filter(of_tokenizer.__contains__, given), *misspelled):
         raise TypeError(
             f"{name!r} is an option of the tokenizer, not of a call. Pass it to from_pretrained."
         )
+
+
+def _check_spelling(given: Iterable[str], options: Collection[str]) -> None:
+    for name, meant in near_misses(given, options).items():
+        raise TypeError(f"There is no option {name!r}. Did you mean {meant!r}?")
 
 
 def check_no_padding(given: Collection[str]) -> None:
