@@ -1,4 +1,4 @@
-"""ChineseBERT's masked-language-model recipe."""
+"""Masked-language-model collators that also mask a tokenizer's extra outputs."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -7,44 +7,39 @@ from typing import Any
 import numpy as np
 
 from extra_tokenizers.base import outputs_of
+from extra_tokenizers.chinesebert.pinyin_ids import PINYIN
 from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
 from extra_tokenizers.collators.arrays import are_equal
 from extra_tokenizers.collators.names import IGNORE
 from extra_tokenizers.collators.padding import Collated, DataCollatorWithExtraFields
 from extra_tokenizers.collators.seeding import Streams
 from extra_tokenizers.collators.table import Table
-from extra_tokenizers.collators.whole_words import Segmenter, word_numbers
+from extra_tokenizers.collators.whole_words import Segmenter, word_numbers, words_by_decoding
 from extra_tokenizers.utils.aliases import Batchlike, Numbers
 from extra_tokenizers.utils.containers import as_list
 from extra_tokenizers.utils.optional import require
 from extra_tokenizers.utils.ragged import Array
 
-_SHARES = ("mlm_probability", "whole_word_probability", "mask_replace_prob", "random_replace_prob")
-
 
 @dataclass
-class DataCollatorForPinyinMaskedLM(DataCollatorWithExtraFields):
-    """Pads, then masks as ChineseBERT's authors did, without leaving the answer in the pinyin.
+class DataCollatorForMaskedLMWithExtraFields(DataCollatorWithExtraFields):
+    """Pad, and then mask tokens together with their extra outputs, which would give them away.
 
-    Of the chosen tokens, 80% become `[MASK]` with no pinyin, 10% become a random token with one
-    of that token's readings, and 10% stay. `labels` holds the chosen ids, and -100 elsewhere.
-    It takes the keyword arguments of `DataCollatorForLanguageModeling`, and bare lists of ids.
+    It takes any tokenizer with a mask token, and the keyword arguments of
+    `DataCollatorForLanguageModeling`. A token that is masked or replaced gets the `by_id` value of
+    its new id in each output, or else 0. `labels` holds the chosen ids, and -100 elsewhere.
 
     Args:
-        mlm_probability: The share of a row's words, or tokens, that is chosen. At least one is.
-        whole_word_probability: The share of rows in which words are chosen, not single tokens.
-        segmenter: Splits a text into words. The default is `rjieba.cut`.
+        mlm_probability: The chance that a token, or a whole word, is chosen.
         seed: Makes runs repeatable. Without it, NumPy's global random state decides.
         mlm: If False, nothing is masked, and `labels` holds the ids with -100 for padding.
-        mask_replace_prob: The share of the chosen tokens that become `[MASK]`.
-        random_replace_prob: The share of them that become a random token.
-        whole_word_mask: True or False stands for a `whole_word_probability` of 1 or 0.
+        mask_replace_prob: The share of the chosen tokens that become the mask token.
+        random_replace_prob: The share of the chosen tokens that become a random token.
+        whole_word_mask: Choose whole words, which spaces and punctuation set apart.
     """
 
     _: KW_ONLY
     mlm_probability: float = 0.15
-    whole_word_probability: float = 0.9
-    segmenter: Segmenter | None = None
     seed: int | None = None
     mlm: bool = True
     mask_replace_prob: float = 0.8
@@ -53,39 +48,32 @@ class DataCollatorForPinyinMaskedLM(DataCollatorWithExtraFields):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        tokenizer = self.tokenizer
-        if not isinstance(tokenizer, ChineseBertTokenizer) or tokenizer.mask_token is None:
+        if self.mlm and getattr(self.tokenizer, "mask_token", None) is None:
             raise TypeError(
-                "This collator needs a ChineseBertTokenizer with a mask token, but got a "
-                f"{type(tokenizer).__name__}."
+                f"Masking needs a tokenizer with a mask token, and this "
+                f"{type(self.tokenizer).__name__} has none. For a causal model, pass mlm=False."
             )
         if self.whole_word_mask and not self.mlm:
             raise ValueError("whole_word_mask=True needs mlm=True.")
-        for name in _SHARES if self.mlm else ():
-            share = getattr(self, name)
-            if share is None or not 0 <= share <= 1:
-                raise ValueError(f"{name} must be from 0 to 1, not {share!r}.")
+        for name in ("mlm_probability", "mask_replace_prob", "random_replace_prob"):
+            self._check_share(name)
         if self.mask_replace_prob + self.random_replace_prob > 1:
             raise ValueError("mask_replace_prob and random_replace_prob must add up to 1 at most.")
-        if self.mlm and self.whole_word_probability:
-            self._segmenter()
+
+    def _check_share(self, name: str) -> None:
+        share = getattr(self, name)
+        if self.mlm and (share is None or not 0 <= share <= 1):
+            raise ValueError(f"{name} must be from 0 to 1, not {share!r}.")
 
     def __setattr__(self, name: str, value: Any) -> None:
-        """Options take effect when they are set, also after construction."""
         super().__setattr__(name, value)
         if name == "seed":  # Now, before a DataLoader copies the collator to its workers.
             self._streams = Streams(value)
-        elif name == "whole_word_mask" and value is not None:
-            self.whole_word_probability = float(value)
 
     def __call__(  # type: ignore[override]
         self, features: Batchlike | Sequence[Numbers], return_tensors: str | None = None
     ) -> Collated:
         return self._collate(features, return_tensors or self.return_tensors)
-
-    def _segmenter(self) -> Segmenter:
-        purpose = "Whole-word masking without a segmenter of your own"
-        return self.segmenter or require("rjieba", purpose).cut
 
     def _table(self, rows: Batchlike) -> Table:
         items = as_list(rows)
@@ -104,52 +92,61 @@ class DataCollatorForPinyinMaskedLM(DataCollatorWithExtraFields):
         ids = batch["input_ids"]
         if ids.dtype == object:
             raise ValueError("The rows of 'input_ids' differ in length, so masking needs padding.")
-        tokenizer: Any = self.tokenizer
-        if "pinyin_ids" not in batch:  # The authors read a text before they masked it.
-            batch["pinyin_ids"] = tokenizer.convert_ids_to_pinyin_ids(ids)
-        pinyin = batch["pinyin_ids"]
+        self._add_missing_outputs(batch)
         if not self.mlm:
-            return batch | {"labels": np.where(ids == tokenizer.pad_token_id, IGNORE, ids)}
-        characters = tokenizer._characters()
+            return batch | {"labels": np.where(ids == self.tokenizer.pad_token_id, IGNORE, ids)}
         random = self._streams.generator()
-        is_ordinary = ~characters.is_special
-        is_ordinary[tokenizer.all_special_ids] = False
+        is_ordinary = self._are_ordinary()
 
         eligible = is_ordinary[ids]
         eligible &= batch.get("attention_mask", 1) != 0
         eligible &= batch.get("special_tokens_mask", 0) == 0
         chosen = np.zeros(ids.shape, bool)
         for row in np.ndindex(ids.shape[:-1]):
-            chosen[row] = self._choose(characters.tokens[ids[row]], eligible[row], random)
+            chosen[row] = self._choose(ids[row], eligible[row], random)
         batch["labels"] = np.where(chosen, ids, IGNORE)
 
         fate = random.random(ids.shape)
         masked = chosen & (fate < self.mask_replace_prob)
         replaced = chosen & ~masked & (fate < self.mask_replace_prob + self.random_replace_prob)
         ids[masked] = self.tokenizer.mask_token_id
-        pinyin[masked] = 0
-        drawn = random.choice(np.flatnonzero(is_ordinary), replaced.sum())
-        ids[replaced] = drawn
-        bounds, readings = characters.readings(tokenizer._tables)
-        pinyin[replaced] = readings[random.integers(bounds[drawn], bounds[drawn + 1])]
-        for name, output in outputs_of(tokenizer).items():
-            if name != "pinyin_ids" and name in batch:  # A subclass's would give answers away too.
-                batch[name][masked | replaced] = output.without_text(ids[masked | replaced])
+        ids[replaced] = random.choice(np.flatnonzero(is_ordinary), replaced.sum())
+        self._mask_outputs(batch, masked, replaced, random)
         return batch
 
-    def _choose(self, tokens: Array, eligible: Array, random: np.random.Generator) -> Array:
-        if not (eligible.any() and self.mlm_probability):
-            return np.zeros(len(tokens), bool)
-        if random.random() < self.whole_word_probability:
-            shown = np.where(eligible, tokens, np.array(None)).tolist()
-            units = np.array(word_numbers(shown, self._segmenter()))
-        else:
-            units = eligible.cumsum() - 1
-        total = units.max() + 1
-        # Rounding at random keeps the share right in short rows too.
-        count = max(1, int(total * self.mlm_probability + random.random()))
-        chosen: Array = (random.permutation(total) < count)[units] & eligible
+    def _add_missing_outputs(self, batch: dict[str, Any]) -> None:
+        """Add any output that the rows lack, and that can be worked out from the unmasked ids."""
+
+    def _are_ordinary(self) -> Array:
+        """Return, for each id, whether it is that of a token other than a special one."""
+        added = self.tokenizer.added_tokens_decoder
+        is_ordinary = np.ones(max([self.tokenizer.vocab_size - 1, *added]) + 1, bool)
+        is_ordinary[[index for index, token in added.items() if token.special]] = False
+        is_ordinary[self.tokenizer.all_special_ids] = False
+        return is_ordinary
+
+    def _choose(self, ids: Array, eligible: Array, random: np.random.Generator) -> Array:
+        """Return which of a row's tokens the model must predict."""
+        is_drawn = random.random(len(ids)) < self.mlm_probability
+        if self.whole_word_mask:
+            join = self.tokenizer.convert_tokens_to_string
+            is_drawn = is_drawn[words_by_decoding(self._tokens(ids, eligible), join)]
+        chosen: Array = is_drawn & eligible
         return chosen
+
+    def _tokens(self, ids: Array, eligible: Array) -> list[str | None]:
+        """Return a row's tokens, with None for each that may not be chosen."""
+        tokens = self.tokenizer.convert_ids_to_tokens(ids.tolist())
+        return [token if keep else None for token, keep in zip(tokens, eligible, strict=True)]
+
+    def _mask_outputs(
+        self, batch: dict[str, Any], masked: Array, replaced: Array, random: np.random.Generator
+    ) -> None:
+        """Give the changed tokens the extra outputs of their new ids."""
+        changed = masked | replaced
+        for name, output in outputs_of(self.tokenizer).items():
+            if name in batch:
+                batch[name][changed] = output.without_text(batch["input_ids"][changed])
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_streams": vars(self._streams)}
@@ -160,6 +157,72 @@ class DataCollatorForPinyinMaskedLM(DataCollatorWithExtraFields):
         if isinstance(state["_streams"], dict):
             self._streams = Streams(None)
             vars(self._streams).update(state["_streams"])
+
+
+@dataclass
+class DataCollatorForPinyinMaskedLM(DataCollatorForMaskedLMWithExtraFields):
+    """Pad, and then mask by the recipe of ChineseBERT's authors, which mostly chooses whole words.
+
+    `[MASK]` gets no pinyin, and a random token gets one of its own readings. Rows without
+    `pinyin_ids` are read before they are masked. The other options are the parent's.
+
+    Args:
+        mlm_probability: The share of a row's words, or tokens, that is chosen. At least one is.
+        whole_word_probability: The share of rows in which words are chosen, not single tokens.
+            Setting `whole_word_mask` to True or False makes it 1 or 0.
+        segmenter: Splits a text into words. The default is `rjieba.cut`.
+    """
+
+    _: KW_ONLY
+    whole_word_probability: float = 0.9
+    segmenter: Segmenter | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.tokenizer, ChineseBertTokenizer):
+            raise TypeError(
+                f"This collator needs a ChineseBertTokenizer, but got a "
+                f"{type(self.tokenizer).__name__}. Use DataCollatorForMaskedLMWithExtraFields."
+            )
+        super().__post_init__()
+        self.whole_word_mask = self.whole_word_mask  # It wins over `whole_word_probability`.
+        self._check_share("whole_word_probability")
+        if self.mlm and self.whole_word_probability:
+            self._segmenter()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name == "whole_word_mask" and value is not None:
+            self.whole_word_probability = float(value)
+
+    def _segmenter(self) -> Segmenter:
+        purpose = "Whole-word masking without a segmenter of your own"
+        return self.segmenter or require("rjieba", purpose).cut
+
+    def _add_missing_outputs(self, batch: dict[str, Any]) -> None:
+        if PINYIN not in batch:  # The authors read a text before they masked it.
+            batch[PINYIN] = self.tokenizer.convert_ids_to_pinyin_ids(batch["input_ids"])
+
+    def _choose(self, ids: Array, eligible: Array, random: np.random.Generator) -> Array:
+        if not (eligible.any() and self.mlm_probability):
+            return np.zeros(len(ids), bool)
+        if random.random() < self.whole_word_probability:
+            units = np.array(word_numbers(self._tokens(ids, eligible), self._segmenter()))
+        else:
+            units = eligible.cumsum() - 1
+        total = units.max() + 1
+        # Rounding at random keeps the share right in short rows too.
+        count = max(1, int(total * self.mlm_probability + random.random()))
+        chosen: Array = (random.permutation(total) < count)[units] & eligible
+        return chosen
+
+    def _mask_outputs(
+        self, batch: dict[str, Any], masked: Array, replaced: Array, random: np.random.Generator
+    ) -> None:
+        super()._mask_outputs(batch, masked, replaced, random)
+        bounds, readings = self.tokenizer._characters().readings(self.tokenizer._tables)
+        drawn = batch["input_ids"][replaced]
+        batch[PINYIN][masked] = 0
+        batch[PINYIN][replaced] = readings[random.integers(bounds[drawn], bounds[drawn + 1])]
 
 
 def _check_no_labels_are_lost(table: Table) -> None:

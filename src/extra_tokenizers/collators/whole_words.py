@@ -1,6 +1,7 @@
 """Finding words from tokens alone, so that no extra column has to reach the collator."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
 from typing import TypeAlias
 
 Segmenter: TypeAlias = Callable[[str], Iterable[str]]
@@ -34,6 +35,32 @@ def word_numbers(tokens: Sequence[str | None], segmenter: Segmenter) -> list[int
             word += 1
         in_word = token is not None
         numbers.append(word if in_word else -1)
+    return numbers
+
+
+def words_by_decoding(tokens: Sequence[str | None], join: Callable[[list[str]], str]) -> list[int]:
+    """Number the words of any tokenizer's tokens, by the text that `join` makes of each two.
+
+    A word goes on where two letters or digits touch, after a token that is only a space, and
+    within the bytes of one character. None is a break.
+
+    >>> words_by_decoding([None, "un", "fair", " ", "rule", "!", "猫", "狗"], "".join)
+    [0, 1, 1, 2, 2, 3, 4, 5]
+    """
+    numbers = [0] if tokens else []
+    word: list[str] = []
+    for previous, token in pairwise(tokens):
+        continues = False
+        if previous is not None and token is not None:
+            word = [*word[-3:], previous]  # A character has up to four bytes.
+            before = join(word)
+            last_char = before[-1:].strip()
+            next_char = join([*word, token])[len(before) :][:1]
+            is_inside = last_char == "\ufffd" and next_char != " "
+            continues = not last_char or is_inside or all(map(_is_spaced, (last_char, next_char)))
+        if not continues:
+            word = []
+        numbers.append(numbers[-1] + (not continues))
     return numbers
 
 
