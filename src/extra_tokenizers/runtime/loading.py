@@ -1,9 +1,11 @@
 """Choosing the runtime for a model, and loading a masked LM for either."""
 
+from collections.abc import Collection, Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, TypeAlias, Union
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Union
 
 import transformers
+from transformers import PreTrainedTokenizerBase
 
 from extra_tokenizers.checkpoint.source import Checkpoint, download_errors
 from extra_tokenizers.chinesebert.model.weights import is_fusion
@@ -27,7 +29,15 @@ Model: TypeAlias = Union["PreTrainedModel", ExportedModel]
 _NOT_FOR_TOKENIZERS = ("dtype", "device_map", "quantized", *SESSION_OPTIONS)
 
 
+class WeightsReport(TypedDict):
+    """What transformers says of the weights that it has loaded."""
+
+    missing_keys: Collection[str]
+    unexpected_keys: Collection[str]
+
+
 def runtime_of(model: Model) -> Runtime:
+    """Wrap a torch model or an exported one in the interface that both have."""
     return OnnxRuntime(model) if isinstance(model, ExportedModel) else TorchRuntime(model)
 
 
@@ -47,7 +57,7 @@ def prepare(model: Model, device: "hardware.Device | None") -> None:
 
 def load_masked_lm(
     name: FilePath, device: "hardware.Device | None", options: dict[str, Any]
-) -> tuple[Model, Any]:
+) -> tuple[Model, PreTrainedTokenizerBase]:
     """Load the model and the tokenizer of a checkpoint, or of an export."""
     with download_errors(f"Could not load {name}"):
         if _is_export(name, options):
@@ -70,7 +80,7 @@ def _is_export(name: FilePath, options: dict[str, Any]) -> bool:
 
 def _load_with_torch(
     name: FilePath, device: "hardware.Device | None", options: dict[str, Any]
-) -> Any:
+) -> "PreTrainedModel":
     """Load a masked LM, by default on the fastest device and in the fastest type."""
     require("torch", "SpellingCorrector, unless its model is exported,")
     if device is None and options.get("device_map") is None:
@@ -88,21 +98,21 @@ def _load_with_torch(
 
 
 def load_with_report(
-    auto_class: Any, name: FilePath, options: dict[str, Any]
-) -> tuple[Any, dict[str, Any]]:
+    auto_class: Any, name: FilePath, options: Mapping[str, object]
+) -> tuple["PreTrainedModel", WeightsReport]:
     """Load a torch model, and return transformers' report on its weights without printing it."""
     verbosity = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()
     try:
         model, report = auto_class.from_pretrained(
-            name, output_loading_info=True, **{"trust_remote_code": False} | options
+            name, output_loading_info=True, **{"trust_remote_code": False, **options}
         )
     finally:
         transformers.logging.set_verbosity(verbosity)
     return model, report
 
 
-def check_not_taken_for_bert(name: FilePath, report: dict[str, Any]) -> None:
+def check_not_taken_for_bert(name: FilePath, report: WeightsReport) -> None:
     """Refuse a model that was loaded without its weights for pinyin and glyphs."""
     if any(map(is_fusion, report["unexpected_keys"])):
         raise ValueError(
