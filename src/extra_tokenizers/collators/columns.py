@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from extra_tokenizers.collators import arrays, names
-from extra_tokenizers.encoding.token_output import TokenOutput
+from extra_tokenizers.encoding.prepared_output import PreparedOutput
 from extra_tokenizers.utils import packing
 from extra_tokenizers.utils.containers import from_tensor
 from extra_tokenizers.utils.ragged import Array, lengths_of
@@ -26,7 +26,7 @@ class Column:
         name: str,
         values: list[Any],
         outer: "Column | None" = None,
-        output: TokenOutput | None = None,
+        output: PreparedOutput | None = None,
     ) -> None:
         self.name = name
         self.output = output

@@ -11,7 +11,7 @@ from extra_tokenizers.base import outputs_of
 from extra_tokenizers.collators import names
 from extra_tokenizers.collators.columns import Column
 from extra_tokenizers.collators.declarations import Declarations
-from extra_tokenizers.encoding.token_output import TokenOutput
+from extra_tokenizers.encoding.prepared_output import PreparedOutput
 from extra_tokenizers.fields import Field
 from extra_tokenizers.utils.containers import as_columns
 
@@ -71,7 +71,7 @@ class Table:
                 ones = [[next(ones) for _ in range(count)] for count in main.outer.lengths]
             self.columns[name] = Column(name, [*ones])
 
-    def _output_named(self, name: str) -> TokenOutput | None:
+    def _output_named(self, name: str) -> PreparedOutput | None:
         """Find the extra output that a field is. A prefixed name needs ids with that prefix."""
         outputs = outputs_of(self.tokenizer)
         own = names.own_output(name, outputs)
