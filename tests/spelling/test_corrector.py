@@ -144,6 +144,18 @@ def test_a_stock_tokenizers_backend_keeps_its_settings(folders):
     assert corrector.tokenizer.backend_tokenizer.to_str() == before
 
 
+def test_a_model_that_sees_padding_gives_the_same_in_any_batch(folders):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folders / "bert")
+    transformers.set_seed(0)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1}
+    config = transformers.FNetConfig(vocab_size=len(tokenizer), initializer_range=0.5, **sizes)
+    corrector = SpellingCorrector(transformers.FNetForMaskedLM(config), tokenizer, threshold=0)
+    alone = corrector("我很高心")["edits"]
+    beside_longer = corrector(["我很高心", "今天天汽很好，他在银行"])[0]["edits"]
+    assert alone
+    assert beside_longer == [edit | {"score": pytest.approx(edit["score"])} for edit in alone]
+
+
 def test_two_typos_side_by_side(corrector):
     result = corrector("今天田汽很好", threshold=0.1)
     assert result["text"] == "今天天气很好"

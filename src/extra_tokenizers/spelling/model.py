@@ -107,6 +107,17 @@ class HanModel:
 
     def log_probabilities(self, inputs: dict[str, Array], rows: Array, columns: Array) -> Array:
         """Return each character's log-probability at these places. Other rows are not run."""
+        if self._runtime.ignores_padding():
+            return self._run(inputs, rows, columns)
+        # Padding would change this model's result, so only equally long rows run together.
+        lengths = inputs["attention_mask"].sum(axis=1)[rows]
+        result = np.empty((len(rows), len(self.ids)), np.float32)
+        for length in np.unique(lengths):
+            chosen = lengths == length
+            result[chosen] = self._run(inputs, rows[chosen], columns[chosen])
+        return result
+
+    def _run(self, inputs: dict[str, Array], rows: Array, columns: Array) -> Array:
         used, rows = np.unique(rows, return_inverse=True)
         width = inputs["attention_mask"][used].sum(axis=1).max()
         runtime = self._runtime
