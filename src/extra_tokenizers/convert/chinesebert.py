@@ -101,7 +101,7 @@ def _saved_task(config: Settings, weights: Weights) -> Task:
     """Return the task that the checkpoint was saved for. The published ones are masked LMs."""
     if names.TWO_LAYER_HEAD in weights:
         return TAGGER
-    tasks = (parse_architecture(name).task for name in config.get("architectures") or [])
+    tasks = (parse_architecture(str(name)).task for name in config.get("architectures") or [])
     return next(filter(None, tasks), MASKED_LM)
 
 
