@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from transformers import BertConfig
 
 from extra_tokenizers.checkpoint.source import Checkpoint
+from extra_tokenizers.chinesebert.tasks import MASKED_LM, parse_architecture
 from extra_tokenizers.runtime.interface import Runtime
 from extra_tokenizers.runtime.sessions import SessionSettings, runs_on_cpu, start_session
 from extra_tokenizers.utils.aliases import FilePath
@@ -160,7 +161,7 @@ class OnnxRuntime(Runtime):
         return (logits.take(ids, axis=1) - log_sums)[in_output]  # type: ignore[no-any-return]
 
     def has_language_head(self) -> bool:
-        return self.name.endswith("MaskedLM")
+        return parse_architecture(self.name).task == MASKED_LM
 
     def check_options(self, options: Collection[str]) -> None:
         if "pinyin" in options or "pinyin_pair" in options:
