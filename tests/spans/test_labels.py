@@ -152,6 +152,16 @@ def test_pairs_among_single_texts(stock):
     assert predict_labels(rows, model, stock) == by_pipeline(rows, model, stock)
 
 
+@pytest.mark.parametrize("is_returned", [False, True])
+@pytest.mark.parametrize("is_ours", [False, True])
+def test_token_types_follow_the_option(bert, stock, is_ours, is_returned):
+    tokenizer = bert if is_ours else stock
+    model = build("chinesebert" if is_ours else "bert")
+    options = {"return_token_type_ids": is_returned}
+    expected = by_pipeline(PAIR_ROWS, model, tokenizer, **options)
+    assert predict_labels(PAIR_ROWS, model, tokenizer, **options) == expected
+
+
 def test_lists_of_words(bert, classifier):
     texts = ["银行", "我在重庆"]
     expected = by_pipeline(texts, classifier, bert)

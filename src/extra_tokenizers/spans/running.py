@@ -40,7 +40,7 @@ class Runner:
         self.windower = windower
         self._extra = outputs_of(windower.tokenizer)
         self._input_names = runtime.accepted_inputs(
-            [*windower.tokenizer.model_input_names, "attention_mask"]
+            [*windower.tokenizer.model_input_names, "attention_mask", "token_type_ids"]
         )
         self._check_columns_reach_the_model()
 
