@@ -3,11 +3,18 @@
 import copy
 import warnings
 
+import numpy as np
 import pytest
 import transformers
 from datasets import Dataset
 
-from extra_tokenizers import ChineseBertConfig, predict_entities, predict_labels
+from extra_tokenizers import (
+    ChineseBertConfig,
+    ExtraTokenizer,
+    TokenOutput,
+    predict_entities,
+    predict_labels,
+)
 from extra_tokenizers.runtime.interface import IGNORE_PADDING
 from tests.support import samples
 from tests.support.samples import SENTENCES
@@ -207,6 +214,47 @@ def test_your_own_readings_equal_the_pipelines(bert, classifier):
     assert predict_labels(rows, classifier, bert, pinyin="own") == expected
 
 
+class WithOutputs(ExtraTokenizer, transformers.BertTokenizer):
+    def extra_outputs(self):
+        vectors = np.arange(2 * len(self)).reshape(-1, 2) / 64
+        return [
+            TokenOutput("pos_ids"),
+            TokenOutput("vectors", by_id=vectors, dtype="float32", padding=[0.5, 0.5]),
+        ]
+
+
+class UsesOutputs(transformers.BertForSequenceClassification):
+    def forward(self, input_ids, attention_mask, token_type_ids, pos_ids, vectors):
+        outputs = super().forward(input_ids, attention_mask, token_type_ids)
+        features = torch.cat([vectors, pos_ids[..., None]], dim=-1)
+        outputs.logits += (features * attention_mask[..., None]).sum(dim=1).sin()
+        return outputs
+
+
+@pytest.mark.filterwarnings("ignore:Texts that have more")
+@pytest.mark.parametrize("max_length", [6, 64])
+def test_your_own_outputs_equal_the_pipelines(bert, max_length):
+    tokenizer = WithOutputs(vocab=bert.get_vocab())
+    model = UsesOutputs(build("bert").config).eval()
+    rows = [
+        {"text": "我在重庆", "text_pair": "银行", "pos_ids": [1, 2, 3, 3], "pos_ids_pair": [4, 4]},
+        {"text": "猫", "text_pair": "猫", "pos_ids": [5], "pos_ids_pair": [6]},
+        {"text": "银行", "text_pair": None, "pos_ids": [7, 8], "pos_ids_pair": None},
+    ]
+    options = {"top_k": None, "truncation": True, "max_length": max_length}
+    expected = by_pipeline(rows, model, tokenizer, **options)
+    columns = {"pos_ids": "pos_ids", "pos_ids_pair": "pos_ids_pair"}
+    assert predict_labels(rows, model, tokenizer, **options, **columns) == expected
+
+
+def test_a_column_that_the_model_would_never_get_is_refused(bert):
+    model = build("bert")
+    model.forward = lambda input_ids, attention_mask, vectors: None
+    row = {"text": "猫", "tags": [1]}
+    with pytest.raises(TypeError, match="pos_ids= would have no effect"):
+        predict_labels(row, model, WithOutputs(vocab=bert.get_vocab()), pos_ids="tags")
+
+
 @pytest.mark.parametrize(
     ("data", "options", "error", "message"),
     [
@@ -216,6 +264,7 @@ def test_your_own_readings_equal_the_pipelines(bert, classifier):
         ({"text": "猫"}, {"text_pair": "other"}, ValueError, "must be a dict with 'other'"),
         ({"text": SENTENCES}, {}, ValueError, "several texts"),
         (LONG, {"max_length": 8, "truncation": False}, ValueError, "more than max_length=8"),
+        ({"text": "猫", "own": "mao1"}, {"pinyin_pair": "own"}, ValueError, "no second texts"),
         ("猫", {"top_k": 0}, ValueError, "top_k"),
         ("猫", {"max_length": 0}, ValueError, "max_length"),
         ("猫", {"batch_size": 0}, ValueError, "batch_size"),

@@ -45,7 +45,7 @@ class Encoder:
         """Split the chunks so that each holds only pairs, or only single texts."""
         for chunk in chunks:
             start = 0
-            for _, run in groupby(chunk[self._text_pair], _is_second_text):
+            for _, run in groupby(chunk[self._text_pair], _is_filled):
                 end = start + len(list(run))
                 yield {name: values[start:end] for name, values in chunk.items()}
                 start = end
@@ -53,7 +53,7 @@ class Encoder:
     def encode(self, chunk: Columns, first_row: int) -> Rows:
         """Encode a chunk from `split_by_kind`."""
         names = [self._text]
-        if _is_second_text(chunk[self._text_pair][0]):
+        if _is_filled(chunk[self._text_pair][0]):
             names.append(self._text_pair)
         is_split = as_list(chunk[self._text][0]) is not None
         columns = [
@@ -62,7 +62,11 @@ class Encoder:
         ]
         windower = self._windower
         options = windower.options | {"is_split_into_words": is_split}
-        options |= {option: chunk[name] for option, name in windower.readings.items()}
+        for option, name in windower.readings.items():
+            # A single text among pairs has nothing in a column such as `pinyin_pair`'s.
+            is_for_no_text = len(names) == 1 and option.endswith("_pair")
+            if not is_for_no_text or any(map(_is_filled, chunk[name])):
+                options[option] = chunk[name]
 
         rows = encode_rows(windower.tokenizer, columns, options, first_row)
         too_long = where(rows.lengths > windower.max_length)
@@ -97,8 +101,8 @@ class Encoder:
             )
 
 
-def _is_second_text(value: object) -> bool:
-    """Tell whether a row is a pair. As in the pipeline, None and an empty text do not make one."""
+def _is_filled(value: object) -> bool:
+    """Tell whether a cell has content. As in the pipeline, an empty second text makes no pair."""
     return len(value) > 0 if isinstance(value, Sized) else value is not None
 
 

@@ -87,7 +87,7 @@ class Runner:
         return results
 
     def _batches(self, lengths: Array) -> list[Array]:
-        """Group the rows' numbers by length. If padding may change an answer, none is needed.
+        """Batch the rows by length. If padding may change an answer, a batch has only one length.
 
         With lengths of `[5, 3, 5, 4]` and a batch size of 2, the batches are `[1, 3]` and `[0, 2]`.
         Without padding they are `[1]`, `[3]` and `[0, 2]`.
