@@ -216,7 +216,7 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         """The engine for the backend as it is now. Hold the lock."""
         backend = self.backend_tokenizer
         return self._engines.current(backend) or self._engines.rebuild(
-            Snapshot(backend, may_copy=not compat.switches_language(self)),
+            Snapshot(backend, is_steady=not compat.switches_language(self)),
             self._build_splitter,
             self.extra_outputs,
         )

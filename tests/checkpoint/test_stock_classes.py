@@ -2,7 +2,7 @@
 
 import json
 import string
-from functools import cache
+from functools import cache, partial
 
 import pytest
 import transformers
@@ -105,6 +105,54 @@ def test_a_subclass_gives_what_the_stock_class_gives(name, folder_of):
     mine = subclass_of(CLASSES[name]).from_pretrained(folder_of(name))
     assert results(mine) == expected_results(stock)
     assert tokens_and_text(mine) == tokens_and_text(stock)
+    assert_words_are_as_stock(mine, stock)
+
+
+def words_without_a_function(tokenizer, call, options):
+    """Pre-split words that need no offsets take a path of their own."""
+    options = options | {"is_split_into_words": True, "return_special_tokens_mask": True}
+    options |= {"return_token_type_ids": True}
+    words = [*WORDS, [" a ", "", tokenizer.pad_token, "good", "a\nb", "a"]]
+    by_sides = [call(tokenizer, *sides, **options) for sides in ([words], [words, words[::-1]])]
+    return [{key: each[key] for key in each.keys() - {"codes"}} for each in by_sides]
+
+
+def assert_words_are_as_stock(mine, stock):
+    without_codes = partial(call_with_tags, return_codes=False)
+    for options in ({}, CUT | {"padding": True}, {"add_special_tokens": False}):
+        wanted = words_without_a_function(stock, expected, options)
+        assert words_without_a_function(mine, without_codes, options) == wanted
+
+
+@pytest.mark.parametrize("name", ["XLMRobertaTokenizer", "T5Tokenizer", "GPT2Tokenizer"])
+def test_a_batch_of_words_goes_without_the_stock_call(name, folder_of, monkeypatch):
+    mine = subclass_of(CLASSES[name]).from_pretrained(folder_of(name))
+    words = [[f"a{number % 700}" for number in range(start, start + 9)] for start in range(800)]
+    wanted = CLASSES[name].from_pretrained(folder_of(name))(words, is_split_into_words=True)
+    monkeypatch.setattr("extra_tokenizers.encoding.stock.encode", None)
+    encoded = mine(words, is_split_into_words=True, return_codes=False, return_tags=False)
+    assert encoded["input_ids"] == wanted["input_ids"]
+
+
+@pytest.mark.parametrize("method", ["tokens", "word_ids", "sequence_ids"])
+def test_a_result_on_unigram_outlives_a_change_of_the_tokenizer(folder_of, method):
+    def after_a_change(tokenizer_class, **options):
+        tokenizer = tokenizer_class.from_pretrained(folder_of("T5Tokenizer"))
+        encoded = tokenizer(WORDS, is_split_into_words=True, **options)
+        tokenizer.add_tokens(["good"])
+        tokenizer.add_eos_token = False
+        return getattr(encoded, method)(0)
+
+    stock_class = transformers.T5Tokenizer
+    mine = after_a_change(subclass_of(stock_class), return_codes=False, return_tags=False)
+    assert mine == after_a_change(stock_class)
+
+
+def test_dropout_splits_each_occurrence_of_a_word_anew(dalle_folder):
+    mine = subclass_of(transformers.RobertaTokenizer).from_pretrained(dalle_folder)
+    mine.backend_tokenizer.model.dropout = 0.5
+    encoded = mine([[" red"]] * 99, is_split_into_words=True, return_codes=False, return_tags=False)
+    assert len(set(map(tuple, encoded["input_ids"]))) > 1
 
 
 @pytest.mark.parametrize("name", SUPPORTED)
@@ -244,6 +292,7 @@ def test_a_real_checkpoint_after_saving_and_loading(name, tmp_path):
     stock = stock_class.from_pretrained(name, **options)
     assert results(mine) == expected_results(stock)
     assert tokens_and_text(mine) == tokens_and_text(stock)
+    assert_words_are_as_stock(mine, stock)
 
 
 @pytest.mark.downloads

@@ -74,6 +74,18 @@ def test_values_follow_their_tokens(mine, stock, data, split, cut, padding):
     assert call_with_tags(mine, *sides, **options) == expected(stock, *sides, **options)
 
 
+@given(
+    strategies.examples(strategies.CHINESE, True),
+    st.sampled_from([{}, {"truncation": True, "max_length": 9}]),
+    st.sampled_from([{}, {"padding": True, "padding_side": "left"}]),
+)
+def test_values_by_word_need_no_offsets(mine, stock, rows, cut, padding):
+    sides = [[[*words, "a"] for words in side] * 2 for side in zip(*rows, strict=True)]
+    wanted = expected(stock, *sides, **SPLIT, **cut, **padding)
+    del wanted["codes"]
+    assert call_with_tags(mine, *sides, return_codes=False, **SPLIT, **cut, **padding) == wanted
+
+
 def all_have_words(rows):
     return all(side or side == "" for row in rows for side in row)
 

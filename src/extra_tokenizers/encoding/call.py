@@ -167,7 +167,7 @@ class Call:
         """The backend's `Encoding` of each row."""
         plan = self._plan
         settings = plan.split_special_tokens, plan.truncation, plan.padding
-        with self._lock, self._engine.snapshot.configured(*settings) as backend:
+        with self._lock, self._engine.snapshot.as_it_was().configured(*settings) as backend:
             encodings: list[Encoding] = backend.encode_batch(
                 self._batch.backend_input(),
                 add_special_tokens=plan.add_special_tokens,
@@ -189,7 +189,9 @@ class Call:
 
     def positions(self, name: str, row: int) -> list[int | None]:
         """A row's `word_ids` or `sequence_ids`."""
-        if self._plan.path is EncodingPath.STOCK or not self._plan.has_positions:
+        plan = self._plan
+        is_known = plan.has_positions or (plan.pre_split and name == "word_ids")
+        if plan.path is EncodingPath.STOCK or not is_known:
             return getattr(self.encodings[row], name)  # type: ignore[no-any-return]
         if name not in self._positions:
             with self._lock:

@@ -13,6 +13,7 @@ from tokenizers import AddedToken, Tokenizer
 from transformers.tokenization_utils_tokenizers import PreTrainedTokenizerFast
 
 from extra_tokenizers.encoding import placing, truncation
+from extra_tokenizers.encoding.distinct_words import WordSplitter
 from extra_tokenizers.encoding.outputs import COMPACT
 from extra_tokenizers.encoding.plan import UNDERSTOOD, Plan, Request, settings_of
 from extra_tokenizers.encoding.prepared_output import PreparedOutput, prepare
@@ -226,5 +227,5 @@ class EngineCache:
     ) -> Engine:
         """Build, cache and return the engine for a new snapshot."""
         splitter = build_splitter(snapshot) if snapshot.is_copy else None
-        self.latest = Engine(snapshot, splitter, describe_outputs)
+        self.latest = Engine(snapshot, splitter or WordSplitter.build(snapshot), describe_outputs)
         return self.latest

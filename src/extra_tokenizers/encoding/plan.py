@@ -12,6 +12,7 @@ from transformers.tokenization_utils_tokenizers import PreTrainedTokenizerFast
 from transformers.utils.generic import PaddingStrategy
 
 from extra_tokenizers import compat
+from extra_tokenizers.encoding.distinct_words import WordSplitter
 from extra_tokenizers.encoding.prepared_output import PreparedOutput
 from extra_tokenizers.encoding.rows import OFFSETS, WORD_AND_SEQUENCE_IDS, Padding, Template
 from extra_tokenizers.encoding.snapshot import Snapshot
@@ -140,7 +141,12 @@ class Plan:
     def choose_path(self, snapshot: Snapshot, splitter: Splitter, request: Request) -> None:
         """Take a valid plan off the stock path, if a faster one gives what the backend would."""
         _, _, text_count, is_short = request
-        if text_count is None or (self.extra and not splitter.has_positions):
+        by_word = isinstance(splitter, WordSplitter)
+        if by_word:
+            is_served = self.pre_split and not (is_short or self.overflow or self._needs_offsets())
+        else:
+            is_served = splitter.has_positions or not self.extra
+        if text_count is None or not is_served:
             return
         template = self._learn_template(snapshot, text_count)
         text_slots = [slot for slot in template.slots if slot.side is not None]
@@ -161,7 +167,7 @@ class Plan:
         wants_words = any(name in self.outputs for name in WORD_AND_SEQUENCE_IDS)
         needs_arrays = self.pre_split or self.overflow or wants_words
         needs_positions = needs_arrays or OFFSETS in self.outputs
-        if needs_positions and not self.has_positions:
+        if needs_positions and not (self.has_positions or by_word):
             return
 
         self.template = template
@@ -169,6 +175,9 @@ class Plan:
             self.path = EncodingPath.ARRAYS
         else:
             self.path = EncodingPath.PLAIN_PYTHON
+
+    def _needs_offsets(self) -> bool:
+        return OFFSETS in self.outputs or any(output.by_character for output in self.extra.values())
 
     def for_one_call(self) -> "Plan":
         """Return the plan with outputs to which a call can add rows, and which go with the call."""

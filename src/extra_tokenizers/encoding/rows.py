@@ -169,9 +169,16 @@ class Template:
         padding: Padding | None,
         extra: Mapping[str, PreparedOutput],
     ) -> Self:
-        """Read it off the backend's encoding of one token on each side."""
-        tokens = zip(example.sequence_ids, example.ids, example.type_ids, strict=True)
-        return cls([Slot(*token) for token in tokens], outputs, padding, extra)
+        """Read it off the backend's encoding of one letter on each side."""
+        slots: list[Slot] = []
+        for side, token_id, type_id in zip(
+            example.sequence_ids, example.ids, example.type_ids, strict=True
+        ):
+            # SentencePiece may make two tokens of the letter, of which the first is a space.
+            continues = side is not None and slots and slots[-1].side == side
+            if not (continues and slots[-1].token_id != token_id):
+                slots.append(Slot(side, token_id, type_id))
+        return cls(slots, outputs, padding, extra)
 
     def fill(self, texts: list[Rows], dtypes: Mapping[str, DTypeLike]) -> Rows:
         """The finished rows, with each output in its type from `dtypes`, or else int64.

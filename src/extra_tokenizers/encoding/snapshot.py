@@ -6,6 +6,7 @@ hashing never sees them. A result keeps the copy that made it, and so outlives `
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy as shallow_copy
 from operator import attrgetter
 
 from tokenizers import AddedToken, Tokenizer, models
@@ -17,6 +18,8 @@ from extra_tokenizers.encoding.truncation import Truncation
 MOST_COMPARED_TOKENS = 32
 """Up to this many added tokens are compared on every call. More would cost as much as the call."""
 
+_SAMPLING = ("dropout", "alpha")
+"""The settings with which BPE and Unigram split a word at random."""
 _PARTS = ("normalizer", "pre_tokenizer", "post_processor")
 _get_parts = attrgetter(*_PARTS)
 # Each model's settings. The first is the one that `model_identity_test` changes.
@@ -38,11 +41,11 @@ class Snapshot:
     """A backend as it is now. The model, which is most of it, is shared and not copied.
 
     Some backends are not copied: one with a part written in Python, one with a model of another
-    kind, such as Unigram, and one that its tokenizer changes in every call. Then `backend` is the
-    tokenizer's own, and `is_copy` is False.
+    kind, such as Unigram, and one that is not steady, because its tokenizer changes it in every
+    call. Then `backend` is the tokenizer's own, and `is_copy` is False.
     """
 
-    def __init__(self, original: Tokenizer, may_copy: bool) -> None:
+    def __init__(self, original: Tokenizer, is_steady: bool) -> None:
         self.added_tokens: dict[int, AddedToken] = original.get_added_tokens_decoder()
         self.matched_tokens = _matched_tokens(original, self.added_tokens)
         """The added tokens that a text can match. The others only keep their ids."""
@@ -53,16 +56,21 @@ class Snapshot:
         setting_names = _SETTINGS.get(type(self._model))
         changed_setting = setting_names[0] if setting_names else None
         self._is_our_model = model_identity_test(self._model, changed_setting)
-        self._get_settings = attrgetter(*setting_names) if setting_names and may_copy else None
+        self._get_settings = attrgetter(*setting_names) if setting_names else None
+        self._post_processor = original.post_processor
+        self._is_steady = is_steady
 
         copy = None
-        if self._get_settings:
-            copy = _copy(original, self.added_tokens, self.matched_tokens)
+        if is_steady and setting_names:
+            copy = self._copy(original)
         self.is_copy = copy is not None
         self.backend: Tokenizer = original if copy is None else copy
         if copy is None:
             _check_none_is_empty(original, self.added_tokens)
         self._state = self._describe(original)
+        is_random = any(getattr(self._model, name, None) for name in _SAMPLING)
+        self.is_repeatable = is_steady and not is_random and self._state[0] is not None
+        """Whether a text gets the same tokens for as long as this snapshot is current."""
 
     def is_current(self, original: Tokenizer) -> bool:
         """Return whether the tokenizer's backend still does what this snapshot does.
@@ -79,6 +87,14 @@ class Snapshot:
         if not self.is_copy:
             _check_none_is_empty(original, self.added_tokens)
         return bool(original.get_added_tokens_decoder() == self.added_tokens)
+
+    def as_it_was(self) -> "Snapshot":
+        """Return a snapshot for an earlier call's result, even if tokens have been added since."""
+        if self.is_copy or self.is_current(self.backend):
+            return self
+        earlier = shallow_copy(self)
+        earlier.backend = self._copy(self.backend) or self.backend
+        return earlier
 
     @contextmanager
     def configured(
@@ -107,19 +123,49 @@ class Snapshot:
             backend.no_padding()
 
     def _describe(self, original: Tokenizer) -> tuple[object, ...]:
-        """Return what can be read off a backend in constant time, and a copy would not follow."""
+        """Return what can be read off a backend quickly. The first item is its parts, or None."""
         size = original.get_vocab_size(False)
         middle_token = self._model.id_to_token(size // 2)
         newly_added_token = original.id_to_token(self.id_count)
-        if self._get_settings is None:
-            return size, middle_token, newly_added_token
-        settings = self._get_settings(self._model)
-        return _serialized_parts(original), settings, size, middle_token, newly_added_token
+        if not self._is_steady:
+            return None, size, middle_token, newly_added_token
+        if self._get_settings is None:  # Unigram's normalizer takes as long as ten short calls.
+            parts = _serialized(None, original.pre_tokenizer, original.post_processor)
+            settings = getattr(self._model, "alpha", None)
+        else:
+            parts = _serialized(*_get_parts(original))
+            settings = self._get_settings(self._model)
+        return parts, settings, size, middle_token, newly_added_token
+
+    def _copy(self, original: Tokenizer) -> Tokenizer | None:
+        """Return a backend that shares the model and has the matched tokens, if one can be made."""
+        parts = original.normalizer, original.pre_tokenizer, self._post_processor
+        if _serialized(*parts) is None:
+            return None
+        # Not every part can be copied alone, so they travel in a backend without a vocabulary.
+        shell = Tokenizer(models.BPE())
+        for name, part in zip(_PARTS, parts, strict=True):
+            if part is not None:
+                setattr(shell, name, part)
+        copy = Tokenizer.from_str(shell.to_str())
+        copy.model = self._model
+
+        # The copy numbers new tokens in order, so a placeholder takes the id of one left out.
+        tokens = {}
+        for index, token in sorted(self.added_tokens.items()):
+            if index in self.matched_tokens:
+                tokens[index] = token
+            elif copy.model.token_to_id(token.content) is None:
+                tokens[index] = AddedToken(f"\0unused id {index}\0", normalized=False)
+        copy.add_tokens(list(tokens.values()))
+        has_same_ids = copy.get_added_tokens_decoder() == tokens
+        return copy if has_same_ids else None
 
 
-def _serialized_parts(backend: Tokenizer) -> tuple[bytes | None, ...] | None:
-    """The normalizer, pre-tokenizer and post-processor. None if one is written in Python."""
-    normalizer, pre_tokenizer, post_processor = _get_parts(backend)
+def _serialized(
+    normalizer: object, pre_tokenizer: object, post_processor: object
+) -> tuple[object, ...] | None:
+    """Return the three parts as bytes, or None if one of them is written in Python."""
     try:  # Written out, since every call runs this, and a loop is measurably slower.
         return (
             None if normalizer is None else normalizer.__getstate__(),
@@ -128,32 +174,6 @@ def _serialized_parts(backend: Tokenizer) -> tuple[bytes | None, ...] | None:
         )
     except Exception:  # tokenizers raises nothing more specific.
         return None
-
-
-def _copy(
-    original: Tokenizer, added: dict[int, AddedToken], matched: dict[int, AddedToken]
-) -> Tokenizer | None:
-    """A backend that shares the model and matches only these added tokens, if one can be made."""
-    if _serialized_parts(original) is None:
-        return None
-    # Not every part can be copied alone, so they travel in a backend without a vocabulary.
-    shell = Tokenizer(models.BPE())
-    for name, part in zip(_PARTS, _get_parts(original), strict=True):
-        if part is not None:
-            setattr(shell, name, part)
-    copy = Tokenizer.from_str(shell.to_str())
-    copy.model = original.model
-
-    # The copy numbers new tokens in order, so a placeholder takes the id of one that is left out.
-    tokens = {}
-    for index, token in sorted(added.items()):
-        if index in matched:
-            tokens[index] = token
-        elif copy.model.token_to_id(token.content) is None:
-            tokens[index] = AddedToken(f"\0unused id {index}\0", normalized=False)
-    copy.add_tokens(list(tokens.values()))
-    has_same_ids = copy.get_added_tokens_decoder() == tokens
-    return copy if has_same_ids else None
 
 
 def _matched_tokens(backend: Tokenizer, added: dict[int, AddedToken]) -> dict[int, AddedToken]:
