@@ -64,6 +64,36 @@ def test_forking_while_another_thread_encodes(tokenizer, texts):
         busy.result()
 
 
+@pytest.mark.slow
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_fork_does_not_hang_while_another_thread_holds_a_lock(bert_folder, tmp_path):
+    """The thread holds one tokenizer's lock, and only then starts work that needs other locks."""
+    code = """
+import copy, faulthandler, os, threading, time
+from extra_tokenizers import ChineseBertTokenizer
+first, second = (ChineseBertTokenizer.from_pretrained(sys.argv[1]) for _ in range(2))
+faulthandler.dump_traceback_later(120, exit=True)
+def work(holder, step, has_lock):
+    with holder._lock:
+        has_lock.set()
+        time.sleep(0.2)  # The fork starts meanwhile.
+        step()
+for holder, step in (
+    (first, lambda: first.save_pretrained(sys.argv[2])),
+    (first, lambda: copy.deepcopy(first)),
+    (first, lambda: second("猫")),
+    (second, lambda: first("猫")),
+):
+    has_lock = threading.Event()
+    threading.Thread(target=work, args=(holder, step, has_lock)).start()
+    has_lock.wait()
+    if os.fork() == 0:
+        os._exit(first("猫") != second("猫"))
+    print(os.wait()[1])
+"""
+    assert python("-c", WITHOUT_TORCH + code, bert_folder, tmp_path).stdout.split() == ["0"] * 4
+
+
 def test_a_pickle_or_hash_during_a_call_is_the_same(tokenizer, texts):
     expected, done = (Hasher.hash(tokenizer), pickle.dumps(tokenizer.backend_tokenizer)), []
 

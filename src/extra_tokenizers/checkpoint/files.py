@@ -7,8 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from extra_tokenizers.utils.aliases import FilePath
-from extra_tokenizers.utils.collecting import without_gc
-from extra_tokenizers.utils.locking import ForkSafeLock
 
 MAX_DEPTH = 64
 """How deeply JSON may nest. A tokenizer's files go about eight deep."""
@@ -56,8 +54,8 @@ def read_json(path: FilePath) -> dict[str, Any]:
     """A file that holds one JSON object."""
     text = read_text(path)
     try:
-        with ForkSafeLock():
-            content, too_deep = without_gc(_parse_json, text)
+        content = json.loads(text)
+        too_deep = _is_too_deep(content)
     except RecursionError:
         too_deep = True
     except ValueError as error:
@@ -78,12 +76,6 @@ def checksum(path: Path) -> str:
     """A hash of the file that other line ends, indentation or a byte-order mark do not change."""
     content = path.read_bytes().removeprefix(codecs.BOM_UTF8).translate(None, b" \t\r\n")
     return hashlib.sha256(content).hexdigest()[:32]
-
-
-def _parse_json(text: str) -> tuple[Any, bool]:
-    """The content, and whether it is nested too deeply."""
-    content = json.loads(text)
-    return content, _is_too_deep(content)
 
 
 def _is_too_deep(content: object) -> bool:

@@ -6,8 +6,11 @@ from _thread import RLock
 from weakref import WeakSet
 
 _locks: "WeakSet[ForkSafeLock]" = WeakSet()
-_registry = threading.RLock()
-_held_for_fork: list["ForkSafeLock"] = []
+_registry = RLock()
+_forking = threading.local()
+"""`held` lists the locks that a thread holds because it is forking."""
+_PATIENCE = 0.5
+"""For how many seconds a fork waits for one lock while it holds others."""
 
 
 class ForkSafeLock(RLock):  # type: ignore[misc]
@@ -28,16 +31,33 @@ class ForkSafeLock(RLock):  # type: ignore[misc]
 
 
 def _hold_all() -> None:
-    _registry.acquire()
+    """Take every lock, and the registry, so that no new lock appears.
+
+    The thread that has a lock may be waiting for one that is taken here already, or for the
+    registry. So if a lock stays busy, let go of all the others, wait for it, and start again.
+    """
+    _forking.held = []
+    while (busy := _first_busy_lock()) is not None:
+        _release_all()
+        busy.acquire()
+        _forking.held.append(busy)
+
+
+def _first_busy_lock() -> RLock | None:
+    """Take the locks one after another, and stop at one that does not come free."""
+    if not _registry.acquire(timeout=_PATIENCE):
+        return _registry
+    _forking.held.append(_registry)
     for lock in list(_locks):
-        lock.acquire()
-        _held_for_fork.append(lock)
+        if not lock.acquire(timeout=_PATIENCE):
+            return lock
+        _forking.held.append(lock)
+    return None
 
 
 def _release_all() -> None:
-    while _held_for_fork:
-        _held_for_fork.pop().release()
-    _registry.release()
+    while _forking.held:
+        _forking.held.pop().release()
 
 
 if hasattr(os, "register_at_fork"):
