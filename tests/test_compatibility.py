@@ -26,7 +26,12 @@ from tests.support.signatures import parameters
 
 FIXTURES = Path(__file__).parent / "fixtures"
 RELEASES = ("0.1.0", "0.2.0", "0.3.0", "0.4.0", "0.5.0", "0.6.0")
-SIGNATURES = samples.read_json(FIXTURES / "signatures-0.6.0.json")
+SIGNATURES = {
+    name: signature
+    for name, signature in samples.read_json(FIXTURES / "signatures-0.6.0.json").items()
+    # TokenOutput's methods were the engine's, and the manual never showed them.
+    if name == "TokenOutput.__init__" or not name.startswith("TokenOutput.")
+}
 MODELS = ("ChineseBertF", "ChineseBertM")
 
 

@@ -75,16 +75,10 @@ def markdown(node):
 
 
 def methods(node):
-    """`TokenOutput`'s are for the engine."""
     for method in node.body:
         name = getattr(method, "name", "_")
         is_public = name == "__call__" or not name.startswith("_")
-        if (
-            is_public
-            and node.name != "TokenOutput"
-            and name not in HIDDEN
-            and ast.get_docstring(method)
-        ):
+        if is_public and name not in HIDDEN and ast.get_docstring(method):
             is_property = "property" in map(ast.unparse, method.decorator_list)
             yield f"**`{name if is_property else signature(name, method)}`**\n\n{markdown(method)}"
 

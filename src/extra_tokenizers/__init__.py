@@ -6,7 +6,10 @@ from extra_tokenizers import auto, old_pickles, registry
 from extra_tokenizers.base import ExtraTokenizer
 from extra_tokenizers.chinesebert.config import ChineseBertConfig
 from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
-from extra_tokenizers.collators.masking import DataCollatorForPinyinMaskedLM
+from extra_tokenizers.collators.masking import (
+    DataCollatorForMaskedLMWithExtraFields,
+    DataCollatorForPinyinMaskedLM,
+)
 from extra_tokenizers.collators.padding import DataCollatorWithExtraFields
 from extra_tokenizers.dallebart.config import DalleBartConfig
 from extra_tokenizers.dallebart.tokenizer import DalleBartTokenizer
@@ -34,6 +37,7 @@ __all__ = [
     "Correction",
     "DalleBartConfig",
     "DalleBartTokenizer",
+    "DataCollatorForMaskedLMWithExtraFields",
     "DataCollatorForPinyinMaskedLM",
     "DataCollatorWithExtraFields",
     "Edit",
