@@ -10,7 +10,8 @@ from transformers import CONFIG_MAPPING, AutoConfig, AutoTokenizer, PreTrainedCo
 
 from extra_tokenizers.base import ExtraTokenizer
 from extra_tokenizers.checkpoint.source import Checkpoint
-from extra_tokenizers.chinesebert.config import MODELS as MODELS, ChineseBertConfig
+from extra_tokenizers.chinesebert.config import ChineseBertConfig
+from extra_tokenizers.chinesebert.tasks import MODELS as MODELS
 from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
 from extra_tokenizers.dallebart.config import DalleBartConfig
 from extra_tokenizers.dallebart.tokenizer import DalleBartTokenizer, full_name

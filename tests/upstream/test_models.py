@@ -32,7 +32,8 @@ class ModelTester:
 
     def get_config(self):
         sizes = ("vocab_size", "hidden_size", "num_hidden_layers", "num_attention_heads")
-        return ChineseBertConfig(intermediate_size=37, **{n: getattr(self, n) for n in sizes})
+        settings = {name: getattr(self, name) for name in sizes}
+        return ChineseBertConfig(intermediate_size=37, mask_token_id=None, **settings)
 
     def prepare_config_and_inputs_for_common(self):
         rows, length = shape = self.batch_size, self.seq_length

@@ -20,6 +20,8 @@ BACKEND_PARTS = "backend_parts"
 """The record's key for the parts of `tokenizer.json` that the settings alone would not rebuild."""
 OUTPUTS = "outputs"
 """The record's key for the names of the extra outputs. Folders before 0.6.0 have none."""
+CLASS = "class"
+"""The record's key for the name of the class that saved it. Folders before 0.7.0 have none."""
 FORMAT_VERSION = 2
 """The format that is written. Earlier ones are read too."""
 
@@ -42,8 +44,18 @@ def is_copied(settings: Mapping[str, Any]) -> bool:
     A stock class that is loaded from one of our folders keeps the keys that it does not know, and
     saves them again. The record then describes files that were not saved with it.
     """
+    record = settings.get(RECORD)
+    if not isinstance(record, dict):
+        return False
     saved_by = str(settings.get("tokenizer_class"))
-    return RECORD in settings and saved_by in dir(transformers)
+    if saved_by == record.get(CLASS) or saved_by.endswith("Fast"):  # A stock class drops that end.
+        return False
+    return saved_by in dir(transformers)
+
+
+def is_own(settings: Mapping[str, Any]) -> bool:
+    """Whether an `ExtraTokenizer` wrote these settings."""
+    return RECORD in settings and not is_copied(settings)
 
 
 def check_record(record: Any, source: str) -> None:

@@ -17,7 +17,7 @@ from transformers.tokenization_utils_tokenizers import PreTrainedTokenizerFast
 from extra_tokenizers.checkpoint import backend_parts
 from extra_tokenizers.checkpoint.contents import LEGACY_FILES, SETTINGS, TEMPLATE, TEMPLATES
 from extra_tokenizers.checkpoint.files import checksum, read_json, write_json
-from extra_tokenizers.checkpoint.record import BACKEND_PARTS, FILES, RECORD
+from extra_tokenizers.checkpoint.record import BACKEND_PARTS, CLASS, FILES, RECORD
 
 
 @cache
@@ -123,7 +123,7 @@ def seal(
     settings = read_json(path)
     names = [name for name in _files_in(staged) if name != path.name and not name.endswith(".py")]
     checksums = {name.removeprefix(prefix): checksum(staged / name) for name in names}
-    record = record | {FILES: checksums}
+    record = record | {FILES: checksums, CLASS: type(tokenizer).__name__}
     changed_parts = backend_parts.find_changed(tokenizer, settings)
     if changed_parts:
         record[BACKEND_PARTS] = changed_parts

@@ -28,6 +28,7 @@ from huggingface_hub.errors import (
 )
 
 from extra_tokenizers.checkpoint.files import read_json
+from extra_tokenizers.checkpoint.hub_options import HubOptions, hub_options
 from extra_tokenizers.utils.aliases import FilePath
 
 # Tokens by repository. A copy of a checkpoint, here or in a forked worker, finds its token again.
@@ -39,11 +40,14 @@ class NotCachedError(OSError):
 
 
 class Lookup(NamedTuple):
-    """What is known of a file: it is present at `path`, it is `unknown`, or else it is absent."""
+    """What is known of a file.
+
+    `path` is set if the file exists. `unknown` is set if the Hub could not be reached, and the
+    cache does not say. If neither is set, there is no such file.
+    """
 
     path: Path | None
     unknown: NotCachedError | None = None
-    """Why nobody can say whether it exists."""
 
 
 @dataclass
@@ -81,14 +85,22 @@ class Checkpoint:
         return revision.initial  # type: ignore[no-any-return]
 
     @classmethod
-    def pop_from_options(cls, name: FilePath, options: dict[str, Any]) -> Self:
-        """The checkpoint that `from_pretrained(name, **options)` means. Removes what it uses."""
-        names = ("revision", "subfolder", "cache_dir", "local_files_only", "force_download")
-        taken = {key: options.pop(key) for key in names if key in options}
-        token = options.pop("token", None)
+    def open(cls, name: FilePath, where: HubOptions) -> Self:
+        """Make the checkpoint that `from_pretrained(name, **where)` means. Nothing is fetched."""
+        token = where.get("token")
         if token is not None:
             _TOKENS[str(name)] = token
-        return cls(str(name), Path(name).is_dir(), token=token, **taken)
+        # `proxies` has no effect in huggingface_hub, which takes them from the environment.
+        settings: dict[str, Any] = {key: value for key, value in where.items() if key != "proxies"}
+        return cls(str(name), Path(name).is_dir(), **settings)
+
+    @classmethod
+    def pop_from_options(cls, name: FilePath, options: dict[str, Any]) -> Self:
+        """Do what `open` does, and remove the Hub's options from all those of `from_pretrained`."""
+        where = hub_options(options)
+        for key in where:
+            del options[key]
+        return cls.open(name, where)
 
     @property
     def is_offline(self) -> bool:

@@ -1,4 +1,4 @@
-"""ChineseBERT's configuration, and the names of its models."""
+"""ChineseBERT's configuration."""
 
 import copy
 from pathlib import Path
@@ -7,22 +7,11 @@ from typing import Any
 from transformers import BertConfig
 
 from extra_tokenizers.checkpoint import saving
+from extra_tokenizers.chinesebert.tasks import parse_architecture
 from extra_tokenizers.compat import UploadsEarlyFiles
 from extra_tokenizers.utils.aliases import FilePath
 
 USUAL_MASK_ID = 103
-
-_TASKS = (
-    "MaskedLM",
-    "MultipleChoice",
-    "QuestionAnswering",
-    "SequenceClassification",
-    "TokenClassification",
-)
-MODELS = {"ChineseBertModel": "AutoModel"} | {
-    f"ChineseBertFor{task}": f"AutoModelFor{task}" for task in _TASKS
-}
-"""Each of the models, and the Auto class that gives it."""
 
 
 class ChineseBertConfig(UploadsEarlyFiles, BertConfig):
@@ -30,8 +19,8 @@ class ChineseBertConfig(UploadsEarlyFiles, BertConfig):
 
     Args:
         mlp: Token classification uses the authors' two-layer head.
-        mask_token_id: If this id comes with pinyin, the masked LM keeps that from the encoder. It
-            follows the model's tokenizer. None turns the guard off.
+        mask_token_id: The model keeps any pinyin that comes with this id from its encoder. The id
+            follows the model's tokenizer. None turns that guard off.
     """
 
     model_type = "chinesebert"
@@ -68,7 +57,7 @@ class ChineseBertConfig(UploadsEarlyFiles, BertConfig):
 
 
 def loader_map() -> dict[str, str]:
-    """The `auto_map` that leads each Auto class to this package."""
+    """Return the `auto_map` that leads each Auto class to this package."""
     return saving.hub_settings(ChineseBertConfig.model_type, "config.json")["auto_map"]  # type: ignore[no-any-return]
 
 
@@ -78,22 +67,21 @@ def describes_chinesebert(config: object) -> bool:
         return False
     if config.model_type == ChineseBertConfig.model_type:
         return True
-    architectures = map(str, config.architectures or ())
-    return any(name.startswith(("GlyceBert", "ChineseBert")) for name in architectures)
+    return any(parse_architecture(str(name)).is_chinesebert for name in config.architectures or ())
 
 
 def as_chinesebert_config(config: Any) -> Any:
-    """A `BertConfig`'s settings in a new `ChineseBertConfig`. Anything else as it is."""
+    """Copy a plain `BertConfig` into a `ChineseBertConfig`. Return any other value as it is."""
     return _copy_as(ChineseBertConfig, config) if type(config) is BertConfig else config
 
 
 def as_bert_config(config: ChineseBertConfig) -> BertConfig:
-    """The same settings in the class that a repository's own code is written for."""
+    """Copy the settings into a `BertConfig`, which a repository's own code is written for."""
     return _copy_as(BertConfig, config)
 
 
 def _copy_as(config_class: type[BertConfig], config: BertConfig) -> BertConfig:
-    """Not through `to_dict`, which leaves out settings such as the kind of attention."""
+    """Copy the attributes. `to_dict` would leave some out, such as the kind of attention."""
     other = config_class()
     vars(other).update(copy.deepcopy(vars(config)))
     vars(other).pop("model_type", None)

@@ -4,7 +4,6 @@
 tuning likewise looks for the cache, which transformers calls `cache` or, before, `past_key_values`.
 """
 
-import warnings
 from typing import Any, TypeAlias
 
 import torch
@@ -17,24 +16,13 @@ from transformers.modeling_outputs import (
 )
 from transformers.models.bert import modeling_bert as bert
 
-from extra_tokenizers.chinesebert.config import (
-    USUAL_MASK_ID,
-    ChineseBertConfig,
-    as_chinesebert_config,
-)
-from extra_tokenizers.chinesebert.model.batches import (
-    check_ids,
-    has_leak,
-    in_either_order,
-    without_answers,
-)
+from extra_tokenizers.chinesebert.config import ChineseBertConfig, as_chinesebert_config
+from extra_tokenizers.chinesebert.model import mask_guard
+from extra_tokenizers.chinesebert.model.batches import check_ids, in_either_order
 from extra_tokenizers.chinesebert.model.embeddings import ChineseBertEmbeddings, Extras
 from extra_tokenizers.chinesebert.pretrained import (
     ChineseBertPreTrainedModel as ChineseBertPreTrainedModel,
 )
-
-_USUAL_SIZES = (21128, 23236)
-"""The vocabularies of Chinese BERT and of ChineseBERT."""
 
 # sentence-transformers reads a model's outputs off these annotations, so they name BERT's classes.
 EncoderOutput: TypeAlias = BaseModelOutputWithPoolingAndCrossAttentions | tuple[Tensor, ...]
@@ -47,6 +35,7 @@ class ChineseBertModel(ChineseBertPreTrainedModel, bert.BertModel):
 
     They are `[B, L, 8]`, or flat as `[B, 8 * L]`. The arguments may also come in BERT's order.
     `inputs_embeds` replaces the token look-up alone: glyph and pinyin still need `input_ids`.
+    If a `[MASK]` comes with pinyin, which would give it away, the batch is read again from its ids.
     """
 
     _no_split_modules = ["ChineseBertEmbeddings", "BertLayer"]  # noqa: RUF012
@@ -70,12 +59,17 @@ class ChineseBertModel(ChineseBertPreTrainedModel, bert.BertModel):
         past_key_values: Cache | None = None,
         **kwargs: Any,
     ) -> EncoderOutput:
+        self._note_prefix_tuning(cache, past_key_values)
         caches = {"cache": cache, "past_key_values": past_key_values}
         kwargs |= {name: value for name, value in caches.items() if value is not None}
         input_ids, pinyin_ids = check_ids(input_ids, pinyin_ids)
         if pinyin_ids is None and self.config.is_decoder:
             raise ValueError(
                 "A decoder needs pinyin_ids: read in context, they would show it the later tokens."
+            )
+        if pinyin_ids is not None:
+            pinyin_ids = mask_guard.without_leak(
+                self.config, self.embeddings, input_ids, pinyin_ids, attention_mask
             )
         extras: Any = Extras(pinyin_ids, token_type_ids, inputs_embeds, attention_mask)
         output: EncoderOutput = super().forward(
@@ -118,7 +112,8 @@ class _TaskModel(ChineseBertPreTrainedModel):
         past_key_values: Cache | None = None,
         **kwargs: Any,
     ) -> MaskedOutput:
-        input_ids, pinyin_ids = self._prepare(input_ids, pinyin_ids, attention_mask, labels)
+        self._note_prefix_tuning(cache, past_key_values)
+        input_ids, pinyin_ids = self._prepare(input_ids, pinyin_ids, labels)
         labels = None if labels is None else self._prepare_labels(labels)
         shared = attention_mask, token_type_ids, position_ids, inputs_embeds
         total = kwargs.pop("num_items_in_batch", None)
@@ -132,7 +127,6 @@ class _TaskModel(ChineseBertPreTrainedModel):
         self,
         input_ids: Tensor | None,
         pinyin_ids: Tensor | None,
-        attention_mask: Tensor | None,
         labels: Tensor | None,
     ) -> tuple[Tensor, Tensor | None]:
         return check_ids(input_ids, pinyin_ids)
@@ -197,7 +191,6 @@ class ChineseBertForMultipleChoice(_TaskModel, bert.BertForMultipleChoice):
         self,
         input_ids: Tensor | None,
         pinyin_ids: Tensor | None,
-        attention_mask: Tensor | None,
         labels: Tensor | None,
     ) -> tuple[Tensor, Tensor | None]:
         input_ids, pinyin_ids = check_ids(input_ids, pinyin_ids, dims=3)
@@ -207,46 +200,22 @@ class ChineseBertForMultipleChoice(_TaskModel, bert.BertForMultipleChoice):
 class ChineseBertForMaskedLM(_TokenTaskModel, bert.BertForMaskedLM):
     """Predicts masked tokens. `DataCollatorForPinyinMaskedLM` masks as the authors did.
 
-    The stock collator leaves the answer's pinyin under each `[MASK]`. This model reads such a
-    batch's pinyin again from its ids or, if it cannot read, zeroes that pinyin.
+    The stock collator works too, since the encoder keeps out the pinyin that it leaves under each
+    `[MASK]`. A model that does not know its tokenizer's mask asks for `set_tokenizer`.
     """
-
-    _warned_of_mask = False
 
     def _prepare(
         self,
         input_ids: Tensor | None,
         pinyin_ids: Tensor | None,
-        attention_mask: Tensor | None,
         labels: Tensor | None,
     ) -> tuple[Tensor, Tensor | None]:
         input_ids, pinyin_ids = check_ids(input_ids, pinyin_ids)
-        mask_id = self.config.mask_token_id
-        if mask_id is None or pinyin_ids is None:
-            return input_ids, pinyin_ids
-        reader = self.bert.embeddings.reader
-        if reader is None:
-            self._warn_if_mask_is_guessed()
-            safe = without_answers(input_ids, pinyin_ids, labels, mask_id)
-        else:
-            safe = reader(input_ids, attention_mask).to(pinyin_ids.device)
-        return input_ids, torch.where(has_leak(input_ids, pinyin_ids, mask_id), safe, pinyin_ids)
-
-    def _warn_if_mask_is_guessed(self) -> None:
-        config = self.config
-        is_guessed = config.mask_token_id == USUAL_MASK_ID and config.vocab_size not in _USUAL_SIZES
-        if (
-            self.training
-            and is_guessed
-            and not (self._warned_of_mask or torch.compiler.is_compiling())
-        ):
-            self._warned_of_mask = True
-            warnings.warn(
-                f"This model does not know its tokenizer, and takes id {USUAL_MASK_ID} for [MASK]. "
-                "With another id, the masked tokens' pinyin gives the answers away. Call "
-                "model.set_tokenizer(tokenizer).",
-                stacklevel=2,
-            )
+        if pinyin_ids is None:
+            return input_ids, None
+        return input_ids, mask_guard.without_answers(
+            self.config, self.bert.embeddings, input_ids, pinyin_ids, labels
+        )
 
 
 class ChineseBertForQuestionAnswering(_TaskModel, bert.BertForQuestionAnswering):
@@ -267,6 +236,7 @@ class ChineseBertForQuestionAnswering(_TaskModel, bert.BertForQuestionAnswering)
         past_key_values: Cache | None = None,
         **kwargs: Any,
     ) -> AnswerOutput:
+        self._note_prefix_tuning(cache, past_key_values)
         shared = attention_mask, token_type_ids, position_ids, inputs_embeds
         output: AnswerOutput = bert.BertForQuestionAnswering.forward(
             self,

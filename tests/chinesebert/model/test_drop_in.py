@@ -113,30 +113,3 @@ def test_an_encoder_decoder_trains_and_generates(model_folder, bert, tmp_path):
     torch.testing.assert_close(
         generated, model.generate(encoder_outputs=explicit, **options).logits
     )
-
-
-@pytest.mark.parametrize("when", ["before", "after"])
-@pytest.mark.parametrize("loader", ["AutoPeftModel", "PeftModel", "Auto class", "our class"])
-def test_an_adapter_keeps_the_reading(model_folder, tmp_path, when, loader):
-    peft = pytest.importorskip("peft")
-    load = ours.ChineseBertForSequenceClassification.from_pretrained
-    tokenizer = ours.ChineseBertTokenizer.from_pretrained(
-        model_folder, phrases={"银行": "yin1 xing1"}
-    )
-    model = load(str(model_folder))
-    if when == "before":
-        model.set_tokenizer(tokenizer)
-    model = peft.get_peft_model(
-        model, peft.LoraConfig(task_type="SEQ_CLS", target_modules=["query"])
-    )
-    if when == "after":
-        model.set_tokenizer(tokenizer)
-    model.save_pretrained(tmp_path)
-    again = {
-        "AutoPeftModel": peft.AutoPeftModelForSequenceClassification.from_pretrained,
-        "PeftModel": lambda path: peft.PeftModel.from_pretrained(load(model_folder), path),
-        "Auto class": transformers.AutoModelForSequenceClassification.from_pretrained,
-        "our class": load,
-    }[loader](tmp_path)
-    batch = tokenizer("银行", return_tensors="pt")
-    torch.testing.assert_close(again(batch["input_ids"]).logits, model.eval()(**batch).logits)

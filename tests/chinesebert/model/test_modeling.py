@@ -3,13 +3,11 @@ import warnings
 
 import pytest
 import transformers
-from transformers import DataCollatorForLanguageModeling
 
 import extra_tokenizers
 from extra_tokenizers import (
     ChineseBertConfig,
     ChineseBertTokenizer,
-    DataCollatorForPinyinMaskedLM,
     DataCollatorWithExtraFields,
 )
 from extra_tokenizers.registry import MODELS
@@ -137,6 +135,7 @@ def test_the_decoder_stays_tied_and_glyphs_follow_a_resize(model_folder, bert, t
     batch = bert("银行", return_tensors="pt")
     before = model(**batch).logits
     model.resize_token_embeddings(size + 3, mean_resizing=False)
+    model.set_tokenizer(bert)
     model.save_pretrained(tmp_path)
     for each in (model, load("ChineseBertForMaskedLM", tmp_path)):
         assert each.get_output_embeddings().weight is each.bert.embeddings.word_embeddings.weight
@@ -169,68 +168,6 @@ def test_a_wrong_batch_says_how_to_build_one(model_folder, bert, name, key, spoi
     batch = labelled_batch(name, bert)
     with pytest.raises(ValueError, match=f"{message}.*DataCollatorWithExtraFields"):
         load(name, model_folder)(**batch | {key: spoil(batch[key])})
-
-
-@pytest.mark.parametrize("mask_token", ["[MASK]", "[unused7]"])
-def test_the_stock_collator_leaks_no_pinyin(model_folder, mask_token):
-    transformers.set_seed(0)
-    tokenizer = ChineseBertTokenizer.from_pretrained(model_folder, mask_token=mask_token)
-    rows = [tokenizer(text) for text in SENTENCES * 9]
-    model = load("ChineseBertForMaskedLM", model_folder)
-    model.set_tokenizer(tokenizer)
-    batch = DataCollatorForLanguageModeling(tokenizer, mlm_probability=0.5)(rows)
-    given = batch["pinyin_ids"].clone()
-    replaced = batch["input_ids"] != tokenizer.pad(rows, return_tensors="pt")["input_ids"]
-    assert (batch["input_ids"][replaced] != tokenizer.mask_token_id).any()
-    seen = pinyin_seen_by(model, batch)
-    assert seen.equal(tokenizer.convert_ids_to_pinyin_ids(batch["input_ids"]))
-    assert pinyin_seen_by(model, batch | {"labels": None}).equal(seen)
-    assert batch["pinyin_ids"].equal(given)
-    compiled = torch.compile(model, backend="eager", fullgraph=True)
-    assert compiled(**batch).loss == model(**batch | {"pinyin_ids": seen}).loss
-
-    model.config.mask_token_id = None
-    assert pinyin_seen_by(model, batch).equal(given)
-    assert pinyin_seen_by(model, batch | {"labels": None}).equal(given)
-
-
-def test_a_batch_without_a_leaking_mask_is_untouched(model_folder, bert):
-    model = load("ChineseBertForMaskedLM", model_folder)
-    collator = DataCollatorForPinyinMaskedLM(bert, segmenter=list, mlm_probability=0.9, seed=0)
-    typos = bert("银[MASK]重庆", return_tensors="pt")
-    typos["labels"] = bert("银行北京", return_tensors="pt")["input_ids"]
-    for batch in (typos, collator([bert(text) for text in SENTENCES * 9])):
-        assert pinyin_seen_by(model, batch).equal(batch["pinyin_ids"])
-
-
-def pinyin_seen_by(model, batch):
-    seen = []
-    module = model.bert.embeddings.pinyin_embeddings
-    with (
-        module.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0])),
-        warnings.catch_warnings(action="error"),
-    ):
-        model(**batch)
-    return seen[0]
-
-
-def test_a_model_that_cannot_read_zeroes_the_leak(bert):
-    model = extra_tokenizers.ChineseBertForMaskedLM(ChineseBertConfig(**samples.bert_config()))
-    batch = bert("银行重庆", return_tensors="pt")
-    labels = batch["input_ids"].clone()
-    batch["input_ids"][0, 1:3] = torch.tensor(bert.convert_tokens_to_ids(["[MASK]", "猫"]))
-    for given, expected in ((labels, "_ _ _ chong2 qing4 _"), (None, "_ _ hang2 chong2 qing4 _")):
-        seen = pinyin_seen_by(model.eval(), batch | {"labels": given})
-        assert seen[0].tolist() == samples.rows(expected)
-
-
-def test_a_masked_lm_that_guesses_its_mask_warns_once_in_training(bert):
-    model = extra_tokenizers.ChineseBertForMaskedLM(ChineseBertConfig(**samples.bert_config()))
-    batch = bert("银行", return_tensors="pt")
-    with pytest.warns(UserWarning, match="set_tokenizer"):
-        model(**batch)
-    with warnings.catch_warnings(action="error"):
-        model(**batch)
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -73,6 +73,7 @@ def test_a_bert_config(model_folder, bert, tmp_path, task, way):
     model_class = getattr(ours, f"ChineseBertFor{task}")
     if way == "constructor":
         model = model_class(config)
+        model.set_tokenizer(bert)
     else:
         loader = getattr(transformers, f"AutoModelFor{task}") if "Auto" in way else model_class
         model = loader.from_pretrained(model_folder, config=config)

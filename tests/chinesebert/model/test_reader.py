@@ -12,6 +12,7 @@ import extra_tokenizers as ours
 from extra_tokenizers import ChineseBertConfig, ChineseBertTokenizer
 from extra_tokenizers.registry import MODELS
 from tests.support import reference, samples
+from tests.support.pinyin_seen import pinyin_read_by
 from tests.support.process import python
 from tests.support.samples import SENTENCES
 
@@ -41,14 +42,6 @@ def bert(model_folder):
 def bare_model(tokenizer, name="ChineseBertModel"):
     config = ChineseBertConfig(**samples.bert_config() | {"vocab_size": len(tokenizer)})
     return getattr(ours, name)(config).eval()
-
-
-def pinyin_read_by(model, *arguments, **options):
-    seen = []
-    module = model.base_model.embeddings.pinyin_embeddings
-    with module.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0])):
-        model(*arguments, **options)
-    return seen[0]
 
 
 @cache
@@ -202,6 +195,63 @@ def test_a_vocabulary_is_never_guessed(model_folder, bert, tmp_path, how):
         model(batch["input_ids"])
     model.set_tokenizer(bert)
     assert model(batch["input_ids"])[0].equal(model(**batch)[0])
+
+
+@pytest.mark.parametrize("decay", [0.9, 0.999, 0.9999])
+def test_averaging_the_buffers_leaves_the_reading_alone(model_folder, bert, decay):
+    from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+
+    model = ours.ChineseBertModel.from_pretrained(model_folder)
+    averaged = AveragedModel(model, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True)
+    for _ in range(3):
+        averaged.update_parameters(model)
+    batch = bert(SENTENCES, padding=True, return_tensors="pt")
+    assert pinyin_read_by(averaged.module, batch["input_ids"]).equal(batch["pinyin_ids"])
+
+
+class Results(torch.overrides.TorchFunctionMode):
+    """Collects every tensor that is computed."""
+
+    def __init__(self):
+        super().__init__()
+        self.tensors = []
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        result = function(*args, **kwargs or {})
+        if isinstance(result, torch.Tensor):
+            self.tensors.append(result)
+        return result
+
+
+def computed_while_reading(tokenizer, model):
+    ids = tokenizer(SENTENCES, padding=True, return_tensors="pt")["input_ids"]
+    with Results() as results:
+        model.embeddings.reader(ids)
+    return results.tensors
+
+
+def test_every_value_is_small_enough_for_any_runtime():
+    tensors = computed_while_reading(*tokenizer_and_model("chinesebert", "loose", True, True))
+    assert max(int(tensor.long().abs().max()) for tensor in tensors) < 2**20
+
+
+def test_a_long_added_token_does_not_add_to_the_work(bert):
+    def work():
+        model = bare_model(bert)
+        model.set_tokenizer(bert)
+        return sum(tensor.numel() for tensor in computed_while_reading(bert, model))
+
+    before = work()
+    bert.add_tokens("银行" * 20)
+    assert work() < 1.5 * before
+
+
+def test_a_long_added_token_is_read_through(bert):
+    bert.add_tokens("银" + "行长" * 20 + "银")
+    model = bare_model(bert)
+    model.set_tokenizer(bert)
+    batch = bert("银" + "行长" * 20 + "银行", return_tensors="pt")
+    assert pinyin_read_by(model, batch["input_ids"])[0].tolist() == samples.rows("_ _ hang2 _")
 
 
 def test_a_decoder_is_not_shown_later_tokens(model_folder):

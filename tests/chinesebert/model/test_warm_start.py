@@ -143,6 +143,7 @@ def test_glyphs(plain, bert, tmp_path):
         False,
     ]
     assert glyph("猫")[1].any()
+    model.set_tokenizer(tokenizer)
     check_learns_pinyin_and_glyphs(model, tokenizer)
 
 

@@ -1,4 +1,4 @@
-"""The arguments that reach a model, and keeping a masked token's pinyin from it."""
+"""The arguments that reach a model."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -45,7 +45,10 @@ def _is_berts_order(input_ids: Any, second: Any, *others: Any) -> bool:
 def check_ids(
     input_ids: Tensor | None, pinyin_ids: Tensor | None, dims: int = 2
 ) -> tuple[Tensor, Tensor | None]:
-    """Both as int64, with flat `pinyin_ids` folded to eight a token. Empty ones count as none."""
+    """Check both, and return them as int64, with eight `pinyin_ids` for each token.
+
+    Empty `pinyin_ids` count as none.
+    """
     if input_ids is None:
         raise ValueError(
             "ChineseBERT needs input_ids, and got none. The glyphs are looked up by them, so "
@@ -67,31 +70,6 @@ def check_ids(
             f"{list(ids.shape)} need {list(folded)}, or {list(flat)} if flat. {_ADVICE}"
         )
     return ids, pinyin.reshape(folded)
-
-
-def has_leak(input_ids: Tensor, pinyin_ids: Tensor, mask_id: int) -> Tensor:
-    """Whether a `[MASK]` still has pinyin, which shows that the collator knew nothing of it.
-
-    The answer stays a tensor, so that this compiles, and does not wait for a GPU.
-    """
-    return ((input_ids == mask_id) & pinyin_ids.ne(0).any(dim=-1)).any()
-
-
-def without_answers(
-    input_ids: Tensor, pinyin_ids: Tensor, labels: Tensor | None, mask_id: int
-) -> Tensor:
-    """The pinyin with zeros at the masks, and at the random tokens if `labels` shows those.
-
-    input_ids    [MASK]  猫     重      行
-    labels       银      行     重      -100
-    pinyin_ids   yin2    hang2  chong2  xing2
-    result       0       0      chong2  xing2
-    """
-    is_replaced = input_ids == mask_id
-    if labels is not None:
-        labels = labels.to(input_ids.device).reshape(input_ids.shape)
-        is_replaced = is_replaced | ((labels != -100) & (labels != input_ids))
-    return pinyin_ids.masked_fill(is_replaced.unsqueeze(-1), 0)
 
 
 def _as_ids(name: str, ids: object) -> Tensor:

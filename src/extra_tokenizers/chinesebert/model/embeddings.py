@@ -10,10 +10,11 @@ from torch import Tensor, nn
 from transformers.models.bert.modeling_bert import BertEmbeddings
 
 from extra_tokenizers.chinesebert.config import ChineseBertConfig
-from extra_tokenizers.chinesebert.id_reading import IdReading, tables_for
 from extra_tokenizers.chinesebert.model.batches import check_ids, in_either_order
 from extra_tokenizers.chinesebert.model.glyphs import GLYPH_SIZE, draw
+from extra_tokenizers.chinesebert.model.reading_source import tables_for
 from extra_tokenizers.chinesebert.model.tensor_reader import PinyinReader
+from extra_tokenizers.chinesebert.reading import Origin, Reading
 from extra_tokenizers.pinyin.han import han_char
 from extra_tokenizers.pinyin.syllables import ALPHABET
 from extra_tokenizers.utils.aliases import FilePath
@@ -92,11 +93,17 @@ class GlyphEmbeddings(nn.Module):
 class ChineseBertEmbeddings(BertEmbeddings):
     """Fuses token, pinyin and glyph, then adds positions and token types as BERT does."""
 
-    reading: IdReading | None = None
-    """The settings from which `reader` was built."""
-    checkpoint_reading: IdReading | None = None
-    """Those that the model's checkpoint gives."""
+    reading: Reading | None = None
+    """The settings from which `reader` was built. If they are outdated, there is no reader."""
+    reading_origin: str = Origin.INHERITED.value
     why_no_reader = "it was not loaded from a checkpoint"
+
+    # How the model differs from its checkpoint, which an adapter has to record.
+    checkpoint_reading: Reading | None = None
+    was_resized = False
+    has_drawn_glyphs = False
+    lacks_adapter_tables = False
+    """Whether the model's name says that its tables come with an adapter that is not loaded yet."""
 
     def __init__(self, config: ChineseBertConfig) -> None:
         super().__init__(config)  # type: ignore[no-untyped-call]
@@ -116,10 +123,15 @@ class ChineseBertEmbeddings(BertEmbeddings):
         inputs_embeds: Tensor | None = None,
         **kwargs: Any,
     ) -> Tensor:
-        """The finished embeddings `[B, L, H]`. The arguments are the authors', in their order.
+        """Return the finished embeddings `[B, L, H]`. The arguments are in the authors' order.
 
         `inputs_embeds` with no ids at all is taken as fused already.
         """
+        if self.lacks_adapter_tables:
+            raise ValueError(
+                "This model's name says that its table of tokens or glyphs was changed, but no "
+                "adapter has brought that table. Load the adapter, and not its base alone."
+            )
         attention_mask = None
         if isinstance(token_type_ids, Extras):
             pinyin_ids, token_type_ids, inputs_embeds, attention_mask = token_type_ids
@@ -131,7 +143,7 @@ class ChineseBertEmbeddings(BertEmbeddings):
         return super().forward(None, token_type_ids, position_ids, inputs_embeds, **kwargs)  # type: ignore[arg-type]
 
     def checked_reader(self) -> PinyinReader:
-        """What reads the pinyin from the ids. A vocabulary is never guessed."""
+        """Return the module that reads pinyin from ids, or raise. No vocabulary is guessed."""
         if self.reader is None:
             raise ValueError(
                 "ChineseBERT got no pinyin_ids, and cannot read them from input_ids without "
@@ -151,9 +163,11 @@ class ChineseBertEmbeddings(BertEmbeddings):
             self.why_no_reader = "an earlier release has pickled it"
         elif self.reading and not isinstance(self.reader, PinyinReader):  # 0.6.0's other tables.
             self.reader = PinyinReader(tables_for(self.reading, "The pickled model"))
+            if self.reading != self.checkpoint_reading:
+                self.reading_origin = Origin.CHOSEN.value
 
     def fuse(self, input_ids: Tensor, pinyin_ids: Tensor, token_embeds: Tensor | None) -> Tensor:
-        """One vector for each token. `token_embeds` replaces the token look-up."""
+        """Make one vector for each token. `token_embeds` replaces the token look-up."""
         parts = [
             self.word_embeddings(input_ids) if token_embeds is None else token_embeds,
             self.pinyin_embeddings(pinyin_ids),

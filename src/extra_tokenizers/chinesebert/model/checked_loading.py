@@ -3,18 +3,26 @@
 import copy
 import re
 import warnings
-from collections.abc import Sequence
-from typing import Any, Self
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
+from typing import Any, Self, TypeAlias
 
 import torch
 import transformers
+from transformers import PreTrainedModel
 from transformers.models.bert.modeling_bert import BertForTokenClassification, BertPreTrainedModel
 
 from extra_tokenizers.checkpoint.saving import is_ours
-from extra_tokenizers.chinesebert import base_names
-from extra_tokenizers.chinesebert.model import own_heads, weights
+from extra_tokenizers.chinesebert.config import ChineseBertConfig
+from extra_tokenizers.chinesebert.model import adapter_names, custom_heads, weights
 from extra_tokenizers.chinesebert.model.embeddings import ChineseBertEmbeddings
-from extra_tokenizers.utils.aliases import FilePath
+from extra_tokenizers.utils.aliases import FilePath, Options
+
+Loaded: TypeAlias = PreTrainedModel | tuple[PreTrainedModel, dict[str, object]]
+"""A model, and with `output_loading_info` also the report on its weights."""
+
+_last_step: ContextVar[Callable[[Any], None] | None] = ContextVar("last_step", default=None)
+"""What the running `from_pretrained` has left to do to its model once the weights are in."""
 
 
 class _LoadAgain(Exception):
@@ -24,6 +32,7 @@ class _LoadAgain(Exception):
 class CheckedLoading(BertPreTrainedModel):
     """Checks what transformers has loaded, and completes it."""
 
+    config: ChineseBertConfig
     # The published weights hold a pooler and an MLM head, which most tasks have no use for.
     _keys_to_ignore_on_load_unexpected = ["position_ids", r"pooler\.", r"^cls\."]  # noqa: RUF012
 
@@ -43,12 +52,39 @@ class CheckedLoading(BertPreTrainedModel):
             self.post_init()  # type: ignore[no-untyped-call]
 
     @classmethod
-    def _load_weights(
-        cls, name: FilePath | None, inputs: tuple[Any, ...], options: dict[str, Any]
-    ) -> Any:
-        """transformers' own loading, tried again if the weights' names call for other options."""
+    def _load_and_finish(
+        cls,
+        name: FilePath | None,
+        inputs: tuple[object, ...],
+        options: Options,
+        last_step: Callable[[Self], None],
+    ) -> Loaded:
+        """Load the weights, and then run `last_step` on the model.
+
+        transformers may load an adapter before it returns. That needs the finished model, so
+        `load_adapter` calls `_finish_loading` first.
+        """
+        before = _last_step.set(last_step)
         try:
-            result = super().from_pretrained(name, *inputs, **options)
+            result = cls._load_weights(name, inputs, options)
+            model_in(result)._finish_loading()
+        finally:
+            _last_step.reset(before)
+        return result
+
+    def _finish_loading(self) -> None:
+        last_step = _last_step.get()
+        if last_step is not None:
+            _last_step.set(None)
+            last_step(self)
+
+    @classmethod
+    def _load_weights(
+        cls, name: FilePath | None, inputs: tuple[object, ...], options: Options
+    ) -> Loaded:
+        """Run transformers' own loading, and again if the weights' names call for other options."""
+        try:
+            result: Loaded = super().from_pretrained(name, *inputs, **options)
         except _LoadAgain as again:
             more = again.args[0]
         else:
@@ -61,7 +97,7 @@ class CheckedLoading(BertPreTrainedModel):
         return cls._load_weights(name, inputs, options | more)
 
     def _adjust_missing_and_unexpected_keys(self, loading_info: Any) -> None:
-        """transformers calls this once the weights are in, and before it reports on them."""
+        """Check the weights. transformers calls this once they are in, before its own report."""
         missing = loading_info.missing_keys
         unused = loading_info.unexpected_keys
         options = self._options_for(missing, unused)
@@ -80,7 +116,7 @@ class CheckedLoading(BertPreTrainedModel):
             for embeddings in self._all_fusing_embeddings():
                 embeddings.start_as_bert()
             if self.name_or_path:
-                self.name_or_path = base_names.marked(self.name_or_path)
+                self.name_or_path = adapter_names.marked(self.name_or_path)
             missing -= set(filter(weights.is_fusion, missing))
             warnings.warn(
                 f"{source} is plain BERT: this ChineseBERT computes what it does until it is "
@@ -96,12 +132,12 @@ class CheckedLoading(BertPreTrainedModel):
                 f"which is dropped: {comparison.dropped_heads()}.",
                 stacklevel=6,
             )
-        self._initialize_own_head(missing)
+        self._initialize_custom_head(missing)
         super()._adjust_missing_and_unexpected_keys(loading_info)
         self._weights_are_checked = True
 
-    def _options_for(self, missing: set[str], unused: set[str]) -> dict[str, Any]:
-        """The options of `from_pretrained` under which the unused weights would find a place."""
+    def _options_for(self, missing: set[str], unused: set[str]) -> Options:
+        """Find options of `from_pretrained` under which the unused weights would find a place."""
         usual_names = weights.without_prefix(unused)
         if usual_names and any(map(weights.is_encoder, missing)):
             return {"key_mapping": {f"^{re.escape(old)}$": new for old, new in usual_names.items()}}
@@ -109,23 +145,25 @@ class CheckedLoading(BertPreTrainedModel):
             return {"mlp": True}
         return {}
 
-    def _initialize_own_head(self, missing: set[str]) -> None:
+    def _initialize_custom_head(self, missing: set[str]) -> None:
         arguments = vars(self).pop("_init_arguments", None)
         if arguments and not is_ours(type(self)):
             args, kwargs = arguments
             config = copy.deepcopy(self.config)
-            own_heads.initialize(self, missing, lambda: type(self)(config, *args, **kwargs))
+            custom_heads.initialize(self, missing, lambda: type(self)(config, *args, **kwargs))
 
     def _all_fusing_embeddings(self) -> list[ChineseBertEmbeddings]:
         return [module for module in self.modules() if isinstance(module, ChineseBertEmbeddings)]
 
     def _fusing_embeddings(self) -> ChineseBertEmbeddings:
-        """The encoder's. Of several encoders, the first's."""
+        """Return the encoder's embeddings. If there are several encoders, take the first."""
         return next(each for each in self.modules() if isinstance(each, ChineseBertEmbeddings))
 
 
-def model_in(result: Any) -> Any:
-    return result[0] if isinstance(result, tuple) else result  # With `output_loading_info`.
+def model_in(result: Loaded) -> CheckedLoading:
+    model = result[0] if isinstance(result, tuple) else result
+    assert isinstance(model, CheckedLoading)
+    return model
 
 
 def _check_guards_have_run(model: CheckedLoading) -> None:
