@@ -156,6 +156,12 @@ def test_a_model_that_sees_padding_gives_the_same_in_any_batch(folders):
     assert beside_longer == [edit | {"score": pytest.approx(edit["score"])} for edit in alone]
 
 
+@pytest.mark.parametrize("name", ["bert", "chinesebert"])
+def test_the_hubs_options_reach_both_the_model_and_the_tokenizer(folders, name):
+    corrector = SpellingCorrector.from_pretrained(folders, subfolder=name, dtype="float32")
+    assert corrector("我很高心")["text"] == "我很高兴"
+
+
 def test_two_typos_side_by_side(corrector):
     result = corrector("今天田汽很好", threshold=0.1)
     assert result["text"] == "今天天气很好"

@@ -7,15 +7,11 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Union
 import transformers
 from transformers import PreTrainedTokenizerBase
 
+from extra_tokenizers.checkpoint.hub_options import HubOptions, hub_options
 from extra_tokenizers.checkpoint.source import Checkpoint, download_errors
 from extra_tokenizers.chinesebert.model.weights import is_fusion
 from extra_tokenizers.runtime import hardware
-from extra_tokenizers.runtime.exported import (
-    FORMAT_KEY,
-    SESSION_OPTIONS,
-    ExportedModel,
-    OnnxRuntime,
-)
+from extra_tokenizers.runtime.exported import FORMAT_KEY, ExportedModel, OnnxRuntime
 from extra_tokenizers.runtime.interface import Runtime
 from extra_tokenizers.runtime.with_torch import TorchRuntime
 from extra_tokenizers.utils.aliases import FilePath
@@ -25,8 +21,6 @@ if TYPE_CHECKING:
     from transformers import PreTrainedModel
 
 Model: TypeAlias = Union["PreTrainedModel", ExportedModel]
-
-_NOT_FOR_TOKENIZERS = ("dtype", "device_map", "quantized", *SESSION_OPTIONS)
 
 
 class WeightsReport(TypedDict):
@@ -59,22 +53,26 @@ def load_masked_lm(
     name: FilePath, device: "hardware.Device | None", options: dict[str, Any]
 ) -> tuple[Model, PreTrainedTokenizerBase]:
     """Load the model and the tokenizer of a checkpoint, or of an export."""
+    where = hub_options(options)
     with download_errors(f"Could not load {name}"):
-        if _is_export(name, options):
+        if _is_export(name, where):
             model: Model = ExportedModel.from_pretrained(name, **options)
         elif "quantized" in options:
             raise ValueError(f"quantized is an option for an export, which {name} is not.")
         else:
             model = _load_with_torch(name, device, options)
-        where = {key: options[key] for key in options if key not in _NOT_FOR_TOKENIZERS}
-        return model, transformers.AutoTokenizer.from_pretrained(
-            name, **{"trust_remote_code": False} | where
+        tokenizer = transformers.AutoTokenizer.from_pretrained(
+            name,
+            trust_remote_code=options.get("trust_remote_code", False),
+            code_revision=options.get("code_revision"),
+            **where,
         )
+    return model, tokenizer
 
 
-def _is_export(name: FilePath, options: dict[str, Any]) -> bool:
+def _is_export(name: FilePath, where: HubOptions) -> bool:
     with suppress(OSError, ValueError):  # Loading the model then reports what is wrong.
-        return FORMAT_KEY in Checkpoint.pop_from_options(name, dict(options)).json("config.json")
+        return FORMAT_KEY in Checkpoint.open(name, where).json("config.json")
     return False
 
 
