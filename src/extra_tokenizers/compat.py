@@ -28,6 +28,8 @@ ADAPTER_OPTIONS = "adapter_kwargs"
 """The option of a model's `from_pretrained` that holds the Hub's options for an adapter."""
 ADAPTER_PATH = "_adapter_model_path"
 """The key in those options by which an Auto class names the adapter that it has found."""
+HAS_ADAPTER = "_hf_peft_config_loaded"
+"""The attribute of a model that says whether transformers has loaded an adapter into it."""
 
 SET_BY_LANGUAGE_SWITCH = frozenset({"cur_lang_code", "prefix_tokens", "suffix_tokens"})
 """The attributes that `_switch_to_input_mode` and `_switch_to_target_mode` set in every call."""

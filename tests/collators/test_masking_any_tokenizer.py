@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from transformers import BertTokenizer, GPT2Tokenizer, RobertaTokenizer
 
-from extra_tokenizers.collators.masking import DataCollatorForMaskedLMWithExtraFields
+from extra_tokenizers import DataCollatorForMaskedLMWithExtraFields
 from tests.support.own_fields import subclass_of
 
 TEXT = "playing ok, a red 猫 " * 5
