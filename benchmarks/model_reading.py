@@ -4,22 +4,51 @@ import tempfile
 from functools import partial
 
 import common
+import rjieba
 import torch
 
 from extra_tokenizers import ChineseBertConfig, ChineseBertModel, ChineseBertTokenizer
 
+SPACINGS = {
+    "raw text": str,
+    "words with spaces between them": lambda text: " ".join(rjieba.cut(text)),
+    "a space after each character": " ".join,
+}
 
-def report_differences(model, tokenizer):
+
+def reader_of(tokenizer):
+    sizes = {"hidden_size": 4, "num_hidden_layers": 1, "num_attention_heads": 1}
+    model = ChineseBertModel(ChineseBertConfig(vocab_size=len(tokenizer), **sizes))
+    model.set_tokenizer(tokenizer)
+    return model.embeddings.reader
+
+
+def report_differences(context, spacing):
+    tokenizer = ChineseBertTokenizer.from_pretrained(common.CHINESEBERT, context=context)
+    reader = reader_of(tokenizer)
     differing = total = 0
     texts = sorted(common.reviews() + common.short_texts() + common.long_texts(), key=len)
     for start in range(0, len(texts), 256):
-        batch = tokenizer(
-            texts[start : start + 256], padding=True, truncation=True, return_tensors="pt"
-        )
-        read = model.embeddings.reader(batch["input_ids"], batch["attention_mask"])
+        spaced = [*map(SPACINGS[spacing], texts[start : start + 256])]
+        batch = tokenizer(spaced, padding=True, truncation=True, return_tensors="pt")
+        read = reader(batch["input_ids"], batch["attention_mask"])
         differing += int((read != batch["pinyin_ids"]).any(-1).sum())
         total += int(batch["attention_mask"].sum())
-    common.report(f"Tokens that differ from the call's, of {total:,}", differing, "")
+    name = f"{context}, {spacing}: tokens in 10,000 that differ from the call's"
+    common.report(name, 10_000 * differing / total, "")
+
+
+def report_long_token():
+    jobs = {}
+    for added in ([], ["银行" * 20]):
+        tokenizer = ChineseBertTokenizer.from_pretrained(common.CHINESEBERT)
+        tokenizer.add_tokens(added)
+        options = {"truncation": True, "max_length": 128, "return_tensors": "pt"}
+        input_ids = tokenizer(common.long_texts()[:8], **options)["input_ids"]
+        jobs["with" if added else "without"] = partial(reader_of(tokenizer), input_ids)
+    times = common.race(jobs, rounds=10)
+    ratio = times["with"] / times["without"]
+    common.report("8×128: reading with an added token of 40 characters", ratio, "×", at_most=1.5)
 
 
 def report_forward(model, tokenizer):
@@ -57,7 +86,10 @@ def main():
     report_loading(model, tokenizer)
     with torch.inference_mode():
         report_forward(model, tokenizer)
-        report_differences(model, tokenizer)
+        report_long_token()
+        for context in ("exact", "loose"):
+            for spacing in SPACINGS:
+                report_differences(context, spacing)
 
 
 if __name__ == "__main__":
