@@ -1,12 +1,13 @@
 """Converting ChineseBERT's weights, or plain BERT's, and the configuration that goes with them."""
 
+import shutil
 from pathlib import Path
 
 from transformers import is_torch_available
 
-from extra_tokenizers.checkpoint import saving
+from extra_tokenizers.checkpoint import record, saving
 from extra_tokenizers.checkpoint.contents import SETTINGS
-from extra_tokenizers.checkpoint.record import RECORD
+from extra_tokenizers.chinesebert import reading
 from extra_tokenizers.chinesebert.config import ChineseBertConfig
 from extra_tokenizers.chinesebert.model import weights as names
 from extra_tokenizers.chinesebert.tasks import (
@@ -34,7 +35,7 @@ def load_tokenizer(job: Job) -> ChineseBertTokenizer:
     tokenizer = ChineseBertTokenizer.from_pretrained(name)
     if not job.from_bert or tokenizer.do_lower_case:
         return tokenizer
-    saved_by_us = RECORD in job.checkpoint.json(SETTINGS)
+    saved_by_us = record.is_own(job.checkpoint.json(SETTINGS))
     if saved_by_us or any(map(_is_word_with_capitals, tokenizer.get_vocab())):
         return tokenizer
     job.report("The vocabulary has no words with capitals, so the tokenizer will lower-case")
@@ -55,6 +56,8 @@ def convert(job: Job, tokenizer: ChineseBertTokenizer, folder: Path) -> Settings
     config = job.checkpoint.json("config.json")
     if config and tokenizer.mask_token_id != ChineseBertConfig().mask_token_id:
         config["mask_token_id"] = tokenizer.mask_token_id
+    if reading.may_have_file(config) and (saved := job.checkpoint.find(reading.FILENAME)):
+        shutil.copyfile(saved, folder / reading.FILENAME)  # It may win over the tokenizer.
     paths = [job.weights] if job.weights else find_weights(job.checkpoint)
     if not paths:
         if job.from_bert or job.task or job.labels:

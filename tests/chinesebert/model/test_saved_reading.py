@@ -90,6 +90,12 @@ def test_it_stays_chosen_through_another_load_and_save(
     assert syllables_read_by(load(tmp_path / "again"), usual, TEXT) == SYLLABLES["phrases"]
 
 
+@pytest.mark.filterwarnings("ignore:.*differ in their")
+def test_its_conversion_reads_so_too(chosen_beside_old_tokenizer, usual, tmp_path):
+    assert run("convert", chosen_beside_old_tokenizer, tmp_path / "converted").exit_code == 0
+    assert syllables_read_by(load(tmp_path / "converted"), usual, TEXT) == SYLLABLES["phrases"]
+
+
 def exported_logits(folder, destination):
     pytest.importorskip("onnxscript")
     assert run("export", folder, destination).exit_code == 0
