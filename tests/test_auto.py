@@ -25,6 +25,11 @@ class ChineseBertTokenizer(BertTokenizer): pass
 """
 
 
+def test_dir_lists_the_models_wherever_they_can_be_had():
+    names = dict(inspect.getmembers(extra_tokenizers))
+    assert ("ChineseBertForMaskedLM" in names) == transformers.is_torch_available()
+
+
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_the_configuration_and_the_tokenizer(tmp_path, layout):
     folder = write_chinesebert(tmp_path, layout)

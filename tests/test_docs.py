@@ -14,7 +14,7 @@ import shutil
 import pytest
 
 import extra_tokenizers
-from extra_tokenizers.registry import MODELS
+from extra_tokenizers.chinesebert.tasks import MODELS
 from tests.support import reference, samples
 from tests.support.process import ROOT
 

@@ -1,9 +1,12 @@
 """ChineseBERT and DalleBart for transformers. Importing registers them with the Auto classes."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from extra_tokenizers import auto, old_pickles, registry
+import transformers
+
+from extra_tokenizers import registration
 from extra_tokenizers.base import ExtraTokenizer
+from extra_tokenizers.chinesebert import tasks
 from extra_tokenizers.chinesebert.config import ChineseBertConfig
 from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
 from extra_tokenizers.collators.masking import (
@@ -77,9 +80,12 @@ if TYPE_CHECKING:
         ChineseBertPreTrainedModel as ChineseBertPreTrainedModel,
     )
 
+_MODELS = (*tasks.MODELS, "ChineseBertPreTrainedModel")
 
-def __getattr__(name: str) -> Any:
-    if name not in (*registry.MODELS, "ChineseBertPreTrainedModel"):
+
+def __getattr__(name: str) -> object:
+    """Import a model only when it is asked for, since the models need torch."""
+    if name not in _MODELS:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     optional.require("torch", name)
     from extra_tokenizers.chinesebert import modeling
@@ -87,6 +93,9 @@ def __getattr__(name: str) -> Any:
     return getattr(modeling, name)
 
 
-old_pickles.install()
-registry.register()
-auto.install()
+def __dir__() -> list[str]:
+    """List the models too. Without torch, `help` and its like would fail on them."""
+    return [*globals(), *(_MODELS if transformers.is_torch_available() else ())]
+
+
+registration.install()

@@ -7,9 +7,9 @@ import subprocess
 import numpy as np
 import pytest
 import transformers
+from extra_tokenizers.registry import MODELS
 
 import extra_tokenizers as ours
-from extra_tokenizers.registry import MODELS
 from tests.support import samples
 from tests.support.command import refusal, run
 from tests.support.process import full_disk, python

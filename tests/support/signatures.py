@@ -5,7 +5,7 @@ import inspect
 import transformers
 
 import extra_tokenizers
-from extra_tokenizers.registry import MODELS
+from extra_tokenizers.chinesebert.tasks import MODELS
 
 
 def parameters(function):

@@ -7,7 +7,8 @@ from transformers.models.auto import get_values
 from transformers_tests import test_modeling_common as common
 
 import extra_tokenizers
-from extra_tokenizers import ChineseBertConfig, registry
+from extra_tokenizers import ChineseBertConfig
+from extra_tokenizers.chinesebert.tasks import MODELS
 from tests.support.by_design import by_design
 
 NEEDS_IDS = ("needs input_ids", "The glyphs are looked up by the ids.")
@@ -60,6 +61,6 @@ class ModelTester:
     ),
 )
 class TestChineseBert(common.ModelTesterMixin, TestCase):
-    all_model_classes = tuple(getattr(extra_tokenizers, name) for name in registry.MODELS)
+    all_model_classes = tuple(getattr(extra_tokenizers, name) for name in MODELS)
     additional_model_inputs = ("pinyin_ids",)
     model_tester = ModelTester()

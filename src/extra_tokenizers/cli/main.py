@@ -14,7 +14,6 @@ import transformers
 import typer
 from rich.console import Console
 
-from extra_tokenizers import registry
 from extra_tokenizers.cli.checking import Mode, check_files
 from extra_tokenizers.cli.correct import correct_all, draft_of, show as show_text
 from extra_tokenizers.cli.documents import (
@@ -24,9 +23,9 @@ from extra_tokenizers.cli.documents import (
     check_is_not_output,
 )
 from extra_tokenizers.cli.errors import cleaning_up, one_line_errors
-from extra_tokenizers.cli.token_table import print_table
+from extra_tokenizers.cli.token_table import describe, print_table
 from extra_tokenizers.cli.word_file import read_words
-from extra_tokenizers.convert import folder as conversion
+from extra_tokenizers.convert import families, folder as conversion
 from extra_tokenizers.export import folder as exporting
 from extra_tokenizers.spelling.corrector import DEFAULT_MODEL, SpellingCorrector
 from extra_tokenizers.spelling.evidence import THRESHOLD
@@ -143,12 +142,8 @@ def show(
 ) -> None:
     """Print a text's tokens and ids, with its pinyin or its normalized form."""
     with one_line_errors():
-        family, _ = registry.recognize(checkpoint)
-        tokenizer = family.tokenizer.from_pretrained(checkpoint)
-        encoded = tokenizer(text)
-        ids = encoded["input_ids"]
-        result = {"text": text, "tokens": tokenizer.convert_ids_to_tokens(ids), "input_ids": ids}
-        result |= family.describe(tokenizer, text, encoded)
+        family, _ = families.recognize(checkpoint)
+        result = describe(family.tokenizer.from_pretrained(checkpoint), text)
     if as_json:
         typer.echo(json.dumps(result, ensure_ascii=False).encode())
     else:

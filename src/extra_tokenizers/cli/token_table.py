@@ -1,14 +1,29 @@
 """The table that `extra-tokenizers show` prints."""
 
-from typing import Any
-
 from rich.console import Console
 from rich.table import Table
 
+from extra_tokenizers.base import ExtraTokenizer
+from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
 from extra_tokenizers.cli.terminal import literal
+from extra_tokenizers.dallebart.tokenizer import DalleBartTokenizer
+from extra_tokenizers.utils.aliases import JsonObject
 
 
-def print_table(result: dict[str, Any]) -> None:
+def describe(tokenizer: ExtraTokenizer, text: str) -> JsonObject:
+    """Collect a text's tokens and ids, with its pinyin or its normalized form."""
+    encoded = tokenizer(text)
+    ids = encoded["input_ids"]
+    result = {"text": text, "tokens": tokenizer.convert_ids_to_tokens(ids), "input_ids": ids}
+    if isinstance(tokenizer, ChineseBertTokenizer):
+        result["pinyin"] = tokenizer.decode_pinyin(encoded["pinyin_ids"])
+        result["pinyin_ids"] = encoded["pinyin_ids"]
+    if isinstance(tokenizer, DalleBartTokenizer):
+        result["normalized"] = tokenizer.normalize(text)
+    return result
+
+
+def print_table(result: JsonObject) -> None:
     """Print a row for each token, with its id and any pinyin."""
     columns = {"token": result["tokens"], "id": result["input_ids"]}
     if "pinyin" in result:

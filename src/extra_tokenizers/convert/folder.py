@@ -4,15 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from extra_tokenizers import registry
 from extra_tokenizers.checkpoint.files import write_json
 from extra_tokenizers.checkpoint.saving import os_errors
-from extra_tokenizers.convert import chinesebert, dallebart
+from extra_tokenizers.convert import families
 from extra_tokenizers.convert.destination import appearing_whole, check_destination
 from extra_tokenizers.convert.job import Job
-
-_CONVERTERS = {"chinesebert": chinesebert, "dallebart": dallebart}
-"""By model type, the module that loads the tokenizer and writes what is particular to it."""
 
 
 def convert(
@@ -35,12 +31,11 @@ def convert(
     check_destination(source, dest)
 
     report("Reading the tokenizer")
-    family, checkpoint = registry.recognize(source)
+    family, checkpoint = families.recognize(source)
     job = Job(checkpoint, report, weights, **options)
-    converter = _CONVERTERS[family.config.model_type]
-    tokenizer = converter.load_tokenizer(job)
+    tokenizer = family.converter.load_tokenizer(job)
     with appearing_whole(dest) as folder, os_errors(dest):
-        config = converter.convert(job, tokenizer, folder)
+        config = family.converter.convert(job, tokenizer, folder)
         report("Writing the tokenizer")
         tokenizer.save_pretrained(folder)
         if config:

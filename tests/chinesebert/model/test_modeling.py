@@ -10,7 +10,7 @@ from extra_tokenizers import (
     ChineseBertTokenizer,
     DataCollatorWithExtraFields,
 )
-from extra_tokenizers.registry import MODELS
+from extra_tokenizers.chinesebert.tasks import MODELS
 from tests.support import reference, samples
 from tests.support.samples import SENTENCES
 

@@ -10,7 +10,7 @@ from hypothesis import given, strategies as st
 
 import extra_tokenizers as ours
 from extra_tokenizers import ChineseBertConfig, ChineseBertTokenizer
-from extra_tokenizers.registry import MODELS
+from extra_tokenizers.chinesebert.tasks import MODELS
 from tests.support import reference, samples
 from tests.support.pinyin_seen import pinyin_read_by
 from tests.support.process import python

@@ -11,7 +11,7 @@ from extra_tokenizers import (
     DataCollatorWithExtraFields,
     encode_dataset,
 )
-from extra_tokenizers.registry import MODELS
+from extra_tokenizers.chinesebert.tasks import MODELS
 from tests.support.samples import SENTENCES
 
 torch = pytest.importorskip("torch", reason="needs the train extra")
