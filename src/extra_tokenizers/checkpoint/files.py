@@ -4,9 +4,8 @@ import codecs
 import hashlib
 import json
 from pathlib import Path
-from typing import Any
 
-from extra_tokenizers.utils.aliases import FilePath
+from extra_tokenizers.utils.aliases import FilePath, JsonObject
 
 MAX_DEPTH = 64
 """How deeply JSON may nest. A tokenizer's files go about eight deep."""
@@ -25,7 +24,7 @@ def check_not_pointer(path: FilePath) -> None:
 
 
 def read_verbatim(path: FilePath) -> str:
-    """A UTF-8 file, without a byte-order mark, and with LF line ends."""
+    """Read a UTF-8 file. A byte-order mark is dropped, and line ends become LF."""
     check_not_pointer(path)
     try:
         return Path(path).read_text(encoding="utf-8-sig")
@@ -38,7 +37,7 @@ def read_verbatim(path: FilePath) -> str:
 
 
 def read_text(path: FilePath) -> str:
-    """A file that is not empty, without blank lines at its end."""
+    """Read a file without the blank lines at its end, and refuse an empty one."""
     text = read_verbatim(path).rstrip(" \t\n")
     if not text:
         raise ValueError(f"{path} is empty.")
@@ -46,12 +45,12 @@ def read_text(path: FilePath) -> str:
 
 
 def read_lines(path: FilePath) -> list[str]:
-    """The lines, without blanks at their ends. U+2028 is a token in BERT's list, not a break."""
+    """Read a file's lines, stripped. U+2028 is a token in BERT's list, and so ends no line."""
     return [line.strip(" \t") for line in read_text(path).split("\n")]
 
 
-def read_json(path: FilePath) -> dict[str, Any]:
-    """A file that holds one JSON object."""
+def read_json(path: FilePath) -> JsonObject:
+    """Read a file that holds one JSON object."""
     text = read_text(path)
     try:
         content = json.loads(text)
@@ -73,7 +72,7 @@ def write_json(path: Path, content: object, *, indent: int | None = None) -> Non
 
 
 def checksum(path: Path) -> str:
-    """A hash of the file that other line ends, indentation or a byte-order mark do not change."""
+    """Hash a file, whatever its line ends, its indentation and its byte-order mark."""
     content = path.read_bytes().removeprefix(codecs.BOM_UTF8).translate(None, b" \t\r\n")
     return hashlib.sha256(content).hexdigest()[:32]
 

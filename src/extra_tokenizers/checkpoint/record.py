@@ -5,12 +5,12 @@ import warnings
 from collections.abc import Collection, Mapping
 from importlib import metadata
 from pathlib import Path
-from typing import Any
 
 import transformers
 
 from extra_tokenizers import version
 from extra_tokenizers.checkpoint.files import checksum, read_json, read_text
+from extra_tokenizers.utils.aliases import JsonObject
 
 RECORD = "extra_tokenizers"
 """The key of the version record in `tokenizer_config.json`."""
@@ -27,18 +27,18 @@ FORMAT_VERSION = 2
 
 
 def installed(*libraries: str) -> dict[str, str]:
-    """The installed version of each library."""
+    """Return the installed version of each library."""
     return {name: metadata.version(name) for name in libraries}
 
 
-def make_record(libraries: dict[str, str]) -> dict[str, Any]:
-    """The saved format, and the versions of everything that decides the output."""
+def make_record(libraries: dict[str, str]) -> JsonObject:
+    """Record the saved format, and the versions of everything that decides the output."""
     versions = libraries | installed("tokenizers")
     versions |= {"extra-tokenizers": version.__version__, "unicode": unicodedata.unidata_version}
     return {"format_version": FORMAT_VERSION, "versions": versions}
 
 
-def is_copied(settings: Mapping[str, Any]) -> bool:
+def is_copied(settings: Mapping[str, object]) -> bool:
     """Whether a stock tokenizer wrote these settings, and only copied the record in them.
 
     A stock class that is loaded from one of our folders keeps the keys that it does not know, and
@@ -53,27 +53,31 @@ def is_copied(settings: Mapping[str, Any]) -> bool:
     return saved_by in dir(transformers)
 
 
-def is_own(settings: Mapping[str, Any]) -> bool:
+def is_own(settings: Mapping[str, object]) -> bool:
     """Whether an `ExtraTokenizer` wrote these settings."""
     return RECORD in settings and not is_copied(settings)
 
 
-def check_record(record: Any, source: str) -> None:
+def check_record(record: object, source: str) -> None:
     """Refuse a record that this release cannot be sure to understand."""
-    saved = record.get("format_version") if isinstance(record, dict) else None
-    if type(saved) is int and saved > FORMAT_VERSION:
+    malformed = ValueError(f"{source}: {RECORD!r} must hold a format_version and versions.")
+    if not isinstance(record, dict) or type(record.get("format_version")) is not int:
+        raise malformed
+    if record["format_version"] > FORMAT_VERSION:
         raise ValueError(
-            f"{source} has format version {saved}, which is newer than the {FORMAT_VERSION} that "
-            f"extra-tokenizers {version.__version__} reads. Upgrade extra-tokenizers."
+            f"{source} has format version {record['format_version']}, which is newer than the "
+            f"{FORMAT_VERSION} that extra-tokenizers {version.__version__} reads. Upgrade "
+            "extra-tokenizers."
         )
-    parts = (record.get("versions"), record.get(FILES, {})) if type(saved) is int else [None]
-    if not all(isinstance(part, dict) for part in parts) or not all(
-        isinstance(record.get(key, []), list) for key in (BACKEND_PARTS, OUTPUTS)
-    ):
-        raise ValueError(f"{source}: {RECORD!r} must hold a format_version and versions.")
+    mappings = record.get("versions"), record.get(FILES, {})
+    lists = record.get(BACKEND_PARTS, []), record.get(OUTPUTS, [])
+    if not all(isinstance(part, dict) for part in mappings):
+        raise malformed
+    if not all(isinstance(part, list) for part in lists):
+        raise malformed
 
 
-def check_outputs(saved: dict[str, Any], outputs: Collection[str], source: str) -> None:
+def check_outputs(saved: JsonObject, outputs: Collection[str], source: str) -> None:
     """Refuse a class that `AutoTokenizer` has chosen in place of a user's, if it gives less."""
     missing = [name for name in saved.get(OUTPUTS, []) if name not in outputs]
     if missing:
@@ -85,9 +89,10 @@ def check_outputs(saved: dict[str, Any], outputs: Collection[str], source: str) 
 
 
 def check_checksum(path: Path, expected: str) -> None:
-    """Refuse a file that is not the one that was saved, with the plainest cause."""
+    """Refuse a file that is not the one that was saved."""
     if checksum(path) != expected:
-        (read_json if path.suffix == ".json" else read_text)(path)
+        read = read_json if path.suffix == ".json" else read_text
+        read(path)  # If the file cannot even be read, that error names the cause better.
         raise ValueError(
             f"{path} is not the file that was saved with this tokenizer_config.json: it is cut off "
             "or edited, or the folder is a mixture of two saves. Save the tokenizer again. If you "
@@ -95,7 +100,7 @@ def check_checksum(path: Path, expected: str) -> None:
         )
 
 
-def warn_on_drift(saved: dict[str, Any], current: dict[str, Any], source: str) -> None:
+def warn_on_drift(saved: JsonObject, current: JsonObject, source: str) -> None:
     """Warn of each difference between two records that could change the output."""
     changes = []
     for name, now in current["versions"].items():

@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from transformers.tokenization_utils_tokenizers import PreTrainedTokenizerFast
 
@@ -18,23 +17,24 @@ from extra_tokenizers.checkpoint import backend_parts
 from extra_tokenizers.checkpoint.contents import LEGACY_FILES, SETTINGS, TEMPLATE, TEMPLATES
 from extra_tokenizers.checkpoint.files import checksum, read_json, write_json
 from extra_tokenizers.checkpoint.record import BACKEND_PARTS, CLASS, FILES, RECORD
+from extra_tokenizers.utils.aliases import JsonObject, Options
 
 
 @cache
 def hub_folder(model_type: str) -> Path:
-    """`hub_configs/<model_type>`: inside the installed package, or at the top of a checkout."""
+    """Find `hub_configs/<model_type>`: in the installed package, or at the top of a checkout."""
     package = Path(__file__).parents[1]
     root = package if (package / "hub_configs").is_dir() else package.parents[1]
     return root / "hub_configs" / model_type
 
 
-def hub_settings(model_type: str, filename: str) -> dict[str, Any]:
-    """The keys that make the Auto classes load this package."""
+def hub_settings(model_type: str, filename: str) -> JsonObject:
+    """Read the keys that make the Auto classes load this package."""
     return read_json(hub_folder(model_type) / filename)
 
 
 def is_ours(cls: type) -> bool:
-    """Whether the loader gives this class. A user's subclass is saved with the user's own code."""
+    """Whether this package defines the class. A user's subclass is saved with its own code."""
     return cls.__module__.startswith("extra_tokenizers.")
 
 
@@ -45,7 +45,7 @@ def write_loader(model_type: str, folder: Path) -> Path:
 
 
 def warn_beside_other_model(model_type: str, folder: Path) -> None:
-    """Beside a built-in model type, transformers silently skips the loader module."""
+    """Warn of saving beside another `model_type`, for which transformers skips our loader."""
     config = folder / "config.json"
     found = read_json(config).get("model_type") if config.is_file() else None
     if found not in (None, model_type):
@@ -63,7 +63,7 @@ def save(
     folder: Path,
     prefix: str,
     push_to_hub: bool,
-    options: dict[str, Any],
+    options: Options,
 ) -> tuple[str, ...]:
     """Let `stock_save` write into a staging folder, move its files into place, and push them."""
     with staging(folder) as staged:
@@ -77,7 +77,7 @@ def save(
 
 @contextmanager
 def staging(folder: Path) -> Iterator[Path]:
-    """An empty folder inside `folder`, from which files can be renamed into place."""
+    """Make an empty folder inside `folder`, from which files can be renamed into place."""
     folder.mkdir(parents=True, exist_ok=True)
     with scratch_folder(folder, ".saving-") as scratch, os_errors(folder):
         yield scratch
@@ -85,7 +85,7 @@ def staging(folder: Path) -> Iterator[Path]:
 
 @contextmanager
 def scratch_folder(parent: Path, prefix: str) -> Iterator[Path]:
-    """A temporary folder with the usual permissions.
+    """Make a temporary folder with the usual permissions.
 
     On Windows, `tempfile`'s are for their owner alone, and a file keeps that when it is moved out.
     """
@@ -115,9 +115,7 @@ def os_errors(folder: Path) -> Iterator[None]:
         raise OSError(code, os.strerror(code), str(folder)) from error
 
 
-def seal(
-    tokenizer: PreTrainedTokenizerFast, staged: Path, prefix: str, record: dict[str, Any]
-) -> None:
+def seal(tokenizer: PreTrainedTokenizerFast, staged: Path, prefix: str, record: JsonObject) -> None:
     """Write the record, with a checksum of each file that loading reads, into the settings."""
     path = staged / f"{prefix}{SETTINGS}"
     settings = read_json(path)

@@ -29,7 +29,7 @@ from huggingface_hub.errors import (
 
 from extra_tokenizers.checkpoint.files import read_json
 from extra_tokenizers.checkpoint.hub_options import HubOptions, hub_options
-from extra_tokenizers.utils.aliases import FilePath
+from extra_tokenizers.utils.aliases import FilePath, JsonObject, Options
 
 # Tokens by repository. A copy of a checkpoint, here or in a forked worker, finds its token again.
 _TOKENS: dict[str, str | bool] = {}
@@ -74,12 +74,17 @@ class Checkpoint:
             self.revision = self._commit_of(self.revision)
 
     def _commit_of(self, revision: Any) -> str | None:
-        """A `ResolvedRevision`'s commit. One of another repository is resolved again."""
-        where: Any = {"cache_dir": self.cache_dir, "token": self.token}
-        offline = self.is_offline or self.is_local
+        """Return the commit of a revision that transformers has resolved.
+
+        It may have been resolved for another repository, such as an adapter's, so ask again.
+        """
         with suppress(Exception):  # The download then reports why the revision cannot be had.
             found = HfApi().resolve_revision(
-                self.name, revision=revision, local_files_only=offline, **where
+                self.name,
+                revision=revision,
+                local_files_only=self.is_offline or self.is_local,
+                cache_dir=self._cache,
+                token=self.token,
             )
             return found.resolved
         return revision.initial  # type: ignore[no-any-return]
@@ -91,11 +96,11 @@ class Checkpoint:
         if token is not None:
             _TOKENS[str(name)] = token
         # `proxies` has no effect in huggingface_hub, which takes them from the environment.
-        settings: dict[str, Any] = {key: value for key, value in where.items() if key != "proxies"}
+        settings: Options = {key: value for key, value in where.items() if key != "proxies"}
         return cls(str(name), Path(name).is_dir(), **settings)
 
     @classmethod
-    def pop_from_options(cls, name: FilePath, options: dict[str, Any]) -> Self:
+    def pop_from_options(cls, name: FilePath, options: Options) -> Self:
         """Do what `open` does, and remove the Hub's options from all those of `from_pretrained`."""
         where = hub_options(options)
         for key in where:
@@ -107,14 +112,14 @@ class Checkpoint:
         return self.local_files_only or is_offline_mode()
 
     def look_up(self, filename: str) -> Lookup:
-        """Whether the file is present, absent or unknown. One that is present is downloaded."""
+        """Find out whether a file exists, and download it if it does."""
         try:
             return Lookup(self.find(filename))
         except NotCachedError as error:
             return Lookup(None, error)
 
     def find(self, filename: str) -> Path | None:
-        """The file's path, or None if there is no such file. Raises if that cannot be known."""
+        """Return the file's path, or None if there is no such file. Raise if nobody can say."""
         if not self.is_local:
             return self._download(self._relative(filename))
         path = Path(self.name, self._relative(filename))
@@ -123,16 +128,19 @@ class Checkpoint:
         return path if path.is_file() else None
 
     def at_hand(self, filename: str) -> Path | None:
-        """The file's path if it is on this machine already."""
+        """Return the file's path if it is on this machine already."""
         return replace(self, local_files_only=True, force_download=False).look_up(filename).path
 
-    def json(self, filename: str) -> dict[str, Any]:
-        """The file's content, or an empty object if there is no such file."""
+    def json(self, filename: str) -> JsonObject:
+        """Read a JSON file. Return an empty object if there is no such file."""
         path = self.find(filename)
         return read_json(path) if path else {}
 
     def glob(self, pattern: str, beside: Path | None = None) -> list[str]:
-        """The files that match. If the Hub cannot say, those in the cache `beside` a known file."""
+        """List the files that match.
+
+        If the Hub cannot be reached, look in the cached folder of the file `beside`.
+        """
         if self.is_local:
             folder = Path(self.name, self._relative(""))
         else:
@@ -154,33 +162,32 @@ class Checkpoint:
                 self.find(filename)
 
     def _list(self) -> list[str] | None:
-        """All the repository's files, if the Hub or the cache can say."""
+        """List the repository's files, if the Hub or the cache can say."""
         if self.listing is None and not (self.is_offline or self.outage):
             with suppress(Exception):  # The HTTP library, and so its errors, differ by release.
                 info = HfApi().model_info(self.name, revision=self.revision, token=self.token)
                 self.listing = [file.rfilename for file in info.siblings or ()]
         if self.listing is None:
             with suppress(CachedRepoTreeNotFoundError, HFValidationError):
-                where: Any = {"revision": self.revision, "cache_dir": self.cache_dir}
-                return [file.path for file in get_cached_repo_tree(self.name, **where)]
+                tree = get_cached_repo_tree(
+                    self.name, revision=self.revision, cache_dir=self._cache
+                )
+                return [file.path for file in tree]
         return self.listing
 
     def _relative(self, filename: str) -> str:
         return f"{self.subfolder}/{filename}" if self.subfolder else filename
 
     def _download(self, filename: str) -> Path | None:
-        where: dict[str, Any] = {"revision": self.revision, "cache_dir": self.cache_dir}
         failed = f"Could not get {filename} from {self.name}"
         try:
             # At a known commit, the cache also remembers which files do not exist.
             ask = not (self.is_offline or self.outage) and (
-                self.force_download
-                or not (self._pinned and try_to_load_from_cache(self.name, filename, **where))
+                self.force_download or not (self._pinned and self._in_cache(filename))
             )
             if ask:
-                options: Any = {"token": self.token, "force_download": self.force_download}
                 with download_errors(failed):
-                    return self._pin(hf_hub_download(self.name, filename, **options, **where))
+                    return self._pin(self._from_hub(filename))
         except LocalEntryNotFoundError as error:
             status = _status(error.__cause__)
             if status == 404:
@@ -206,7 +213,7 @@ class Checkpoint:
                 return None
             raise OSError(f"{failed}: {_describe_outage(status)}.") from error
 
-        cached = try_to_load_from_cache(self.name, filename, **where)
+        cached = self._in_cache(filename)
         if cached:
             return self._pin(cached) if isinstance(cached, str) else None
         if filename not in (self._list() or [filename]):
@@ -215,6 +222,26 @@ class Checkpoint:
             self.outage or "it was not looked for on the Hub or in its cache before going offline"
         )
         raise NotCachedError(f"{failed}: {cause}. The cache does not know whether it exists.")
+
+    def _from_hub(self, filename: str) -> str:
+        return hf_hub_download(
+            self.name,
+            filename,
+            revision=self.revision,
+            cache_dir=self._cache,
+            token=self.token,
+            force_download=self.force_download,
+        )
+
+    def _in_cache(self, filename: str) -> object:
+        """Return the cached path, another true value if the file is known to be absent, or None."""
+        return try_to_load_from_cache(
+            self.name, filename, revision=self.revision, cache_dir=self._cache
+        )
+
+    @property
+    def _cache(self) -> Path | None:
+        return Path(self.cache_dir) if self.cache_dir else None
 
     @property
     def _pinned(self) -> bool:
@@ -227,12 +254,12 @@ class Checkpoint:
             self.revision = commit[1]
         return Path(downloaded)
 
-    def __getstate__(self) -> dict[str, Any]:
-        passing = ("token", "outage", "listing")
-        return {key: value for key, value in vars(self).items() if key not in passing}
+    def __getstate__(self) -> dict[str, object]:
+        not_pickled = ("token", "outage", "listing")
+        return {key: value for key, value in vars(self).items() if key not in not_pickled}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, token=_TOKENS.get(state["name"]))
+    def __setstate__(self, state: dict[str, object]) -> None:
+        vars(self).update(state, token=_TOKENS.get(str(state["name"])))
 
 
 @contextmanager

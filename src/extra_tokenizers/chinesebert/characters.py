@@ -84,7 +84,10 @@ class Characters:
         return entries
 
     def readings(self, tables: Tables) -> tuple[Array, Array]:
-        """Each id's readings, from `id2pinyin` or the lexicon: their boundaries and their rows."""
+        """List each id's possible readings, from `id2pinyin` or else from the lexicon.
+
+        Returns where each id's readings start, and the eight ids of all of them, end to end.
+        """
         if self._readings is None:
             id2pinyin = tables.to_json().get("id2pinyin", {})
             size = self._backend.get_vocab_size(False)

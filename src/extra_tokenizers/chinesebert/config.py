@@ -9,7 +9,7 @@ from transformers import BertConfig
 from extra_tokenizers.checkpoint import saving
 from extra_tokenizers.chinesebert.tasks import parse_architecture
 from extra_tokenizers.compat import UploadsEarlyFiles
-from extra_tokenizers.utils.aliases import FilePath
+from extra_tokenizers.utils.aliases import FilePath, JsonObject, Options
 
 USUAL_MASK_ID = 103
 
@@ -33,7 +33,7 @@ class ChineseBertConfig(UploadsEarlyFiles, BertConfig):
     @classmethod
     def get_config_dict(
         cls, pretrained_model_name_or_path: FilePath, **kwargs: Any
-    ) -> tuple[dict[str, Any], dict[str, Any]]:
+    ) -> tuple[JsonObject, Options]:
         """Read `config.json`, where the published checkpoints call themselves `bert`."""
         settings, unused = super().get_config_dict(pretrained_model_name_or_path, **kwargs)
         if settings.get("model_type") == "bert":

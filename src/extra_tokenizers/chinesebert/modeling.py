@@ -161,7 +161,7 @@ class ChineseBertForSequenceClassification(_TaskModel, bert.BertForSequenceClass
     """Classifies, or scores, a text or a pair. Labels with a 0 or 1 a class are multi-label."""
 
     def _prepare_labels(self, labels: Tensor) -> Tensor:
-        """BERT's losses for several targets need floats, by which it also tells the problem."""
+        """Make multi-hot labels floats. BERT takes integer labels for single-label ones."""
         has_several_targets = labels.shape[1:] == (self.num_labels,) and self.num_labels != 1
         return labels.float() if has_several_targets and not labels.is_floating_point() else labels
 
@@ -184,7 +184,7 @@ class ChineseBertForMultipleChoice(_TaskModel, bert.BertForMultipleChoice):
 
     @property
     def dummy_inputs(self) -> dict[str, Tensor]:
-        """One question's choices."""
+        """A small batch, as the choices of one question."""
         return {name: ids[None] for name, ids in super().dummy_inputs.items()}
 
     def _prepare(

@@ -87,7 +87,7 @@ class ChineseBertPreTrainedModel(UploadsEarlyFiles, TakesAdapters):
         if is_ours(type(self)):  # Whatever code the source named, this class is what was trained.
             self.config.auto_map = loader_map()
         is_main_process = args[0] if args else kwargs.get("is_main_process", True)
-        saves_only_adapter = getattr(self, "_hf_peft_config_loaded", False)
+        saves_only_adapter = getattr(self, compat.HAS_ADAPTER, False)
         if is_main_process and not saves_only_adapter and not Path(save_directory).is_file():
             reading_file.write(self._reading_to_save(), Path(save_directory))
         super().save_pretrained(save_directory, *args, **kwargs)

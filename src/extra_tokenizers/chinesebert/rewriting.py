@@ -28,7 +28,7 @@ def rewrite(
     attention_mask: Numbers | None,
     encoding: Mapping[str, Any] | None,
 ) -> str | list[str]:
-    """The corrected text, or texts."""
+    """Do the work of `ChineseBertTokenizer.rewrite`."""
     batch = as_list(text)
     texts: list[Any] = [text] if batch is None else batch
     rows = _rows(input_ids, "input_ids")
@@ -58,7 +58,7 @@ def _write_back(
     originals: list[PlacedIds],
     windows: list[tuple[int, PlacedIds]],
 ) -> list[str]:
-    """Each window belongs to a text. Of windows that overlap, the one with most context counts."""
+    """Write the predictions into the texts. Each window comes with the number of its text."""
     by_text: list[list[PlacedIds]] = [[] for _ in texts]
     for number, predicted in windows:
         by_text[number].append(predicted)
@@ -81,7 +81,7 @@ def _write_back(
 
 
 def _merged(windows: list[PlacedIds]) -> PlacedIds:
-    """One text's predictions, with one for each place."""
+    """Merge one text's windows. Where they overlap, take the prediction with the most context."""
     tokens: PlacedIds = []
     contexts = []
     for window in windows:
@@ -95,7 +95,7 @@ def _merged(windows: list[PlacedIds]) -> PlacedIds:
 
 
 def _rows(values: object, name: str) -> list[list[int]]:
-    """One row or several, as several."""
+    """Check ids, and return them as a list of rows, even if there is only one."""
     rows = to_py_obj(values)
     if not isinstance(rows, list):
         raise TypeError(
@@ -122,7 +122,7 @@ def _unpadded(rows: list[list[int]], masks: list[list[int]]) -> list[list[int]]:
 def _by_encoding(
     encoding: Any, originals: list[PlacedIds], rows: list[list[int]]
 ) -> Iterator[tuple[int, PlacedIds]]:
-    """Each row's text, and its ids at the spans that the encoding gives them."""
+    """Yield each row's text number, and its ids with the spans that the encoding has for them."""
     if getattr(encoding, "is_fast", False):
         ids = [row.ids for row in encoding.encodings]
         spans = [row.offsets for row in encoding.encodings]
@@ -154,7 +154,7 @@ def _by_encoding(
 def _by_ids(
     tokenizer: PreTrainedTokenizerFast, original: PlacedIds, row: list[int], is_unpadded: bool
 ) -> PlacedIds:
-    """A row's ids at the text's spans. Infer the padding and truncation from the row, or raise."""
+    """Give a row's ids the text's spans. Infer the row's padding and truncation, or raise."""
     ids = [index for _, _, index in original]
     full_length = len(ids) + 2  # With [CLS] and [SEP].
     body = None
@@ -188,7 +188,7 @@ def _by_ids(
 def _between_marks(
     tokenizer: PreTrainedTokenizerFast, ids: list[int], row: list[int]
 ) -> list[int] | None:
-    """The ids between `[CLS]` and `[SEP]`, if both are there. The text may hold `[SEP]` itself."""
+    """Return the ids between `[CLS]` and `[SEP]`, or None. The text may hold `[SEP]` itself."""
     if tokenizer.cls_token_id not in row:
         return None
     body = row[row.index(tokenizer.cls_token_id) + 1 :]
@@ -199,7 +199,7 @@ def _between_marks(
 
 
 def _most_kept(short: list[int], long: list[int]) -> int:
-    """The most ids that agree, wherever the one run lies within the other.
+    """Slide `short` along `long`, and return the most ids that agree at any one place.
 
     >>> _most_kept([2, 9, 4], [1, 2, 3, 4])
     2

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -11,11 +11,15 @@ from extra_tokenizers.checkpoint.contents import SETTINGS, Layout, TokenizerFile
 from extra_tokenizers.checkpoint.files import read_json
 from extra_tokenizers.checkpoint.vocabularies import check_id
 from extra_tokenizers.pinyin.syllables import WIDTH
+from extra_tokenizers.utils.aliases import JsonObject
 from extra_tokenizers.utils.ragged import Array, boundaries, lengths_of
 
 NAMES = ("pinyin_map", "pinyin2tensor", "id2pinyin")
 SAVED_FILE = "pinyin_tables.json"
 LAYOUT = Layout(saved=(SAVED_FILE,), published=tuple(f"config/{name}.json" for name in NAMES))
+
+FoundTable: TypeAlias = tuple[object, str]
+"""A table's unchecked content, and where it came from, for errors to name."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +32,8 @@ class Tables:
     """How many readings each token id has, and all their rows. Arrays are quick to hash."""
 
     @classmethod
-    def parse(cls, found: Mapping[str, tuple[Any, str]]) -> Self:
-        """Check tables given as `{name: (content, where it came from)}`."""
+    def parse(cls, found: Mapping[str, FoundTable]) -> Self:
+        """Check the tables, which are given by name."""
         parsers = zip(NAMES, (_parse_alphabet, _parse_spellings, _parse_by_id), strict=True)
         tables: list[Any] = []
         for name, parser in parsers:
@@ -37,7 +41,7 @@ class Tables:
             try:
                 if name in found and not isinstance(content, Mapping):
                     raise ValueError(f"it is a {type(content).__name__}, not an object")
-                tables.append(None if content is None else parser(content))
+                tables.append(parser(content) if isinstance(content, Mapping) else None)
             except ValueError as error:
                 raise ValueError(
                     f"{source}: {name} has the wrong shape: {str(error).rstrip('.')}."
@@ -45,12 +49,12 @@ class Tables:
         return cls(*tables)
 
     def for_another_vocab(self) -> Self:
-        """The tables that do not depend on token ids."""
+        """Keep only the tables that do not depend on token ids."""
         return replace(self, by_id=None)
 
-    def to_json(self) -> dict[str, Any]:
-        """The tables in their published form, by name."""
-        content: dict[str, Any] = {}
+    def to_json(self) -> JsonObject:
+        """Return the tables in their published form, by name."""
+        content: JsonObject = {}
         if self.alphabet is not None:
             symbols = sorted(self.alphabet, key=self.alphabet.__getitem__)
             content["pinyin_map"] = {"idx2char": symbols, "char2idx": self.alphabet}
@@ -67,7 +71,7 @@ class Tables:
         return content
 
 
-def find_tables(files: TokenizerFiles, wanted: Sequence[str]) -> dict[str, tuple[Any, str]]:
+def find_tables(files: TokenizerFiles, wanted: Sequence[str]) -> dict[str, FoundTable]:
     """Take the tables from the saved file, `tokenizer_config.json` or `config/`, in that order."""
     source = files.checkpoint.name
     inline = {name: files.settings.pop(name, None) for name in NAMES}
@@ -101,18 +105,18 @@ def _check_row(key: object, row: object) -> list[int]:
     return list(row)
 
 
-def _parse_alphabet(table: Mapping[str, Any]) -> dict[str, int]:
+def _parse_alphabet(table: Mapping[str, object]) -> dict[str, int]:
     ids = table.get("char2idx")
     if not (isinstance(ids, Mapping) and ids and all(map(_is_id, ids.values()))):
         raise ValueError("'char2idx' must map symbols to ids from 0 to 127")
     return dict(ids)
 
 
-def _parse_spellings(table: Mapping[str, Any]) -> dict[str, list[int]]:
+def _parse_spellings(table: Mapping[str, object]) -> dict[str, list[int]]:
     return {syllable: _check_row(syllable, row) for syllable, row in table.items()}
 
 
-def _parse_by_id(table: Mapping[Any, Any]) -> tuple[Array, Array]:
+def _parse_by_id(table: Mapping[str, object]) -> tuple[Array, Array]:
     by_id = {}
     for key, rows in table.items():
         if not (str(key).isdecimal() and isinstance(rows, list) and rows):

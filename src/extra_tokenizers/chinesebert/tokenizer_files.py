@@ -1,15 +1,14 @@
 """From a checkpoint's files to the arguments of `ChineseBertTokenizer`."""
 
-from typing import Any
-
 from extra_tokenizers.checkpoint.contents import TokenizerFiles
 from extra_tokenizers.checkpoint.vocabularies import read_vocab
 from extra_tokenizers.chinesebert import reading
-from extra_tokenizers.chinesebert.tables import NAMES, SAVED_FILE, Tables, find_tables
+from extra_tokenizers.chinesebert.tables import NAMES, SAVED_FILE, FoundTable, Tables, find_tables
 from extra_tokenizers.chinesebert.vocab import check_against_neighbours
+from extra_tokenizers.utils.aliases import Options
 
 
-def read_arguments(files: TokenizerFiles, arguments: dict[str, Any], owner: str) -> dict[str, Any]:
+def read_arguments(files: TokenizerFiles, arguments: Options, owner: str) -> Options:
     """Add the vocabulary and the pinyin tables to the caller's arguments.
 
     `owner` is the tokenizer's class, for errors to name.
@@ -36,7 +35,7 @@ def read_arguments(files: TokenizerFiles, arguments: dict[str, Any], owner: str)
     return arguments | {"vocab": vocab, "_tables": tables}
 
 
-def _follow_model(files: TokenizerFiles, tables: dict[str, tuple[Any, str]]) -> None:
+def _follow_model(files: TokenizerFiles, tables: dict[str, FoundTable]) -> None:
     """If a stock tokenizer has saved the files, take the model's options and tables."""
     if files.saved_by_us:
         return

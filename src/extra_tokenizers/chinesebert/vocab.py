@@ -1,12 +1,11 @@
 """Checking `vocab.txt` against the checkpoint's other files. A token's id is its line number."""
 
 import warnings
-from typing import Any
 
 import numpy as np
 
 from extra_tokenizers.chinesebert.tables import Tables
-from extra_tokenizers.utils.aliases import FilePath
+from extra_tokenizers.utils.aliases import FilePath, JsonObject
 from extra_tokenizers.utils.ragged import boundaries, round_up
 
 
@@ -14,7 +13,7 @@ def check_against_neighbours(
     path: FilePath,
     vocab: dict[str, int],
     added: dict[str, int],
-    config: dict[str, Any],
+    config: JsonObject,
     tables: Tables,
 ) -> None:
     """Refuse a `vocab.txt` that `config.json` or `id2pinyin` shows to be cut off or shifted."""

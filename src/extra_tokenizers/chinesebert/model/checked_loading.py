@@ -45,7 +45,7 @@ class CheckedLoading(BertPreTrainedModel):
         return model
 
     def init_weights(self) -> None:
-        """Code for transformers 4 ends `__init__` with this, in place of `post_init`."""
+        """Also run `post_init`, since code for transformers 4 calls this method in its place."""
         if hasattr(self, "all_tied_weights_keys"):
             super().init_weights()  # type: ignore[no-untyped-call]
         else:
@@ -176,6 +176,9 @@ def _check_guards_have_run(model: CheckedLoading) -> None:
 
 
 def _is_reported_by_transformers(name: str, found: Sequence[int], wanted: Sequence[int]) -> bool:
-    """A head of another shape, or a table with another number of rows, may be intended."""
+    """Whether a wrong shape may be intended, and so is left for transformers to report.
+
+    That holds for a head, and for an embedding table with another number of rows.
+    """
     is_table = name.endswith(("embeddings.weight", "embedding.weight"))
     return not weights.is_encoder(name) or (is_table and found[1:] == wanted[1:])

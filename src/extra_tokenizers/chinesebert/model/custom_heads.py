@@ -14,7 +14,7 @@ _INITIALIZED_BY_TRANSFORMERS = (nn.Embedding, nn.LayerNorm, nn.Linear)
 
 @torch.no_grad()
 def initialize(model: nn.Module, missing: Collection[str], build: Callable[[], nn.Module]) -> None:
-    """Copy those tensors from a second model, which `build` makes in the ordinary way."""
+    """Fill each such tensor from a second model, which `build` makes with values."""
     saved = model.state_dict().keys()
     tensors = dict(model.named_parameters()) | dict(model.named_buffers())
     names = [

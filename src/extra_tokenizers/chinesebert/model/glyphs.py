@@ -17,7 +17,7 @@ _IN_NO_FONT = "\U0010ffff"
 
 
 def draw(chars: Sequence[str], fonts: Sequence[str | os.PathLike[str]]) -> Array:
-    """Each character's bitmaps as `[len(chars), 3, 24, 24]`, with 0 for paper and 1 for ink.
+    """Draw the characters as `[len(chars), 3, 24, 24]`, with 0 for paper and 1 for ink.
 
     A bitmap is blank if its font lacks the character, or if there are fewer than three fonts.
     """

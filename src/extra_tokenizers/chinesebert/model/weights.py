@@ -26,9 +26,9 @@ def is_encoder(name: str) -> bool:
 
 
 def without_prefix(names: Collection[str]) -> dict[str, str]:
-    """The usual name of each weight, where a trainer has kept the model under some attribute.
+    """Map each weight to its usual name, if a trainer has saved the model under a prefix.
 
-    It is empty if the encoder has its usual prefix, or if there is not exactly one encoder.
+    The result is empty if the encoder has its usual prefix, or if there is not exactly one encoder.
 
     >>> without_prefix(["bert.bert." + TOKEN_TABLE, "bert.classifier.bias", "crf.start"]).values()
     dict_values(['bert.embeddings.word_embeddings.weight', 'classifier.bias'])
@@ -53,7 +53,7 @@ def without_prefix(names: Collection[str]) -> dict[str, str]:
 
 
 def task_heads(names: Iterable[str]) -> list[str]:
-    """The modules that were trained for a task.
+    """Name the modules that were trained for a task.
 
     >>> task_heads(["bert.pooler.dense.bias", "classifier.weight", "classifier.bias"])
     ['classifier']
@@ -113,5 +113,5 @@ class Comparison:
         )
 
     def dropped_heads(self) -> str:
-        """The trained heads that the model has no place for, as a list to show."""
+        """List, for a message, the trained heads that the model has no place for."""
         return ", ".join(task_heads(self.unused))
