@@ -18,13 +18,12 @@ from extra_tokenizers.checkpoint import record
 from extra_tokenizers.checkpoint.contents import SETTINGS
 from extra_tokenizers.checkpoint.hub_options import hub_options
 from extra_tokenizers.checkpoint.source import Checkpoint
-from extra_tokenizers.chinesebert import reading
 from extra_tokenizers.chinesebert.config import (
     ChineseBertConfig,
     as_chinesebert_config,
     describes_chinesebert,
 )
-from extra_tokenizers.chinesebert.model import adapter_names, remote_code
+from extra_tokenizers.chinesebert.model import adapter_names, reading_source, remote_code
 from extra_tokenizers.chinesebert.tasks import MODELS
 from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
 from extra_tokenizers.utils.aliases import FilePath, Options
@@ -131,9 +130,7 @@ def _load_tokenizer(
 ) -> PreTrainedTokenizerBase:
     """Give our tokenizer for ChineseBERT, also if `tokenizer_config.json` names a stock class."""
     if adapter_names.is_marked(name):
-        name, changes = adapter_names.parse(name)
-        changed = {key: value for key, value in changes.reading.items() if key in reading.OPTIONS}
-        return ChineseBertTokenizer.from_pretrained(name, *inputs, **changed | options)
+        return reading_source.tokenizer_for_adapter(str(name), inputs, options)
     config = options.get("config")
     _config_is_ours.set(isinstance(config, ChineseBertConfig) or describes_chinesebert(config))
     tokenizer = original(name, *inputs, **options)

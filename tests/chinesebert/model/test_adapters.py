@@ -174,6 +174,18 @@ def test_too_many_tokens_for_the_name_ask_for_the_tokenizer(model_folder, tmp_pa
     torch.testing.assert_close(logits(again, tokenizer), logits(adapted, tokenizer))
 
 
+def test_a_pipeline_gets_the_adapters_tokens_and_phrases(model_folder, tmp_path):
+    adapter = save_adapter(model_folder, "phrases and tokens", tmp_path)
+    tokenizer = change(load(model_folder), model_folder, "phrases and tokens")
+    assert transformers.pipeline("text-classification", adapter).tokenizer(TEXT) == tokenizer(TEXT)
+
+
+def test_a_pipeline_asks_for_a_tokenizer_that_the_name_cannot_hold(model_folder, tmp_path):
+    adapter = save_adapter(model_folder, "many tokens", tmp_path)
+    with pytest.raises(ValueError, match="pass it as tokenizer="):
+        transformers.pipeline("text-classification", adapter)
+
+
 @pytest.fixture
 def with_tables(model_folder):
     return with_config(lora)(load(model_folder), model_folder)

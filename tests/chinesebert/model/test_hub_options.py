@@ -32,6 +32,7 @@ WAYS = {
     "adapter by AutoModel": ("AutoModel", "AutoModel", True),
     "adapter by named model": ("BertModel", "ChineseBertModel", True),
 }
+MAY_FAIL_FOR_BERT = [("adapter by AutoModel", "subfolder"), ("named model", "token")]
 
 
 def test_the_sweep_has_every_option():
@@ -98,8 +99,6 @@ def load_and_watch(hub, load, name, option):
     "way", [pytest.param(way, marks=[pytest.mark.integrations] * WAYS[way][2]) for way in WAYS]
 )
 def test_an_option_does_what_it_does_for_bert(root, bert, hub, tmp_path, monkeypatch, way, option):
-    if (way, option) == ("adapter by AutoModel", "subfolder"):
-        pytest.skip("transformers does not find BERT's adapter there either")
     monkeypatch.chdir(tmp_path)
     *class_names, is_adapter = WAYS[way]
     traces = {}
@@ -112,7 +111,12 @@ def test_an_option_does_what_it_does_for_bert(root, bert, hub, tmp_path, monkeyp
         load = (
             getattr(transformers, class_name, None) or getattr(ours, class_name)
         ).from_pretrained
-        loaded, traces[family] = load_and_watch(hub, load, name, option)
+        try:
+            loaded, traces[family] = load_and_watch(hub, load, name, option)
+        except (OSError, ValueError):
+            if family == "bert" and (way, option) in MAY_FAIL_FOR_BERT:
+                pytest.skip("this transformers loses the option for BERT too")
+            raise
     assert traces["chinesebert"] == traces["bert"]
     if isinstance(loaded, transformers.PreTrainedModel):
         assert syllables_read_by(loaded, bert, "银行") == "yin1 xing1"

@@ -121,7 +121,7 @@ class CheckedLoading(BertPreTrainedModel):
             warnings.warn(
                 f"{source} is plain BERT: this ChineseBERT computes what it does until it is "
                 "trained, and its glyphs are blank until draw_glyphs is called.",
-                stacklevel=6,
+                stacklevel=7,
             )
         comparison.check_encoder_is_whole(
             " If only their names differ, pass key_mapping={pattern: replacement}."
@@ -130,7 +130,7 @@ class CheckedLoading(BertPreTrainedModel):
             warnings.warn(
                 f"{source} holds a trained head that {type(self).__name__} has no place for, and "
                 f"which is dropped: {comparison.dropped_heads()}.",
-                stacklevel=6,
+                stacklevel=7,
             )
         self._initialize_custom_head(missing)
         super()._adjust_missing_and_unexpected_keys(loading_info)

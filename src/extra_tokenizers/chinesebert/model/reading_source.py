@@ -8,13 +8,14 @@ from extra_tokenizers.checkpoint import record
 from extra_tokenizers.checkpoint.hub_options import HubOptions
 from extra_tokenizers.checkpoint.source import Checkpoint
 from extra_tokenizers.chinesebert import reading as reading_file
+from extra_tokenizers.chinesebert.model import adapter_names
 from extra_tokenizers.chinesebert.reading import Origin, Reading, SavedReading
 from extra_tokenizers.chinesebert.tables import Tables
 from extra_tokenizers.chinesebert.tokenizer import ChineseBertTokenizer
 from extra_tokenizers.encoding.engine import tokens_by_id
 from extra_tokenizers.pinyin import id_tables
 from extra_tokenizers.pinyin.id_tables import IdTables
-from extra_tokenizers.utils.aliases import FilePath
+from extra_tokenizers.utils.aliases import FilePath, Options
 
 _TOKENIZER_FILES = ("tokenizer.json", "vocab.txt")
 
@@ -65,6 +66,28 @@ def tables_for(reading: Reading, source: str) -> IdTables:
     )
     record.warn_on_drift(dict(reading), {"versions": tokenizer._versions()}, source)
     return tables_by(tokenizer, reading)
+
+
+def tokenizer_for_adapter(
+    base_name: str, inputs: tuple[object, ...], options: Options
+) -> ChineseBertTokenizer:
+    """Rebuild the tokenizer that a marked name describes. `pipeline` asks for it by that name."""
+    checkpoint, changes = adapter_names.parse(base_name)
+    changed = {key: value for key, value in changes.reading.items() if key in reading_file.OPTIONS}
+    tokenizer = ChineseBertTokenizer.from_pretrained(checkpoint, *inputs, **changed | options)
+    special_ids = changes.reading.get("special_ids", ())
+    for index, token in changes.reading.get("tokens", {}).items():
+        tokenizer.add_tokens(token, special_tokens=int(index) in special_ids)
+
+    rebuilt = reading_of(tokenizer)
+    wanted = adapter_names.with_changes(rebuilt, changes.reading)
+    unmatched = set(reading_file.differences(wanted, rebuilt)) - {*reading_file.OPTIONS, "versions"}
+    if unmatched or changes.reading == adapter_names.UNKNOWN:
+        raise ValueError(
+            f"The adapter was trained with another tokenizer than that of {checkpoint}, and its "
+            "name cannot rebuild it. Load the one that you saved, and pass it as tokenizer=."
+        )
+    return tokenizer
 
 
 def find(name: FilePath, where: HubOptions, vocab_size: int) -> Found:
