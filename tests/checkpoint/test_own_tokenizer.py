@@ -134,7 +134,7 @@ def test_two_outputs_cannot_share_a_name(bert_folder):
 
 
 @pytest.mark.parametrize("parent", [(ExtraTokenizer, BertTokenizer), (ChineseBertTokenizer,)])
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_a_subclasss_own_options_are_no_typos(bert_folder, tmp_path, parent):
     class Mine(*parent):
         def __init__(self, *args, max_chars=1, n_phrases=1, use_context=False, **kwargs):

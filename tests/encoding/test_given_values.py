@@ -5,7 +5,8 @@ import pyarrow as pa
 import pytest
 from datasets import Dataset
 from hypothesis import given, strategies as st
-from transformers import BertTokenizer, RobertaTokenizer
+from tokenizers.pre_tokenizers import ByteLevel
+from transformers import BertTokenizer, GPT2Tokenizer, RobertaTokenizer
 
 from extra_tokenizers import (
     DalleBartTokenizer,
@@ -25,10 +26,15 @@ BARE = SPLIT | {"add_special_tokens": False}
 
 
 @pytest.fixture(scope="module", params=["fast path", "stock path"])
-def base(request, bert_folder, dalle_folder):
+def base(request, bert_folder, tmp_path_factory):
     if request.param == "fast path":
         return BertTokenizer, bert_folder
-    return RobertaTokenizer, dalle_folder
+    merges = [("Ġ", "a"), ("o", "k"), ("Ġ", "ok"), ("p", "l"), ("i", "n"), ("in", "g")]
+    tokens = ["<s>", "<pad>", "</s>", *sorted(ByteLevel.alphabet()), *map("".join, merges)]
+    folder = tmp_path_factory.mktemp("roberta")
+    vocab = {token: index for index, token in enumerate(tokens)}
+    RobertaTokenizer(vocab, merges).save_pretrained(folder)
+    return RobertaTokenizer, folder
 
 
 @pytest.fixture(scope="module")
@@ -167,6 +173,12 @@ def test_a_normalizing_tokenizer_takes_no_values_by_character(dalle_folder):
 
     with pytest.raises(ValueError, match="cannot place values by character"):
         Tagged.from_pretrained(dalle_folder)("A!", tags=[1, 2])
+
+
+def test_a_character_that_bpe_skips_is_refused_where_offsets_place_values():
+    tokenizer = subclass_of(GPT2Tokenizer)(vocab={"a": 0, "b": 1}, merges=[])
+    with pytest.raises(ValueError, match="text, row 1: the tokenizer has no token for 'x'"):
+        tokenizer(["ab", "axb"], return_tags=False)
 
 
 def test_targets_need_no_values(mine, stock):

@@ -250,6 +250,13 @@ def test_an_output_can_be_left_out(own):
     assert own.model_input_names[3:] == [*PADDING]
 
 
+def test_a_description_that_0_6_0_pickled_keeps_its_tables():
+    output = TokenOutput("mine", by_character=thirds)
+    state = {"_table": np.array([*VECTORS, [8, 9], [7, 7]]), "id_numbers": None, "shape": (2,)}
+    output.__setstate__(state | {"_specials_go_by_id": False, "_special_number": 4})
+    assert (output.entries.tolist(), output.special.tolist()) == (VECTORS, [7, 7])
+
+
 def with_output(folder, **options):
     class One(ExtraTokenizer, BertTokenizer):
         def extra_outputs(self):

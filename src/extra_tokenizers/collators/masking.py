@@ -129,15 +129,10 @@ class DataCollatorForMaskedLMWithExtraFields(DataCollatorWithExtraFields):
         """Return which of a row's tokens the model must predict."""
         is_drawn = random.random(len(ids)) < self.mlm_probability
         if self.whole_word_mask:
-            join = self.tokenizer.convert_tokens_to_string
-            is_drawn = is_drawn[words_by_decoding(self._tokens(ids, eligible), join)]
+            tokens = _only_eligible(self.tokenizer.convert_ids_to_tokens(ids.tolist()), eligible)
+            is_drawn = is_drawn[words_by_decoding(tokens, self.tokenizer.convert_tokens_to_string)]
         chosen: Array = is_drawn & eligible
         return chosen
-
-    def _tokens(self, ids: Array, eligible: Array) -> list[str | None]:
-        """Return a row's tokens, with None for each that may not be chosen."""
-        tokens = self.tokenizer.convert_ids_to_tokens(ids.tolist())
-        return [token if keep else None for token, keep in zip(tokens, eligible, strict=True)]
 
     def _mask_outputs(
         self, batch: dict[str, Any], masked: Array, replaced: Array, random: np.random.Generator
@@ -206,7 +201,8 @@ class DataCollatorForPinyinMaskedLM(DataCollatorForMaskedLMWithExtraFields):
         if not (eligible.any() and self.mlm_probability):
             return np.zeros(len(ids), bool)
         if random.random() < self.whole_word_probability:
-            units = np.array(word_numbers(self._tokens(ids, eligible), self._segmenter()))
+            tokens = _only_eligible(self.tokenizer._characters().tokens[ids], eligible)
+            units = np.array(word_numbers(tokens, self._segmenter()))
         else:
             units = eligible.cumsum() - 1
         total = units.max() + 1
@@ -223,6 +219,11 @@ class DataCollatorForPinyinMaskedLM(DataCollatorForMaskedLMWithExtraFields):
         drawn = batch["input_ids"][replaced]
         batch[PINYIN][masked] = 0
         batch[PINYIN][replaced] = readings[random.integers(bounds[drawn], bounds[drawn + 1])]
+
+
+def _only_eligible(tokens: Sequence[str] | Array, eligible: Array) -> list[str | None]:
+    """Return a row's tokens, with None for each that may not be chosen."""
+    return list(np.where(eligible, np.asarray(tokens, object), np.array(None)).tolist())
 
 
 def _check_no_labels_are_lost(table: Table) -> None:

@@ -43,8 +43,11 @@ class Call:
             return compat.LazyEncoding.of(self._by_plain_python(tokenizer, plan), self)
         if not self._batch.firsts:
             return self._encode_nothing(tokenizer)
+        return without_gc(self._encode_many, tokenizer, plan)
+
+    def _encode_many(self, tokenizer: PreTrainedTokenizerFast, plan: Plan) -> BatchEncoding[Any]:
         by_path = self._by_arrays if plan.path is EncodingPath.ARRAYS else self._by_stock
-        return compat.LazyEncoding.of(without_gc(by_path, tokenizer, plan), self)
+        return compat.LazyEncoding.of(by_path(tokenizer, plan), self)
 
     def to_table(self, tokenizer: PreTrainedTokenizerFast, packed: bool) -> pa.Table:
         """What `encode_columns` returns."""

@@ -29,6 +29,7 @@ _BLOCK_CHARS = 120_000
 
 # An output's name is a key of the result, and an option of the call.
 _TAKEN_NAMES = {*COMPACT, *UNDERSTOOD, "labels", "padding", "text", "text_pair", "truncation"}
+_TAKEN_NAMES |= {option.removeprefix("return_") for option in UNDERSTOOD}
 
 T = TypeVar("T")
 
@@ -44,6 +45,8 @@ class Engine:
     ) -> None:
         self.snapshot = snapshot
         self.splitter = splitter
+        self.known_characters: set[str] = set()
+        """The characters for which the backend has been seen to have tokens."""
         self._describe_outputs = describe_outputs
         # A request holds a dict, and so is no key. Programs use only a few, which are searched.
         self._plans: deque[tuple[Request, tuple[Any, ...], Plan]] = deque(maxlen=8)

@@ -15,6 +15,7 @@ from extra_tokenizers.encoding.engine import Engine
 from extra_tokenizers.encoding.outputs import OVERFLOW_MAPPING
 from extra_tokenizers.encoding.plan import Plan
 from extra_tokenizers.encoding.rows import NONE, WORD_AND_SEQUENCE_IDS, Rows
+from extra_tokenizers.encoding.skipped import check_nothing_is_skipped
 from extra_tokenizers.utils.batch import Batch
 from extra_tokenizers.utils.ragged import Array, boundaries, flatten, lengths_of, where
 
@@ -28,7 +29,19 @@ def encode(
             _check_windows(backend, batch, plan)
         text, text_pair = batch.arguments()
         encoded = compat.stock_encode(tokenizer, backend, text, text_pair, plan.options)
-    return encoded, _number_tokens(encoded, batch, plan) if plan.extra else None
+    if not plan.extra:
+        return encoded, None
+    if _goes_by_character(batch, plan):
+        for side, name in enumerate(("text", "text_pair")[: batch.side_count]):
+            texts = batch.texts_or_blanks(side)
+            check_nothing_is_skipped(backend, name, texts, batch.first_row, engine.known_characters)
+    return encoded, _number_tokens(encoded, batch, plan)
+
+
+def _goes_by_character(batch: Batch, plan: Plan) -> bool:
+    """Return whether some output is placed by the tokens' offsets."""
+    is_given_by_character = bool(batch.overrides) and not plan.pre_split
+    return is_given_by_character or any(output.by_character for output in plan.extra.values())
 
 
 def word_and_sequence_ids(encoded: BatchEncoding[Any], wanted: Sequence[str]) -> dict[str, Any]:
@@ -67,7 +80,7 @@ def _number_tokens(encoded: BatchEncoding[Any], batch: Batch, plan: Plan) -> Row
     ids = _column(encodings, "ids")
     columns = {name: output.numbers_by_id(ids) for name, output in plan.extra.items()}
 
-    if batch.overrides or any(output.by_character for output in plan.extra.values()):
+    if batch.overrides or _goes_by_character(batch, plan):
         examples = np.asarray(encoded.data.get(OVERFLOW_MAPPING, np.arange(len(encodings))))
         sides = _locate(encodings, examples.repeat(lengths), batch, plan)
         for side, (tokens, places) in enumerate(sides):
@@ -98,7 +111,7 @@ def _locate(
     is_text = word_ids != NONE
     side_of_token = _column(encodings, "sequence_ids") if batch.side_count == 2 else 0
     offsets = None
-    if not plan.pre_split or any(output.by_character for output in plan.extra.values()):
+    if _goes_by_character(batch, plan):
         pairs = [pair for encoding in encodings for pair in encoding.offsets]
         offsets = flatten(pairs, np.intp).reshape(-1, 2)
 
