@@ -26,11 +26,18 @@ from extra_tokenizers.encoding.token_output import TokenOutput
 from extra_tokenizers.encoding.tokens import Splitter
 from extra_tokenizers.encoding.wordpiece import CharSplitter
 from extra_tokenizers.utils import module_source
-from extra_tokenizers.utils.aliases import Batchlike, FilePath, NamedColumn, Options, TextsOrWords
+from extra_tokenizers.utils.aliases import (
+    Batchlike,
+    FilePath,
+    JsonObject,
+    NamedColumn,
+    Options,
+    TextsOrWords,
+)
 from extra_tokenizers.utils.batch import Batch
 from extra_tokenizers.utils.locking import ForkSafeLock
 from extra_tokenizers.validation import options as option_checks
-from extra_tokenizers.validation.texts import check_column, check_same_length, read_batch
+from extra_tokenizers.validation.texts import read_batch, read_columns
 
 # Arguments that steer a download or the Auto classes, and must not be saved as settings.
 # `use_auth_token` has no effect, but is a secret all the same.
@@ -49,22 +56,22 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
     as bytes by name, and saved again.
 
     Args:
-        files: A path for each of the `extra_files`. `from_pretrained` finds them.
+        files: A path, or the bytes, for each of the `extra_files`. `from_pretrained` finds them.
         max_text_chars: A longer text is refused.
         **kwargs: The stock class's arguments.
     """
 
-    # `datasets` hashes an instance's `__dict__`. So everything that decides the output is kept
-    # there, and whatever is filled in lazily lives in an object that leaves it out of its pickle.
+    # `datasets` makes its fingerprint by hashing an instance's `__dict__`. So everything that
+    # decides the output is kept there, and caches live in `_engines`, whose pickle is empty.
 
     extra_files: ClassVar[tuple[str, ...]] = ()
 
     _model_type: ClassVar[str | None] = None
-    """The name of this tokenizer's folder in `hub_configs`, if it has a loader there."""
+    """The name of this tokenizer's folder in `hub_configs`. A stock class's subclass has none."""
     _options: ClassVar[tuple[str, ...]] = ("max_text_chars",)
     """The names of this tokenizer's own options."""
     _call_options: ClassVar[tuple[str, ...]] = ()
-    """Those of them that a single call may override."""
+    """The names of the options that a single call may override."""
     _side_files: ClassVar[tuple[str, ...]] = ()
     """The files that `_write_files` may save."""
     _layout: ClassVar[Layout] = Layout()
@@ -99,7 +106,8 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         # transformers saves the current value of an attribute only if it is among these.
         for name in ("padding_side", "truncation_side", "split_special_tokens"):
             self.init_kwargs.setdefault(name, getattr(self, name))
-        # Each call sets its own, so those of `tokenizer.json` would only change the fingerprint.
+        # Every call resets the truncation and padding that `tokenizer.json` may have set. Doing
+        # that now keeps the fingerprint the same before and after the first call.
         self.backend_tokenizer.no_truncation()
         self.backend_tokenizer.no_padding()
         output_names = [prepare(output).name for output in self.extra_outputs()]
@@ -147,7 +155,7 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
             }
             return super().__call__(*args, **left_out | kwargs)
 
-        # transformers would hand the caller's values to the targets too, so those go by themselves.
+        # transformers would hand the caller's values to the targets too, so make two calls.
         rest = args[len(_TEXTS) :]
         options = {key: value for key, value in kwargs.items() if key not in _TEXTS}
         with self._lock:  # No other thread may switch the language in between.
@@ -176,27 +184,20 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
             return self._call(batch, options, more_outputs, as_arrays=False).encode(self)
 
     def _call(
-        self, batch: Batch, options: dict[str, Any], more_outputs: tuple[str, ...], as_arrays: bool
+        self, batch: Batch, options: Options, more_outputs: tuple[str, ...], as_arrays: bool
     ) -> Call:
-        """A call on checked input. Hold the lock while making and using it."""
+        """Plan a call on checked input. Hold the lock while making and using the result.
+
+        `more_outputs` may name `word_ids` and `sequence_ids`. `as_arrays` rules out the path for
+        one short text, which gives only lists.
+        """
         normalize = self._normalizer_for(options)
         if normalize:
             batch = batch.map(normalize)
         engine = self._engine()
         extra_outputs = tuple(engine.outputs)
         if engine.needs_values or not UNDERSTOOD.issuperset(options):
-            extra_outputs = overrides.pop_wanted(options, batch, engine.outputs)
-            if normalize and batch.overrides and not options.get("is_split_into_words"):
-                raise ValueError(
-                    "This tokenizer rewrites a text before it encodes it, so it cannot place "
-                    "values by character. Give the texts as lists of words."
-                )
-            for name in self._call_options:
-                options.pop(name, None)
-            unknown = options.keys() - UNDERSTOOD
-            if unknown:
-                value_options = overrides.option_names(engine.outputs)
-                option_checks.check_call(unknown, self._options, value_options)
+            extra_outputs = self._pop_own_options(options, batch, engine)
         texts_per_example = None if batch.is_mixed else batch.side_count
         is_short = not as_arrays and is_one_short_example(batch)
         plan = engine.plan(
@@ -204,16 +205,35 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         )
         return Call(engine, plan, batch, self._lock)
 
+    def _pop_own_options(self, options: Options, batch: Batch, engine: Engine) -> tuple[str, ...]:
+        """Take out the options that transformers lacks, and return the wanted outputs' names."""
+        wanted = overrides.pop_wanted(options, batch, engine.outputs)
+        if batch.overrides and self._moves_characters(options):
+            raise ValueError(
+                "This tokenizer rewrites a text before it encodes it, so it cannot place values by "
+                "character. Give the texts as lists of words."
+            )
+        for name in self._call_options:
+            options.pop(name, None)
+        unknown = options.keys() - UNDERSTOOD
+        if unknown:
+            option_checks.check_call(unknown, self._options, overrides.option_names(engine.outputs))
+        return wanted
+
+    def _moves_characters(self, options: Options) -> bool:
+        """Return whether a call's offsets count in another text than the one that was given."""
+        return bool(self._normalizer_for(options)) and not options.get("is_split_into_words")
+
     def _switches(self) -> list[str]:
-        """The options of a call, beyond transformers', that are on or off."""
+        """Return the names of a call's on-or-off options, beyond those of transformers."""
         return [*self._call_options, *(f"return_{name}" for name in self._outputs())]
 
-    def _normalizer_for(self, options: Mapping[str, Any]) -> Callable[[str], str] | None:
-        """What changes a text before the backend sees it, in a call with these options."""
+    def _normalizer_for(self, options: Mapping[str, object]) -> Callable[[str], str] | None:
+        """Return any function that such a call applies to each text before the backend sees it."""
         return None
 
     def _engine(self) -> Engine:
-        """The engine for the backend as it is now. Hold the lock."""
+        """Return the engine, after rebuilding it if the backend has changed. Hold the lock."""
         backend = self.backend_tokenizer
         return self._engines.current(backend) or self._engines.rebuild(
             Snapshot(backend, is_steady=not compat.switches_language(self)),
@@ -222,7 +242,7 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         )
 
     def _build_splitter(self, snapshot: Snapshot) -> Splitter | None:
-        """The fast path from texts to flat tokens, if this backend allows one."""
+        """Return the fast path from texts to flat tokens, if this backend allows one."""
         return CharSplitter.build(snapshot)
 
     def encode_columns(
@@ -245,16 +265,16 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         packed: bool = False,
         **own_options: Any,
     ) -> pa.Table:
-        """What the ordinary call gives for a batch, as compact Arrow columns. Nothing is padded.
+        """Encode a batch as the ordinary call does, but into compact Arrow columns, unpadded.
 
         Args:
             texts: A list or Arrow array of strings, or of lists of words. So is `text_pairs`.
             return_word_ids: Add the column `word_ids`, with nulls at special tokens.
-            return_sequence_ids: Likewise, `sequence_ids`.
+            return_sequence_ids: Add the column `sequence_ids`, with nulls at special tokens.
             packed: Store an output of small vectors, such as `pinyin_ids`, as one `bytes` value a
                 row, which is quick to fetch.
-            **own_options: ChineseBERT's `pinyin` and `pinyin_pair`, and
-                `return_pinyin_ids=False` to leave that column out. DalleBart's `normalize_text`.
+            **own_options: Your values for an extra output, such as `pinyin`, or a switch such as
+                `return_pinyin_ids=False` or DalleBart's `normalize_text`.
         """
         options = {
             "truncation": truncation,
@@ -282,25 +302,18 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         return self._encode_table(columns, options | own_options)
 
     def _encode_table(
-        self, columns: list[NamedColumn], options: dict[str, Any], first_row: int = 0
+        self, columns: list[NamedColumn], options: Options, first_row: int = 0
     ) -> pa.Table:
-        """`encode_columns` for one or two named columns, whose rows count from `first_row`."""
+        """Encode one or two named columns into a table. Errors count rows from `first_row`."""
         options = dict(options)
         packed = options.pop("packed", False)
         with self._lock:
             return self._column_call(columns, options, first_row).to_table(self, packed)
 
-    def _encode_rows(
-        self, columns: list[NamedColumn], options: dict[str, Any], first_row: int
-    ) -> Rows:
-        """The same as flat arrays, for spans. Offsets must refer to the texts as they are given."""
+    def _encode_rows(self, columns: list[NamedColumn], options: Options, first_row: int) -> Rows:
+        """Encode named columns into flat arrays. Any offsets refer to the texts as given."""
         _, texts = columns[0]
-        places_spans = options.get("return_offsets_mapping") and len(texts)
-        if (
-            places_spans
-            and self._normalizer_for(options)
-            and not options.get("is_split_into_words")
-        ):
+        if options.get("return_offsets_mapping") and len(texts) and self._moves_characters(options):
             raise ValueError(
                 "This tokenizer's offsets count in the normalized text, so they cannot place "
                 "spans. Give the texts as lists of words."
@@ -308,20 +321,9 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         with self._lock:
             return self._column_call(columns, dict(options), first_row).to_rows(self)
 
-    def _column_call(
-        self, columns: list[NamedColumn], options: dict[str, Any], first_row: int
-    ) -> Call:
+    def _column_call(self, columns: list[NamedColumn], options: Options, first_row: int) -> Call:
         pre_split = options.get("is_split_into_words", False)
-        sides = [
-            check_column(column, self.max_text_chars, name, first_row, pre_split)
-            for name, column in columns
-        ]
-        seconds = None
-        if len(sides) == 2:
-            seconds = sides[1]
-            check_same_length(sides[0], seconds)
-        batch = Batch(sides[0], seconds, False, first_row)
-
+        batch = read_columns(columns, self.max_text_chars, first_row, pre_split)
         more_outputs = tuple(
             name for name in WORD_AND_SEQUENCE_IDS if options.pop(f"return_{name}", False)
         )
@@ -344,7 +346,7 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
     def tokenize(
         self, text: str, pair: str | None = None, add_special_tokens: bool = False, **kwargs: Any
     ) -> list[str]:
-        """The text's tokens. An added token is given as it was added, not as it was matched."""
+        """Split a text into tokens. An added token is given as it was added, not as matched."""
         options = kwargs | self._without_extra_outputs()
         encoded = self._encode_plus(text, pair, add_special_tokens=add_special_tokens, **options)
         if isinstance(self.backend_tokenizer.model, models.Unigram):
@@ -363,9 +365,9 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
     def convert_ids_to_tokens(
         self, ids: int | Iterable[SupportsInt], skip_special_tokens: bool = False
     ) -> str | list[str]:
-        """The tokens that convert back to these ids. An added one is given as it was added."""
-        # The backend would give an added token in its normalized form, so ask its model, which
-        # has None for those. Ids that are not in the vocabulary at all stay None.
+        """Return the tokens that have these ids. An added token is given as it was added."""
+        # The backend would give an added token in its normalized form. So ask its model, which
+        # gives None for an added token. Ids that are not in the vocabulary at all stay None.
         token_of = self.backend_tokenizer.model.id_to_token
         if isinstance(ids, int):
             return token_of(ids) or self.convert_ids_to_tokens([ids])[0]
@@ -409,7 +411,10 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         name = pretrained_model_name_or_path
         if cls._model_type is None:
             return loader.load_by_transformers(name, kwargs)
-        return loader.load_from_checked_files(name, kwargs, cls._layout, cls._read_files)
+        is_subclass = not saving.is_ours(cls)
+        return loader.load_from_checked_files(
+            name, kwargs, cls._layout, is_subclass, cls._read_files
+        )
 
     @classmethod
     def _read_files(cls, files: TokenizerFiles, arguments: Options) -> Options:
@@ -433,7 +438,7 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
 
     @classmethod
     def register_for_auto_class(cls, auto_class: str | type = "AutoTokenizer") -> None:
-        """As in transformers, for a subclass of your own. This package's keep their loader."""
+        """Save your subclass's code with it. This package's own classes always save a loader."""
         if not saving.is_ours(cls):
             super().register_for_auto_class(auto_class)  # type: ignore[no-untyped-call]
 
@@ -494,10 +499,10 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         return tuple(self.backend_tokenizer.model.save(str(save_directory), filename_prefix))
 
     def _versions(self) -> dict[str, str]:
-        """The versions of the libraries, besides the backend, that decide the output."""
+        """Return the versions of the libraries, besides the backend, that decide the output."""
         return {}
 
-    def _record(self) -> dict[str, Any]:
+    def _record(self) -> JsonObject:
         return record.make_record(self._versions())
 
     def _record_versions(self) -> None:
@@ -521,5 +526,5 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
 
 
 def outputs_of(tokenizer: object) -> Mapping[str, PreparedOutput]:
-    """Any tokenizer's extra outputs by name. A stock one has none."""
+    """Return any tokenizer's extra outputs by name. A stock one has none."""
     return tokenizer._outputs() if isinstance(tokenizer, ExtraTokenizer) else {}

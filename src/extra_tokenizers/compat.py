@@ -125,14 +125,14 @@ def stock_encode(
     text_pair: Any,
     options: dict[str, Any],
 ) -> BatchEncoding[Any]:
-    """transformers' own `_encode_plus`, with this tokenizer's settings but on another backend."""
+    """Run transformers' own `_encode_plus`, with this tokenizer's settings on this backend."""
     if backend is not tokenizer._tokenizer:
         tokenizer = with_backend(tokenizer, backend)
     return PreTrainedTokenizerFast._encode_plus(tokenizer, text, text_pair, **options)
 
 
 def model_identity_test(model: models.Model, setting: str | None) -> Callable[[models.Model], bool]:
-    """A test of whether a backend's model is this one, and not another with other tokens.
+    """Return a test of whether a backend's model is this one, not another with other tokens.
 
     People do swap in a vocabulary of the same size, and tokenizers has no API that would show it:
     `backend.model` is a new wrapper each time, and comparing vocabularies takes milliseconds. So
@@ -163,20 +163,20 @@ def model_identity_test(model: models.Model, setting: str | None) -> Callable[[m
 
 
 def drop_vocabulary_copies(tokenizer: RobertaTokenizer) -> None:
-    """The backend has its own, and these would be most of the time that hashing takes."""
+    """Drop the Python copies of the vocabulary, which would take most of the time of hashing."""
     tokenizer._vocab = {}
     tokenizer._merges = []
 
 
 def pad_token(tokenizer: PreTrainedTokenizerBase) -> str:
-    """`str(tokenizer.pad_token)`, without the slow `__getattr__` behind that."""
+    """Return `str(tokenizer.pad_token)`, without the slow `__getattr__` behind that."""
     return str(tokenizer._special_tokens_map.get("pad_token"))
 
 
 def resolve_truncation(
     tokenizer: PreTrainedTokenizerBase, truncation: bool | str | None, max_length: int | None
 ) -> dict[str, Any]:
-    """The arguments of `_encode_plus` that those of a call stand for."""
+    """Turn a call's `truncation` and `max_length` into the arguments of `_encode_plus`."""
     _, strategy, max_length, _ = tokenizer._get_padding_truncation_strategies(
         truncation=truncation, max_length=max_length
     )
@@ -208,23 +208,23 @@ def own_encoding_method(tokenizer_class: type) -> str | None:
 
 
 def pads_by_own_rules(tokenizer: PreTrainedTokenizerBase) -> bool:
-    """Whether a tokenizer pads more than the usual fields, as LUKE's and LayoutLM's do."""
+    """Return whether a tokenizer pads more than the usual fields, as LUKE's and LayoutLM's do."""
     return type(tokenizer)._pad is not PreTrainedTokenizerBase._pad
 
 
 def row_order(dataset: "Dataset") -> slice | Array:
-    """What picks a `Dataset`'s rows from its table. The public way would copy every value."""
+    """Return the indices of a `Dataset`'s rows in its table. The public way copies each value."""
     if dataset._indices is None:
         return slice(None)
     return dataset._indices.column(0).to_numpy()  # type: ignore[no-any-return]
 
 
 def stream_format(stream: "IterableDataset") -> str | None:
-    """The format of an `IterableDataset`, for which there is no public API."""
+    """Return the format of an `IterableDataset`, for which there is no public API."""
     return stream._formatting.format_type if stream._formatting else None
 
 
 def is_map_batch(value: object) -> bool:
-    """Whether this is what a batched `Dataset.map` passes. Its class is not exported."""
+    """Return whether this is the batch that `Dataset.map` passes. Its class is not exported."""
     cls = type(value)
     return cls.__name__ == "LazyBatch" and cls.__module__.startswith("datasets.")

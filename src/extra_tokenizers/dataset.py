@@ -54,9 +54,9 @@ def encode_dataset(
         text_pair: The column of second texts, if any.
         prefix: Goes in front of the new columns' names. `"query_"` gives `query_input_ids` and so
             on, so that another column can be encoded beside this one.
-        **options: Those of `encode_columns`, such as `packed`, where `pinyin` and `pinyin_pair`
-            name columns. Any other goes to `map`, such as `num_proc`, `batch_size`,
-            `remove_columns` or `load_from_cache_file`.
+        **options: Those of `encode_columns`, such as `packed`. An option for your own values,
+            such as `pinyin`, takes a column's name. Any other option goes to `map`, such as
+            `num_proc`, `batch_size`, `remove_columns` or `load_from_cache_file`.
     """
     if not isinstance(tokenizer, ExtraTokenizer):
         raise TypeError(
@@ -89,7 +89,7 @@ def pop_encoding_options(tokenizer: object, options: dict[str, Any]) -> dict[str
 
 
 def pop_reading_columns(tokenizer: object, options: dict[str, Any]) -> dict[str, str]:
-    """Remove options such as `pinyin` from `options`, and return the column that each names."""
+    """Remove the options for given values, such as `pinyin`, and return the column of each."""
     names = sorted(overrides.option_names(outputs_of(tokenizer)))
     columns = {name: column for name in names if (column := options.pop(name, None)) is not None}
     for name, column in columns.items():

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from transformers.tokenization_utils_base import LARGE_INTEGER
 
@@ -18,7 +18,7 @@ from extra_tokenizers.checkpoint.record import (
 )
 from extra_tokenizers.checkpoint.source import Checkpoint, Lookup
 from extra_tokenizers.checkpoint.vocabularies import check_vocab
-from extra_tokenizers.utils.aliases import JsonObject
+from extra_tokenizers.utils.aliases import JsonObject, Options
 from extra_tokenizers.validation.options import near_misses
 
 SETTINGS = "tokenizer_config.json"
@@ -30,7 +30,6 @@ LEGACY_FILES = ("special_tokens_map.json", "added_tokens.json")
 
 # A checkpoint may not name files outside itself, nor pass arguments that are not settings.
 _NOT_SETTINGS = {"init_inputs", "fast_tokenizer_files", "vocab", "merges", "tokenizer_object"}
-_OUR_CLASSES = ("ChineseBertTokenizer", "DalleBartTokenizer")
 _LENGTHS = (
     "model_max_length",
     "max_len",
@@ -54,37 +53,41 @@ class Layout(NamedTuple):
     """The files, beyond transformers', by which one kind of tokenizer's checkpoints differ."""
 
     saved: tuple[str, ...] = ()
-    """Those that this package always saves, and nobody else does."""
+    """The files that this package always saves, and nobody else does."""
     published: tuple[str, ...] = ()
-    """Those that the authors publish together, and without a `tokenizer_config.json`."""
+    """The files that the authors publish together, without a `tokenizer_config.json`."""
 
 
 @dataclass
 class TokenizerFiles:
     """The contents of a checkpoint's tokenizer files.
 
-    The vocabulary is to be fetched last. Then a load that the Hub cuts short leaves nothing in the
-    cache that would look like a whole tokenizer offline.
+    Fetch the vocabulary last. If the Hub then fails halfway through a load, the files in the cache
+    cannot be mistaken for a whole tokenizer when they are next loaded offline.
     """
 
     checkpoint: Checkpoint
     layout: Layout
-    settings: dict[str, Any] = field(default_factory=dict)
+    settings: JsonObject = field(default_factory=dict)
     """The content of `tokenizer_config.json`."""
-    config: dict[str, Any] = field(default_factory=dict)
+    config: JsonObject = field(default_factory=dict)
     """The content of the model's `config.json`."""
     backend_file: Path | None = None
     """`tokenizer.json`. As in transformers, it overrides separate vocabulary files."""
-    backend: dict[str, Any] = field(default_factory=dict)
+    backend: JsonObject = field(default_factory=dict)
+    """The content of `tokenizer.json`, once `read_backend` has run."""
     look_for_backend: bool = True
     saved_by_stock: bool = False
     """Whether a stock class saved the files, having loaded them from one of our folders."""
     _lookups: dict[str, Lookup] = field(default_factory=dict)
-    _legacy: dict[str, dict[str, Any]] = field(default_factory=dict)
+    _legacy: dict[str, JsonObject] = field(default_factory=dict)
     _templates: dict[str, str] = field(default_factory=dict)
 
     def read_settings(self, options: Collection[str]) -> None:
-        """Read the files that every tokenizer has, except `tokenizer.json`."""
+        """Read the files that every tokenizer has, except `tokenizer.json`.
+
+        A setting whose name looks like a misspelling of one of the `options` gives a warning.
+        """
         name = self.checkpoint.name
         settings_path = self.find(SETTINGS)
         self.settings = {
@@ -93,9 +96,7 @@ class TokenizerFiles:
             if key not in _NOT_SETTINGS and not key.endswith("_file")
         }
         self._check_record()
-        # The settings of a subclass may hold options of its own.
-        is_subclass = self.saved_by_us and self.settings.get("tokenizer_class") not in _OUR_CLASSES
-        for key, meant in near_misses(self.settings, () if is_subclass else options).items():
+        for key, meant in near_misses(self.settings, options).items():
             del self.settings[key]
             warnings.warn(
                 f"{SETTINGS} in {name}: {key!r} is ignored. Is it {meant!r}?", stacklevel=3
@@ -127,7 +128,10 @@ class TokenizerFiles:
             check_record(self.settings[RECORD], f"{SETTINGS} in {self.checkpoint.name}")
 
     def _template_names(self, settings_path: Path | None) -> list[str]:
-        """The chat templates to look for. A push deletes nothing, so go by the record if any."""
+        """Return the names of the chat templates to look for.
+
+        Pushing to the Hub deletes no old template, so the record's list counts if there is one.
+        """
         if self.checksums is None:
             return [TEMPLATE, *self.checkpoint.glob(TEMPLATES, beside=settings_path)]
         names = [name for name in self.checksums if name == TEMPLATE or _is_template(name)]
@@ -151,7 +155,10 @@ class TokenizerFiles:
         return self.record.get(FILES)
 
     def find(self, filename: str) -> Path | None:
-        """A file's checked path, or None if it is absent, or is unknown and may well be absent."""
+        """Return a file's path, after checking its checksum, or None if there is no such file.
+
+        If the Hub cannot be reached and the cache does not know the file, `_if_unknown` decides.
+        """
         path, unknown = self._look_up(filename)
         if unknown and self._if_unknown(filename) == "refuse":
             raise unknown
@@ -170,10 +177,10 @@ class TokenizerFiles:
         return self._lookups[filename]
 
     def _if_unknown(self, filename: str) -> Literal["refuse", "warn", "ignore"]:
-        """The policy for a file of which neither the Hub nor the cache can say whether it exists.
+        """Decide what to do when neither the Hub nor the cache can say whether a file exists.
 
-        Refuse if there is reason to think that it does. Otherwise it is taken as absent, with a
-        warning if it could have changed the output. `require` refuses in any case.
+        Refuse if the other files suggest that it exists. Otherwise take it as absent, and warn if
+        it could have changed the output. `require` does not ask this, and always refuses.
         """
         at_hand = self.checkpoint.at_hand
         is_ours = filename in (BACKEND, *self.layout.saved)
@@ -188,12 +195,12 @@ class TokenizerFiles:
             return "refuse"
         if filename in (TEMPLATE, *self.layout.saved):
             return "ignore"
-        if filename in LEGACY_FILES and self.backend:  # That lists the added tokens too.
+        if filename in LEGACY_FILES and self.backend:  # `tokenizer.json` has the added tokens.
             return "ignore"
         return "warn"
 
     def warn_of_unknown(self) -> None:
-        """Say which files that could change the output had to be taken as absent."""
+        """Warn of the files that had to be taken as absent, and that could change the output."""
         unknown = sorted(name for name, lookup in self._lookups.items() if lookup.unknown)
         names = [name for name in unknown if self._if_unknown(name) == "warn"]
         if names:
@@ -212,8 +219,11 @@ class TokenizerFiles:
             self.backend = read_json(self.backend_file)
         return self.backend_file
 
-    def backend_model(self, kind: str, owner: str) -> dict[str, Any] | None:
-        """The model in `tokenizer.json`, which must be of this kind. None without that file."""
+    def backend_model(self, kind: str, owner: str) -> JsonObject | None:
+        """Return the model in `tokenizer.json`, or None if there is no such file.
+
+        The model must be of this `kind`, such as BPE. `owner` is the class for an error to name.
+        """
         if self.read_backend() is None:
             return None
         model = self.backend.get("model")
@@ -229,7 +239,7 @@ class TokenizerFiles:
         return model
 
     def require(self, filename: str, owner: str) -> Path:
-        """A vocabulary file that must be there, since `tokenizer.json` is not."""
+        """Return the path of a vocabulary file, which is needed as `tokenizer.json` is absent."""
         path = self.find(filename)
         if path:
             return path
@@ -247,8 +257,8 @@ class TokenizerFiles:
     def stage(self, folder: Path) -> dict[str, int]:
         """Write plain copies of the settings and added tokens, and return those tokens' ids.
 
-        transformers reads every form that these have had, but fails on a byte-order mark and
-        does not say which file is damaged.
+        transformers then loads the copies. It knows every format that these files have had, but
+        on the originals it would fail at a byte-order mark, and not say which file is damaged.
         """
         self.read_backend()
         listed = self.backend.get("added_tokens", [])
@@ -260,14 +270,14 @@ class TokenizerFiles:
             (folder / name).write_text(template, encoding="utf-8")
         return self.added_ids()
 
-    def unk_token(self, arguments: dict[str, Any], default: str) -> str:
-        """The unknown token that the caller or the files name."""
+    def unk_token(self, arguments: Options, default: str) -> str:
+        """Return the unknown token that the caller or the files name."""
         sources = arguments, self._legacy.get(LEGACY_FILES[0], {}), self.settings
         token = next(filter(None, (source.get("unk_token") for source in sources)), default)
         return str(token.get("content") if isinstance(token, dict) else token)
 
     def added_ids(self) -> dict[str, int]:
-        """The id that the files give each added token."""
+        """Return the id that the files give each added token."""
         added = self._legacy.get("added_tokens.json", {})
         listed = self.backend.get("added_tokens", [])
         source = "tokenizer_config.json"
@@ -289,8 +299,8 @@ def _is_template(name: str) -> bool:
     return Path("/", name).match(f"/{TEMPLATES}") and not Path(name).is_absolute()
 
 
-def _read_settings(path: Path | None, source: str) -> dict[str, Any]:
-    """The file's content, with lengths as integers, and without unset lengths and switches."""
+def _read_settings(path: Path | None, source: str) -> JsonObject:
+    """Read settings, with lengths as integers, and without the lengths and switches left unset."""
     if path is None:
         return {}
     settings = {}
@@ -308,9 +318,9 @@ def _read_settings(path: Path | None, source: str) -> dict[str, Any]:
     return settings
 
 
-def _is_unset(key: str, value: Any) -> bool:
-    """transformers writes about 1e30 for a number of tokens that was never set."""
+def _is_unset(key: str, value: object) -> bool:
+    """Return whether a setting was never set. For a length, transformers then writes 1e30."""
     if value is None:
         return key in _LENGTHS or key in _SWITCHES
     counts_tokens = key in _LENGTHS and key != "max_text_chars"
-    return counts_tokens and type(value) in (int, float) and value > LARGE_INTEGER
+    return counts_tokens and isinstance(value, int | float) and value > LARGE_INTEGER

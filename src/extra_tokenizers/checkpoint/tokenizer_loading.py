@@ -15,6 +15,7 @@ from transformers.tokenization_utils_tokenizers import PreTrainedTokenizerFast
 from extra_tokenizers import compat
 from extra_tokenizers.checkpoint import backend_parts, extra_files, record
 from extra_tokenizers.checkpoint.contents import Layout, TokenizerFiles
+from extra_tokenizers.checkpoint.hub_options import hub_options
 from extra_tokenizers.checkpoint.source import Checkpoint
 from extra_tokenizers.utils.aliases import FilePath, Options
 from extra_tokenizers.validation.options import AUTO_ARGUMENTS, check_given
@@ -36,7 +37,7 @@ class TokenizerLoader(Generic[Loaded]):
     def load_by_transformers(self, name: FilePath, options: Options) -> Loaded:
         """Find the extra files, check a save of ours, and leave the rest to transformers."""
         arguments = _without_unused(options)
-        files = TokenizerFiles(Checkpoint.pop_from_options(_folder(name), dict(options)), Layout())
+        files = TokenizerFiles(Checkpoint.open(_folder(name), hub_options(options)), Layout())
         if not Path(name).is_file():
             files.read_record()
         self._add_extra_files(files, arguments)
@@ -57,6 +58,7 @@ class TokenizerLoader(Generic[Loaded]):
         name: FilePath,
         options: Options,
         layout: Layout,
+        is_subclass: bool,
         read_files: Callable[[TokenizerFiles, Options], Options],
     ) -> Loaded:
         """Read and check all the files, and let transformers build the tokenizer from copies.
@@ -70,7 +72,8 @@ class TokenizerLoader(Generic[Loaded]):
         if max_len is not None:
             arguments.setdefault("model_max_length", max_len)
 
-        files.read_settings(self.options)
+        # A subclass may have saved an option of its own, whose name only looks like a typo.
+        files.read_settings(() if is_subclass else self.options)
         self._add_extra_files(files, arguments)
         arguments = read_files(files, arguments)
         with TemporaryDirectory() as staged:
@@ -99,8 +102,8 @@ class TokenizerLoader(Generic[Loaded]):
             changed_parts = files.record.get(record.BACKEND_PARTS)
             if changed_parts and (backend_file := files.read_backend()):
                 backend_parts.restore(tokenizer, changed_parts, files.settings, backend_file)
-        given = {key: value for key, value in options.items() if key not in AUTO_ARGUMENTS}
-        Checkpoint.pop_from_options(name, given)
+        used = {*AUTO_ARGUMENTS, *hub_options(options)}
+        given = {key: value for key, value in options.items() if key not in used}
         check_given(tokenizer, given, self.options)
 
 

@@ -1,7 +1,7 @@
 """Reading and checking a vocabulary."""
 
 import re
-from typing import Any
+from collections.abc import Mapping
 
 from extra_tokenizers.checkpoint.files import read_lines
 from extra_tokenizers.utils.aliases import FilePath
@@ -11,13 +11,13 @@ MAX_ID = 1_000_000
 
 
 def check_id(index: int, source: object) -> int:
-    """Refuse an id for which tables of gigabytes would be made."""
+    """Return a token id, unless it is so large that a table by id would take gigabytes."""
     if index > MAX_ID:
         raise ValueError(f"{source} has the token id {index:,}, but the limit is {MAX_ID:,}.")
     return index
 
 
-def check_vocab(vocab: Any, source: object) -> dict[str, int]:
+def check_vocab(vocab: object, source: object) -> dict[str, int]:
     """Return `vocab` if it maps tokens to distinct ids."""
     if not (
         isinstance(vocab, dict)
@@ -30,7 +30,7 @@ def check_vocab(vocab: Any, source: object) -> dict[str, int]:
     return vocab
 
 
-def fill_gaps(vocab: dict[str, int], added: dict[int, Any] | None = None) -> dict[str, int]:
+def fill_gaps(vocab: dict[str, int], added: Mapping[int, object] | None = None) -> dict[str, int]:
     """Give every unused id a token that no text can produce, or the `added` one that has it.
 
     The backend numbers an added token by counting the others, so a gap would hand out a used id.

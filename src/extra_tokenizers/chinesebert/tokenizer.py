@@ -35,7 +35,7 @@ from extra_tokenizers.pinyin.lexicon import Lexicon
 from extra_tokenizers.pinyin.reader import Reader, shipped_reader
 from extra_tokenizers.pinyin.syllables import ALPHABET
 from extra_tokenizers.pinyin.transcriber import Transcriber
-from extra_tokenizers.utils.aliases import FilePath, Numbers, Texts
+from extra_tokenizers.utils.aliases import FilePath, Numbers, Options, Texts
 from extra_tokenizers.utils.optional import require
 from extra_tokenizers.utils.ragged import Array, Lines, join_lines
 from extra_tokenizers.validation.options import check_switch
@@ -59,9 +59,9 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         tokenizer = ChineseBertTokenizer.from_pretrained("ShannonAI/ChineseBERT-base")
         tokenizer.decode_pinyin(tokenizer("银行")["pinyin_ids"])  # [None, 'yin2', 'hang2', None]
 
-    A call takes readings of your own as `pinyin=`, and for second texts as `pinyin_pair=`. A text's
-    are a list or a spaced string, with an entry for each character or for each Han character. None
-    keeps the dictionary's reading.
+    A call takes readings of your own as `pinyin=`, and for second texts as `pinyin_pair=`. Give a
+    list or a spaced string for each text, with an entry for each character or for each Han
+    character. An entry of None keeps the dictionary's reading.
 
     Args:
         vocab: The path of `vocab.txt`, or a mapping of tokens to ids.
@@ -121,21 +121,21 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
 
     @property
     def readings(self) -> str:
-        """Whose dictionaries are followed. Fixed when the tokenizer is made."""
+        """The `readings` option, which cannot be changed once the tokenizer is made."""
         return self._readings
 
     @property
     def phrases(self) -> dict[str, Any]:
-        """A copy of the fixed readings. Fixed when the tokenizer is made."""
+        """A copy of the `phrases` option, which cannot be changed once the tokenizer is made."""
         return deepcopy(self._transcriber.phrases)
 
     @property
     def context(self) -> str:
-        """How phrases are found. Fixed when the tokenizer is made."""
+        """The `context` option, which cannot be changed once the tokenizer is made."""
         return self._transcriber.context
 
     def extra_outputs(self) -> list[TokenOutput]:
-        """`pinyin_ids`. A subclass may add its own outputs to these."""
+        """Describe `pinyin_ids`. A subclass may add outputs of its own to this list."""
         by_id = None
         if self._transcriber.reads_tokens:
             tokens = self.convert_ids_to_tokens(range(len(self)))
@@ -145,7 +145,7 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
     @wraps(BertTokenizer.__call__)
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if len(args) == 1 and type(args[0]) is str and not kwargs:
-            return self._encode_plus(args[0])  # Passing the defaults on is a sixth of such a call.
+            return self._encode_plus(args[0])  # transformers' call would take a sixth longer.
         return super().__call__(*args, **kwargs)
 
     def _switch_to_input_mode(self) -> None:
@@ -156,7 +156,7 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
     @overload
     def transcribe(self, texts: Texts) -> list[list[str | None]]: ...
     def transcribe(self, texts: str | Texts) -> list[Any]:
-        """Each character's reading, or None: `"买3个"` gives `["mai3", None, "ge4"]`.
+        """Return each character's reading, or None: `"买3个"` gives `["mai3", None, "ge4"]`.
 
         Takes one text, or a batch. The result can be corrected, and passed to a call as `pinyin=`.
         """
@@ -171,7 +171,7 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         return [names[start : end - 1] for start, end in pairwise(lines.bounds[:-1].tolist())]
 
     def _add_token_readings(self, numbers: Array, lines: Lines) -> None:
-        """For `context="none"`: give each character that is a token the reading of that token."""
+        """Give each character that is a whole token that token's reading, for `context="none"`."""
         options = {"add_special_tokens": False, "return_offsets_mapping": True, "verbose": False}
         rows = self._encode_rows([("texts", lines.texts)], options, 0)
         starts, ends = rows.columns[OFFSETS].T
@@ -184,7 +184,7 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         numbers[starts[has_reading]] = by_token[has_reading]
 
     def pre_tokenize(self, text: str) -> list[Piece]:
-        """The normalized pieces that WordPiece gets, each with its span in `text` and its reading.
+        """Return the normalized pieces that WordPiece gets, each with its span and its reading.
 
         `"猫 OK"` gives `("猫", (0, 1), "mao1")` and `("ok", (2, 4), None)`.
         """
@@ -228,7 +228,7 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         return split_pinyin(self._transcriber, pinyin_ids)
 
     def convert_ids_to_pinyin_ids(self, input_ids: Numbers) -> Numbers:
-        """The `pinyin_ids` of ids that never were text, such as predictions or labels.
+        """Return the `pinyin_ids` of ids that never were text, such as predictions or labels.
 
         Each row is read in context. Special tokens and -100 get zeros, and break a phrase. Takes
         lists, arrays or tensors of any batch shape, and returns the same kind.
@@ -236,9 +236,9 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         return self._characters().pinyin_ids(input_ids)
 
     def homophones(self, char: str, *, tone: bool = False) -> list[str]:
-        """The vocabulary's other characters that share a reading with `char`, common ones first.
+        """Return the vocabulary's other characters that share a reading with `char`.
 
-        With `tone=True` they share the tone too.
+        Common characters come first. With `tone=True` they must share the tone too.
         """
         return self._characters().homophones(char, check_switch("tone", tone))
 
@@ -249,7 +249,7 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
     def add_typos(
         self, texts: str | Texts, *, rate: float, seed: int | None = None
     ) -> str | list[str]:
-        """The text or texts, with the share `rate` of their Han characters mistyped.
+        """Return the text or texts, with the share `rate` of their Han characters mistyped.
 
         Each gets a homophone of its reading in context, most often a common one. Nothing else
         changes. Without `seed` each call differs, but follows `transformers.set_seed`.
@@ -267,20 +267,20 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         *,
         encoding: Mapping[str, Any] | None = None,
     ) -> str | list[str]:
-        """The raw text, with the tokens that a model predicted written back into it.
+        """Write the tokens that a model has predicted back into the raw text, and return that.
 
         Only single Han characters change, and only into others. Takes one text, or a batch. Ids
         whose place in the text cannot be inferred are refused.
 
         Args:
             input_ids: An id for each token that the model was given.
-            attention_mask: Marks which of them are padding.
+            attention_mask: Shows which of the ids are padding.
             encoding: The call's result, which gives any padding, truncation or windows.
         """
         return rewriting.rewrite(self, text, input_ids, attention_mask, encoding)
 
     def tokenize_sentence(self, text: str) -> tuple["torch.Tensor", "torch.Tensor"]:
-        """As the authors' method: int64 `input_ids` `[L]` and flat `pinyin_ids` `[8 * L]`."""
+        """Return `input_ids` `[L]` and flat `pinyin_ids` `[8 * L]`, as the authors' method does."""
         require("torch", "tokenize_sentence")
         encoded = self(check_text(text, self.max_text_chars), return_tensors="pt")
         return encoded["input_ids"][0], encoded["pinyin_ids"].flatten()
@@ -313,7 +313,8 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         return state | {"_tables": vars(self._tables), "_transcriber": transcriber}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # Pickles of 0.1.0 lack `join_han`. They and those of 0.2.0 hold objects, and unused caches.
+        # Pickles of 0.1.0 lack `join_han`. Pickles of 0.1.0 and 0.2.0 hold `Tables` and
+        # `Transcriber` themselves in place of plain data, and caches that are no longer used.
         state = {
             key: state[key] for key in state if key not in ("_chars", "_pinyin", "_annotators")
         }
@@ -338,7 +339,7 @@ class ChineseBertTokenizer(ExtraTokenizer, BertTokenizer):
         return new
 
     @classmethod
-    def _read_files(cls, files: TokenizerFiles, arguments: dict[str, Any]) -> dict[str, Any]:
+    def _read_files(cls, files: TokenizerFiles, arguments: Options) -> Options:
         return read_arguments(files, arguments, cls.__name__)
 
     def _write_files(self, folder: Path, prefix: str) -> list[Path]:

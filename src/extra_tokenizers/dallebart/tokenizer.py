@@ -21,7 +21,7 @@ from extra_tokenizers.dallebart.splitter import CaptionSplitter
 from extra_tokenizers.dallebart.vocab import check_merges, read_bpe, to_bytes
 from extra_tokenizers.dallebart.word_list import FILENAME, WordList
 from extra_tokenizers.encoding.snapshot import Snapshot
-from extra_tokenizers.utils.aliases import FilePath, Texts
+from extra_tokenizers.utils.aliases import FilePath, Options, Texts
 from extra_tokenizers.utils.containers import as_list
 from extra_tokenizers.validation.options import check_switch
 from extra_tokenizers.validation.texts import check_column, check_text
@@ -120,7 +120,7 @@ class DalleBartTokenizer(ExtraTokenizer, RobertaTokenizer):
         return count
 
     def normalize(self, text: str) -> str:
-        """The text that BPE gets, and that offsets refer to: `"A Fox!"` gives `" a fox"`."""
+        """Return the text that BPE gets, and that offsets refer to: `"A Fox!"` gives `" a fox"`."""
         check_text(text, self.max_text_chars)
         with self._lock:
             return self._normalizer.normalize(text) if self.normalize_text else text
@@ -128,14 +128,14 @@ class DalleBartTokenizer(ExtraTokenizer, RobertaTokenizer):
     def encode_prompts(
         self, prompts: str | Texts, *, return_tensors: str = "np"
     ) -> BatchEncoding[Any]:
-        """What generation with guidance needs, as `DalleBartProcessor` gave it.
+        """Encode what generation with guidance needs, as `DalleBartProcessor` gave it.
 
         `input_ids` and `attention_mask` hold the prompts, padded and cut to 64 tokens.
         `input_ids_uncond` and `attention_mask_uncond` hold an empty prompt for each.
         """
         prompts = [prompts] if isinstance(prompts, str) else prompts
         texts = check_column(prompts, self.max_text_chars, "prompts")
-        options: Any = {
+        options: Options = {
             "padding": "max_length",
             "truncation": True,
             "return_tensors": return_tensors,
@@ -150,7 +150,7 @@ class DalleBartTokenizer(ExtraTokenizer, RobertaTokenizer):
     def build_inputs_with_special_tokens(
         self, token_ids_0: list[int], token_ids_1: list[int] | None = None
     ) -> list[int]:
-        """`<s> A </s>`, or `<s> A </s></s> B </s>` for a pair."""
+        """Return `<s> A </s>`, or `<s> A </s></s> B </s>` for a pair."""
         cls = self.cls_token_id
         sep = self.sep_token_id
         second = [] if token_ids_1 is None else [sep, *token_ids_1, sep]
@@ -162,7 +162,7 @@ class DalleBartTokenizer(ExtraTokenizer, RobertaTokenizer):
         token_ids_1: list[int] | None = None,
         already_has_special_tokens: bool = False,
     ) -> list[int]:
-        """1 for each special token of the built input, and 0 for the others."""
+        """Return 1 for each special token of the built input, and 0 for the others."""
         if already_has_special_tokens:
             return super().get_special_tokens_mask(token_ids_0, token_ids_1, True)
         second = [] if token_ids_1 is None else [1, *[0] * len(token_ids_1), 1]
@@ -171,10 +171,10 @@ class DalleBartTokenizer(ExtraTokenizer, RobertaTokenizer):
     def create_token_type_ids_from_sequences(
         self, token_ids_0: list[int], token_ids_1: list[int] | None = None
     ) -> list[int]:
-        """A 0 for each token of the built input."""
+        """Return a 0 for each token of the built input."""
         return [0] * len(self.build_inputs_with_special_tokens(token_ids_0, token_ids_1))
 
-    def _normalizer_for(self, options: Mapping[str, Any]) -> Callable[[str], str] | None:
+    def _normalizer_for(self, options: Mapping[str, object]) -> Callable[[str], str] | None:
         wanted = options.get("normalize_text")
         wanted = self.normalize_text if wanted is None else check_switch("normalize_text", wanted)
         return self._normalizer.normalize if wanted else None
@@ -233,7 +233,7 @@ class DalleBartTokenizer(ExtraTokenizer, RobertaTokenizer):
         return super().from_pretrained(name, *init_inputs, **kwargs)
 
     @classmethod
-    def _read_files(cls, files: TokenizerFiles, arguments: dict[str, Any]) -> dict[str, Any]:
+    def _read_files(cls, files: TokenizerFiles, arguments: Options) -> Options:
         vocab = arguments.pop("vocab_file", None)
         merges = arguments.pop("merges_file", None)
         if not (vocab or merges) and (model := files.backend_model("BPE", cls.__name__)):
@@ -261,7 +261,7 @@ class DalleBartTokenizer(ExtraTokenizer, RobertaTokenizer):
 
 
 def full_name(name: FilePath) -> FilePath:
-    """The repository that a short name stands for, unless a folder has that name."""
+    """Return the repository that a short name stands for, unless a folder has that name."""
     is_short = name in ("dalle-mini", "dalle-mega") and not Path(name).is_dir()
     return f"dalle-mini/{name}" if is_short else name
 

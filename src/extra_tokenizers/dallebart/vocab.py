@@ -1,19 +1,21 @@
 """Byte-level BPE's files, and the bytes that its tokens stand for."""
 
 import os
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 from transformers.convert_slow_tokenizer import bytes_to_unicode
 
 from extra_tokenizers.checkpoint.files import read_json, read_lines
 from extra_tokenizers.checkpoint.vocabularies import check_vocab
+from extra_tokenizers.utils.aliases import FilePath
 
 _BYTES = {char: byte for byte, char in bytes_to_unicode().items()}
 
 
-def read_bpe(vocab: Any, merges: Any) -> tuple[dict[str, int], list[tuple[str, ...]]]:
-    """The vocabulary and the merges, each given as a path or as its content."""
+def read_bpe(
+    vocab: FilePath | dict[str, int], merges: FilePath | Sequence[str | Sequence[str]]
+) -> tuple[dict[str, int], list[tuple[str, ...]]]:
+    """Return the vocabulary and the merges, each given as a path or as its content."""
     if isinstance(vocab, str | os.PathLike):
         vocab = check_vocab(read_json(vocab), vocab)
     if not isinstance(merges, str | os.PathLike):
@@ -39,8 +41,8 @@ def _check_not_cut(pairs: list[tuple[str, ...]], vocab: dict[str, int], source: 
         )
 
 
-def check_merges(merges: Any, vocab: dict[str, int], source: object) -> list[tuple[str, ...]]:
-    """The merges as pairs, if each joins two tokens of the vocabulary into a third."""
+def check_merges(merges: object, vocab: dict[str, int], source: object) -> list[tuple[str, ...]]:
+    """Return the merges as pairs, if each joins two tokens of the vocabulary into a third."""
     if not isinstance(merges, list | tuple):
         raise ValueError(f"{source}: the merges must be a list, not {type(merges).__name__}.")
     pairs = []
@@ -58,7 +60,7 @@ def check_merges(merges: Any, vocab: dict[str, int], source: object) -> list[tup
 
 
 def to_bytes(tokens: Iterable[str]) -> bytes:
-    """The bytes of the tokens. An added token outside the byte alphabet is plain text."""
+    """Return the bytes of the tokens. An added token outside the byte alphabet is plain text."""
     return b"".join(
         bytes(map(_BYTES.__getitem__, token)) if set(token) <= _BYTES.keys() else token.encode()
         for token in tokens

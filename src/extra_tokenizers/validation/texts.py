@@ -4,6 +4,7 @@ import reprlib
 from collections.abc import Iterable
 from typing import Any
 
+from extra_tokenizers.utils.aliases import NamedColumn
 from extra_tokenizers.utils.batch import Batch, Side
 from extra_tokenizers.utils.containers import as_list
 
@@ -38,7 +39,16 @@ def check_column(
     return [_check_side(item, limit, row, name, split) for row, item in enumerate(items, first_row)]
 
 
-def check_same_length(texts: list[Any], pairs: list[Any]) -> None:
+def read_columns(columns: list[NamedColumn], limit: int, first_row: int, split: bool) -> Batch:
+    """Check one named column of texts, or two that make pairs. Rows count from `first_row`."""
+    sides = [check_column(column, limit, name, first_row, split) for name, column in columns]
+    if len(sides) == 1:
+        return Batch(sides[0], None, False, first_row)
+    _check_same_length(*sides)
+    return Batch(sides[0], sides[1], False, first_row)
+
+
+def _check_same_length(texts: list[Any], pairs: list[Any]) -> None:
     """Refuse a batch whose second texts do not pair up with the first."""
     if len(texts) != len(pairs):
         raise ValueError(f"The batch has {len(texts)} texts but {len(pairs)} second texts.")
@@ -60,7 +70,7 @@ def read_batch(text: object, text_pair: object, split: bool, limit: int) -> Batc
             raise TypeError(
                 f"text is a batch, so text_pair must be too, not {type(text_pair).__name__}."
             )
-        check_same_length(items, pairs)
+        _check_same_length(items, pairs)
         firsts = check_column(items, limit, "text", split=split)
         return Batch(firsts, check_column(pairs, limit, "text_pair", split=split), False)
     if _all_good(items, limit, split):
