@@ -1,3 +1,4 @@
+import warnings
 from functools import cache
 
 import pytest
@@ -28,6 +29,7 @@ def export_of(model_folder, tmp_path_factory):
         if is_elaborate:
             tokenizer.add_tokens(["行长"])
             model.resize_token_embeddings(len(tokenizer), mean_resizing=False)
+            model.set_tokenizer(tokenizer)
         if family is transformers:
             tokenizer = transformers.BertTokenizer.from_pretrained(model_folder)
         for each in (model, tokenizer):
@@ -38,3 +40,47 @@ def export_of(model_folder, tmp_path_factory):
         return model, tokenizer, folder / "out"
 
     return export_of
+
+
+@pytest.fixture(scope="session")
+def source(export_of):
+    """The checkpoint of a plain BERT classifier."""
+    return export_of("BertForSequenceClassification")[2].with_name("source")
+
+
+@pytest.fixture
+def quick(export_of, monkeypatch):
+    """Skips the slow step: the graph is that of `source`, whatever the model."""
+    graph = export_of("BertForSequenceClassification")[2] / "onnx/model.onnx"
+    monkeypatch.setattr(
+        "extra_tokenizers.export.graph.write",
+        lambda source, path: path.write_bytes(graph.read_bytes()),
+    )
+
+
+@pytest.fixture(scope="session")
+def embedder(export_of, tmp_path_factory):
+    """A sentence-transformers model with each module and pooling that we take, and its export."""
+    library = pytest.importorskip("sentence_transformers")
+    with warnings.catch_warnings(action="ignore"):  # Its newer releases have moved the modules.
+        from sentence_transformers import models
+
+    folder = tmp_path_factory.mktemp("embedder")
+    encoder = export_of("ChineseBertForSequenceClassification")[2].with_name("source")
+    modes = ("cls_token", "max_tokens", "mean_tokens", "mean_sqrt_len_tokens", "lasttoken")
+    pooling = {f"pooling_mode_{mode}": True for mode in (*modes, "weightedmean_tokens")}
+    transformers.set_seed(0)
+    modules = [
+        models.Transformer(str(encoder), max_seq_length=300),
+        models.Pooling(16, **pooling),
+        models.Dense(6 * 16, 20, bias=False),
+        models.Dropout(),
+        models.LayerNorm(20),
+        models.Dense(20, 8),
+        models.Normalize(),
+    ]
+    model = library.SentenceTransformer(modules=modules, prompts={"query": "猫："}, device="cpu")
+    model.save(str(folder / "source"), create_model_card=False)
+    result = run("export", folder / "source", folder / "out", "--int8")
+    assert result.exit_code == 0, result.stderr
+    return model, folder / "out"

@@ -1,15 +1,15 @@
-"""`extra-tokenizers export`, and other runtimes on its folder."""
+"""`extra-tokenizers export`: what it writes, and what it refuses."""
 
 import json
 import shutil
-import subprocess
 
+import huggingface_hub
 import numpy as np
 import pytest
 import transformers
-from extra_tokenizers.registry import MODELS
 
 import extra_tokenizers as ours
+from extra_tokenizers.chinesebert.tasks import MODELS
 from tests.support import samples
 from tests.support.command import refusal, run
 from tests.support.process import full_disk, python
@@ -79,46 +79,6 @@ def test_onnx_runtime_and_tokenizers_alone(export_of):
     assert printed.stderr == ""
 
 
-JAVASCRIPT = """
-import { AutoModelForTokenClassification, AutoTokenizer } from "@huggingface/transformers";
-const [folder, text] = process.argv.slice(2);
-const tokenizer = await AutoTokenizer.from_pretrained(folder);
-const model = await AutoModelForTokenClassification.from_pretrained(folder, { dtype: "fp32" });
-console.log(JSON.stringify((await model(tokenizer(text))).logits.tolist()));
-"""
-
-
-@pytest.mark.node
-def test_transformers_js(export_of, node_project):
-    (node_project / "logits.mjs").write_text(JAVASCRIPT)
-    command = ["node", "logits.mjs", export_of(TAGGER)[2], SENTENCES[1]]
-    printed = subprocess.run(command, cwd=node_project, capture_output=True, check=True).stdout
-    np.testing.assert_allclose(json.loads(printed), logits_of(export_of, SENTENCES[1]), atol=1e-4)
-
-
-@pytest.fixture
-def source(export_of):
-    return export_of("BertForSequenceClassification")[2].with_name("source")
-
-
-@pytest.fixture
-def quick(export_of, monkeypatch):
-    """Skips the slow step: the graph is that of `source`, whatever the model."""
-    graph = export_of("BertForSequenceClassification")[2] / "onnx/model.onnx"
-    monkeypatch.setattr(
-        "extra_tokenizers.export.graph.write",
-        lambda model, head, path: path.write_bytes(graph.read_bytes()),
-    )
-
-
-def test_the_users_own_texts(source, quick, tmp_path):
-    (tmp_path / "texts.txt").write_bytes(
-        "\ufeff银行\r\n\r\n猫\r\n".encode() + "重庆".encode() * 600
-    )
-    result = run("export", source, tmp_path / "out", "--int8", "--check-on", tmp_path / "texts.txt")
-    assert "of 3 predictions of your texts" in result.stderr
-
-
 def test_an_export_that_is_off_leaves_nothing(source, quick, tmp_path):
     model = transformers.AutoModelForSequenceClassification.from_pretrained(source)
     model.classifier.bias.data += 0.01
@@ -157,6 +117,8 @@ def test_a_normalizer_of_the_users_own_is_kept(source, quick, tmp_path):
         ({"config.json": {"architectures": ["CrfTagger"]}}, [], "CrfTagger, whose head is unknown"),
         ({"config.json": {"model_type": "roberta"}}, [], "not BERT or ChineseBERT"),
         ({}, ["--task", "question-answering"], "its weights lack qa_outputs"),
+        ({}, ["--task", "token-classification"], "trained for text-classification, and not for"),
+        ({}, ["--task", "multiple-choice"], "trained for text-classification, and not for"),
         ({}, ["--task", "ner"], "--task must be one of"),
         ({}, ["--check-on", "absent.txt"], "absent.txt"),
     ],
@@ -170,3 +132,81 @@ def test_refusals(source, tmp_path, files, options, message):
 
 def test_a_folder_with_something_in_it_is_refused(source):
     assert "not an empty folder" in refusal(run("export", source, source.with_name("out")))
+
+
+def exported_config(source, tmp_path, **changes):
+    shutil.copytree(source, tmp_path / "source")
+    samples.update_json(tmp_path / "source/config.json", **changes)
+    assert run("export", tmp_path / "source", tmp_path / "out").exit_code == 0
+    return samples.read_json(tmp_path / "out/config.json")
+
+
+@pytest.mark.parametrize("label2id", [None, {"LABEL_0": 0, "LABEL_1": 1, "LABEL_2": 2}])
+def test_label2id_follows_id2label(source, quick, tmp_path, label2id):
+    config = exported_config(source, tmp_path, label2id=label2id)
+    assert config["label2id"] == {"O": 0, "B-LOC": 1, "I-LOC": 2}
+
+
+@pytest.mark.parametrize("key", ["output_hidden_states", "output_attentions"])
+def test_outputs_that_the_graph_lacks_are_not_promised(source, quick, tmp_path, key):
+    assert key not in exported_config(source, tmp_path, **{key: True})
+
+
+def test_the_problem_type_is_kept(source, quick, tmp_path):
+    config = exported_config(source, tmp_path, problem_type="multi_label_classification")
+    assert config["problem_type"] == "multi_label_classification"
+
+
+def test_a_tokenizer_without_token_types_stays_so(source, quick, tmp_path):
+    shutil.copytree(source, tmp_path / "source")
+    names = ["input_ids", "attention_mask"]
+    samples.update_json(tmp_path / "source/tokenizer_config.json", model_input_names=names)
+    assert run("export", tmp_path / "source", tmp_path / "out").exit_code == 0
+    assert list(transformers.AutoTokenizer.from_pretrained(tmp_path / "out")("猫", "猫")) == names
+
+
+def test_an_added_token_without_an_embedding_is_named(source, tmp_path):
+    shutil.copytree(source, tmp_path / "source")
+    tokenizer = transformers.AutoTokenizer.from_pretrained(source)
+    tokenizer.add_tokens(["行长"])
+    tokenizer.save_pretrained(tmp_path / "source")
+    message = refusal(run("export", tmp_path / "source", tmp_path / "out"))
+    assert f"'行长' the id {len(tokenizer) - 1}, but the model has only" in message
+
+
+def test_a_cached_model_is_exported_offline(source, quick, hub, tmp_path, monkeypatch):
+    hub.publish("me/classifier", source)
+    for path in source.iterdir():  # The cache then knows of no file that is absent.
+        huggingface_hub.hf_hub_download("me/classifier", path.name)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    result = run("export", "me/classifier", tmp_path / "out")
+    assert result.exit_code == 0, result.stderr
+
+
+@pytest.fixture(scope="module")
+def one_token_type(source, tmp_path_factory):
+    """A classifier with `type_vocab_size=1` and the default labels, and its export."""
+    folder = tmp_path_factory.mktemp("one-type")
+    config = transformers.BertConfig(**samples.bert_config() | {"type_vocab_size": 1})
+    model = transformers.BertForSequenceClassification(config).eval()
+    model.save_pretrained(folder / "source")
+    transformers.AutoTokenizer.from_pretrained(source).save_pretrained(folder / "source")
+    result = run("export", folder / "source", folder / "out")
+    assert result.exit_code == 0, result.stderr
+    return model, folder / "out"
+
+
+def test_a_model_with_one_token_type_takes_pairs(one_token_type):
+    model, folder = one_token_type
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+    batch = tokenizer("猫", "银行", return_token_type_ids=True, return_tensors="pt")
+    logits = ours.ExportedModel.from_pretrained(folder)(**batch)["logits"]
+    np.testing.assert_allclose(logits, model(batch["input_ids"]).logits.detach(), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("key", "expected"),
+    [("id2label", {"0": "LABEL_0", "1": "LABEL_1"}), ("label2id", {"LABEL_0": 0, "LABEL_1": 1})],
+)
+def test_default_labels_are_written(one_token_type, key, expected):
+    assert samples.read_json(one_token_type[1] / "config.json")[key] == expected

@@ -1,17 +1,18 @@
 """The programs in `docs/serving.md`, each in a process without torch."""
 
+import json
 import re
 import shutil
 import subprocess
 
+import numpy as np
 import pytest
-from transformers import AutoTokenizer
 
-from extra_tokenizers import ExportedModel, predict_entities
 from tests.support.process import ROOT, WITHOUT_TORCH, python
+from tests.support.samples import SENTENCES
 
 pytestmark = pytest.mark.integrations
-TEXT = "银行行长在重庆"
+TEXTS = ["房间很干净", "服务太差了"]
 
 
 def programs(language):
@@ -19,38 +20,58 @@ def programs(language):
     return re.findall(f"```{language}\n(.*?)```", page, re.DOTALL)
 
 
+CLASSIFYING, EMBEDDING, BARE = programs("python")
+
+
+def printed_by(program, folder):
+    return python("-c", WITHOUT_TORCH + program, cwd=folder).stdout
+
+
 @pytest.fixture
-def tagger(export_of):
-    """The export, and torch's tag id for each token."""
-    model, tokenizer, folder = export_of("ChineseBertForTokenClassification")
-    return folder, model(**tokenizer(TEXT, return_tensors="pt")).logits.argmax(-1).tolist()
+def best_in_torch(export_of, tmp_path):
+    """Puts the export in the test's folder. Gives a text's best label, its id and its score."""
+    model, tokenizer, folder = export_of("ChineseBertForSequenceClassification")
+    shutil.copytree(folder, tmp_path / "my-classifier")
+
+    def best_in_torch(text):
+        batch = tokenizer(text, truncation=True, max_length=512, return_tensors="pt")
+        score, id_ = model(batch["input_ids"]).logits[0].softmax(-1).max(-1)
+        return model.config.id2label[id_.item()], id_.item(), score.item()
+
+    return best_in_torch
+
+
+def check_line(line, best, tolerance):
+    label, score = line.split()
+    assert (label, float(score)) == (best[0], pytest.approx(best[2], abs=tolerance))
 
 
 @pytest.mark.repeated
-def test_python(tagger, tmp_path):
-    folder, tag_ids = tagger
-    shutil.copytree(folder, tmp_path / "my-export")
-    with_us, alone = (
-        python("-c", WITHOUT_TORCH + code, cwd=tmp_path) for code in programs("python")
-    )
-    model, tokenizer = ExportedModel.from_pretrained(folder), AutoTokenizer.from_pretrained(folder)
-    lines = [f"{each['label']} {each['text']}" for each in predict_entities(TEXT, model, tokenizer)]
-    assert with_us.stdout.splitlines() == lines != []
-    assert alone.stdout == f"{tag_ids}\n"
+def test_classifying(best_in_torch, tmp_path):
+    lines = printed_by(CLASSIFYING, tmp_path).splitlines()
+    for line, text in zip(lines, TEXTS, strict=True):
+        check_line(line, best_in_torch(text), 0.02)
+
+
+def test_embedding(embedder, tmp_path):
+    model, folder = embedder
+    shutil.copytree(folder, tmp_path / "my-embedder")
+    # The small vocabulary lacks some of the page's characters, and ids do not show their pinyin.
+    program = EMBEDDING.replace(TEXTS[0], SENTENCES[0]).replace(TEXTS[1], SENTENCES[1])
+    embeddings = json.loads(printed_by(program, tmp_path))
+    np.testing.assert_allclose(embeddings, model.encode(SENTENCES[:2]), atol=0.05)
+
+
+@pytest.mark.parametrize("text", [TEXTS[0], TEXTS[0] * 200], ids=["short", "too long"])
+def test_onnx_runtime_and_tokenizers_alone(best_in_torch, tmp_path, text):
+    assert int(printed_by(BARE.replace(TEXTS[0], text), tmp_path)) == best_in_torch(text)[1]
 
 
 @pytest.mark.node
-def test_javascript(tagger, node_project):
-    folder, (tag_ids,) = tagger
-    shutil.copytree(folder, node_project / "my-export")
+@pytest.mark.parametrize(("dtype", "tolerance"), [("fp32", 1e-4), ("q8", 0.02)])
+def test_javascript(best_in_torch, node_project, tmp_path, dtype, tolerance):
     (program,) = programs("js")
-
-    def run(code):
-        (node_project / "tag.mjs").write_text(code, encoding="utf-8")
-        options = {"capture_output": True, "check": True, "encoding": "utf-8"}
-        return subprocess.run(["node", "tag.mjs"], cwd=node_project, **options).stdout.splitlines()
-
-    tags = ["O", "B-LOC", "I-LOC"]
-    lines = [f"{tags[id_]} {char}" for id_, char in zip(tag_ids[1:-1], TEXT, strict=True) if id_]
-    assert run(program) == lines != []
-    assert run(program.replace('"fp32"', '"q8"'))
+    script = node_project / "classify.mjs"
+    script.write_text(program.replace("fp32", dtype), encoding="utf-8")
+    printed = subprocess.run(["node", script], cwd=tmp_path, capture_output=True, check=True)
+    check_line(printed.stdout.decode(), best_in_torch(TEXTS[0]), tolerance)

@@ -10,10 +10,10 @@ which needs no convolution, no product, and no table of glyphs.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import torch
 from torch import Tensor, nn
+from transformers import PreTrainedModel
 
 from extra_tokenizers.chinesebert.model.embeddings import ChineseBertEmbeddings, Extras
 
@@ -38,7 +38,7 @@ class FoldedEmbeddings(nn.Module):
         self.token_types = embeddings.token_type_embeddings
         self.norm = embeddings.LayerNorm
 
-    def forward(self, input_ids: Tensor, token_type_ids: Extras, **unused: Any) -> Tensor:
+    def forward(self, input_ids: Tensor, token_type_ids: Extras, **unused: object) -> Tensor:
         numbers = self.reader.syllable_numbers(input_ids, token_type_ids.attention_mask)
         fused = self.tokens(input_ids) + self.syllables(numbers)
         typed = fused + self.token_types(token_type_ids.token_type_ids)
@@ -48,8 +48,8 @@ class FoldedEmbeddings(nn.Module):
 
 
 @contextmanager
-def folded(model: Any) -> Iterator[None]:
-    """Within it, a ChineseBERT has folded embeddings. Plain BERT stays as it is."""
+def folded(model: PreTrainedModel) -> Iterator[None]:
+    """Give a ChineseBERT folded embeddings for the length of the block. Plain BERT is unchanged."""
     encoder = model.base_model
     embeddings = encoder.embeddings
     if isinstance(embeddings, ChineseBertEmbeddings):

@@ -5,17 +5,20 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import onnx
 import torch
 from torch import Tensor, nn
 
+from extra_tokenizers.chinesebert.tasks import MASKED_LM, MULTIPLE_CHOICE
 from extra_tokenizers.export.folding import folded
-from extra_tokenizers.export.sources import MASKED_LM, MULTIPLE_CHOICE, Head
+from extra_tokenizers.export.sentence_modules import EMBEDDING, SentenceHead
+from extra_tokenizers.export.sources import Source
 from extra_tokenizers.runtime.exported import INPUTS, WANTED
 
 _OPSET = 18
+_IR_VERSION = 8
+"""The file format's version that goes with this opset. ONNX Runtime 1.17 refuses torch's 10."""
 _STATES = "encoder_states"
 _CHOOSING = f"""
 choosing (float[B, L, H] {_STATES}, int64[B, L] attention_mask) => (float[?, ?, H] chosen_states) {{
@@ -37,41 +40,51 @@ choosing (float[B, L, H] {_STATES}, int64[B, L] attention_mask) => (float[?, ?, 
     chosen_states = Reshape(choosing_kept, choosing_shape)
 }}
 """
-"""All the states as they are, or as one row those whose mask has the value `WANTED`."""
+"""Passes on the states of the tokens whose mask is `WANTED`, as one row. If none is, passes all."""
 
 
 class _Served(nn.Module):
-    """Three inputs, and the head's outputs as a tuple."""
+    """Takes BERT's three inputs, and returns the source's outputs as a tuple."""
 
-    def __init__(self, model: Any, head: Head) -> None:
+    def __init__(self, source: Source) -> None:
         super().__init__()
-        self.model = model
-        self._head = head
+        self.model = source.model
+        self.sentence_head = SentenceHead(source.embedder) if source.embedder else None
+        self._task = source.task
+        self._outputs = source.outputs
+        self._has_token_types = source.has_token_types
 
-    def forward(self, input_ids: Tensor, attention_mask: Tensor, token_type_ids: Tensor) -> Any:
+    def forward(
+        self, input_ids: Tensor, attention_mask: Tensor, token_type_ids: Tensor
+    ) -> tuple[Tensor, ...]:
         mask = (attention_mask != 0).long()
+        if not self._has_token_types:  # tokenizer.json still marks a pair's second text with 1.
+            token_type_ids = token_type_ids.clamp(max=0)
         inputs = {"input_ids": input_ids, "attention_mask": mask, "token_type_ids": token_type_ids}
-        if self._head == MASKED_LM:
-            states = self.model.bert(**inputs, return_dict=True).last_hidden_state
-            return self.model.cls(states), states
-        outputs = self.model(**inputs, return_dict=True)
-        return tuple(outputs[name] for name in self._head.outputs)
+        if self._task == MASKED_LM:
+            states = self.model.base_model(**inputs, return_dict=True).last_hidden_state
+            return self.model.get_submodule("cls")(states), states
+        outputs = dict(self.model(**inputs, return_dict=True))
+        if self.sentence_head:
+            outputs[EMBEDDING] = self.sentence_head(outputs["last_hidden_state"], mask)
+        return tuple(outputs[name] for name in self._outputs)
 
 
-def write(model: Any, head: Head, path: Path) -> None:
-    """Write one file, which takes any batch size and length."""
+def write(source: Source, path: Path) -> None:
+    """Write the model as one file, which takes any batch size and length."""
     axes = ["batch_size", "sequence_length"]
     shape = [2, 5]  # torch would take a size of 1 to be fixed.
-    if head == MULTIPLE_CHOICE:
+    if source.task == MULTIPLE_CHOICE:
         axes.insert(1, "num_choices")
         shape.insert(1, 3)
     example = tuple(torch.full(shape, value) for value in (0, 1, 0))
-    with folded(model), quietly(), torch.no_grad():
+    output_names = [*source.outputs, _STATES] if source.task == MASKED_LM else source.outputs
+    with folded(source.model), _quietly(), torch.no_grad():
         program = torch.onnx.export(
-            _Served(model, head).eval(),
+            _Served(source).eval(),
             example,
             input_names=INPUTS,
-            output_names=[*head.outputs, _STATES] if head == MASKED_LM else head.outputs,
+            output_names=output_names,
             dynamic_shapes=[dict(enumerate(axes))] * len(INPUTS),
             opset_version=_OPSET,
             dynamo=True,
@@ -79,10 +92,28 @@ def write(model: Any, head: Head, path: Path) -> None:
         )
     assert program
     proto = program.model_proto
-    if head == MASKED_LM:
+    proto.ir_version = _IR_VERSION
+    _reorder_gelu(proto.graph)
+    if source.task == MASKED_LM:
         _let_mask_choose_tokens(proto.graph)
     _drop_notes(proto)
     onnx.save(proto, path)
+
+
+def _reorder_gelu(graph: onnx.GraphProto) -> None:
+    """Turn `x * (0.5 * (1 + erf))` into `(x * (1 + erf)) * 0.5`.
+
+    torch writes the first form. ONNX Runtime computes only the second in a single pass.
+    """
+    reader_of = {name: node for node in graph.node for name in node.input}
+    for erf in [node for node in graph.node if node.op_type == "Erf"]:
+        plus_one = reader_of[erf.output[0]]
+        inner = reader_of[plus_one.output[0]]
+        outer = reader_of[inner.output[0]]
+        if inner.input[1] == plus_one.output[0] and outer.input[1] == inner.output[0]:
+            half = inner.input[0]
+            inner.input[0] = outer.input[0]
+            outer.input[:] = [inner.output[0], half]
 
 
 def _let_mask_choose_tokens(graph: onnx.GraphProto) -> None:
@@ -103,15 +134,16 @@ def _let_mask_choose_tokens(graph: onnx.GraphProto) -> None:
 
 
 def _drop_notes(proto: onnx.ModelProto) -> None:
-    """torch notes each node's stack trace, with the paths of this machine's files."""
+    """Remove the stack traces that torch notes. They hold local paths, and need IR version 10."""
     graph = proto.graph
-    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info):
+    values = (*graph.input, *graph.output, *graph.value_info, *graph.initializer)
+    for part in (graph, *graph.node, *values):
         del part.metadata_props[:]
 
 
 @contextmanager
-def quietly() -> Iterator[None]:
-    """The exporter remarks on its own insides, which a user can do nothing about."""
+def _quietly() -> Iterator[None]:
+    """Hide the exporter's warnings about its own insides, which a user can do nothing about."""
     disabled = logging.root.manager.disable
     logging.disable(logging.WARNING)
     try:

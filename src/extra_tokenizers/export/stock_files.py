@@ -1,17 +1,20 @@
 """The configuration and the tokenizer of an export, as plain BERT's."""
 
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 from tokenizers import Tokenizer
-from transformers import AutoTokenizer
+from transformers import AutoTokenizer, PreTrainedTokenizerBase
 
 from extra_tokenizers.checkpoint.files import write_json
-from extra_tokenizers.chinesebert.config import as_bert_config
-from extra_tokenizers.export.sources import Head
+from extra_tokenizers.chinesebert.config import ChineseBertConfig, as_bert_config
+from extra_tokenizers.chinesebert.tasks import CLASSIFIER, TAGGER
+from extra_tokenizers.export.sources import Source
 from extra_tokenizers.runtime.exported import FORMAT_KEY, FORMAT_VERSION
 
 _NOT_BERTS = ("auto_map", "mask_token_id", "mlp", "tokenizer_class")
+_NOT_IN_THE_GRAPH = ("output_attentions", "output_hidden_states", "return_dict")
+_LEFT_OUT = (*_NOT_BERTS, *_NOT_IN_THE_GRAPH)
 _TOKENIZER_SETTINGS = (
     "do_lower_case",
     "padding_side",
@@ -22,15 +25,29 @@ _TOKENIZER_SETTINGS = (
 )
 
 
-def write(model: Any, tokenizer: Any, head: Head, folder: Path) -> None:
-    settings = as_bert_config(model.config).to_diff_dict()
-    settings = {key: value for key, value in settings.items() if key not in _NOT_BERTS}
-    settings |= {"architectures": [f"Bert{head.suffix}"], FORMAT_KEY: FORMAT_VERSION}
+def write(source: Source, folder: Path) -> None:
+    """Write every file of the export but its graphs."""
+    _write_config(source, folder)
+    _write_tokenizer(source, folder)
+    if source.embedder:
+        source.embedder.copy_files(folder)
+
+
+def _write_config(source: Source, folder: Path) -> None:
+    config = source.model.config
+    settings = as_bert_config(cast(ChineseBertConfig, config)).to_diff_dict()
+    settings = {key: value for key, value in settings.items() if key not in _LEFT_OUT}
+    if source.task in (CLASSIFIER, TAGGER):
+        # transformers leaves out default labels, and does not keep the two maps in step.
+        labels = config.id2label or {}
+        settings["id2label"] = labels
+        settings["label2id"] = {label: int(id_) for id_, label in labels.items()}
+    settings |= {"architectures": [f"Bert{source.task.suffix}"], FORMAT_KEY: FORMAT_VERSION}
     write_json(folder / "config.json", settings, indent=2)
-    _write_tokenizer(tokenizer, model.config.max_position_embeddings, folder)
 
 
-def _write_tokenizer(tokenizer: Any, positions: int, folder: Path) -> None:
+def _write_tokenizer(source: Source, folder: Path) -> None:
+    tokenizer = source.tokenizer
     backend = _bare_backend(tokenizer)
     backend.save(str(folder / "tokenizer.json"))
     special_tokens = {name: str(token) for name, token in tokenizer.special_tokens_map.items()}
@@ -38,18 +55,19 @@ def _write_tokenizer(tokenizer: Any, positions: int, folder: Path) -> None:
     settings = {
         name: getattr(tokenizer, name) for name in _TOKENIZER_SETTINGS if hasattr(tokenizer, name)
     }
-    settings |= special_tokens | {"model_max_length": min(tokenizer.model_max_length, positions)}
+    settings |= special_tokens | {"model_max_length": source.max_length}
+    settings["model_input_names"] = source.input_names
     path = folder / "tokenizer_config.json"
     write_json(path, settings | {"tokenizer_class": "BertTokenizer"}, indent=2)
-    # BERT's class builds its backend anew from these settings, and so loses a part of the user's.
+    # BertTokenizer builds its backend anew from these settings. If that loses something, such as a
+    # normalizer of the user's own, name the class that takes tokenizer.json as it is.
     rebuilt = _bare_backend(AutoTokenizer.from_pretrained(folder))
     if rebuilt.to_str() != backend.to_str():
-        settings["model_input_names"] = ["input_ids", "token_type_ids", "attention_mask"]
         write_json(path, settings | {"tokenizer_class": "PreTrainedTokenizerFast"}, indent=2)
 
 
-def _bare_backend(tokenizer: Any) -> Tokenizer:
-    """A copy that neither truncates nor pads."""
+def _bare_backend(tokenizer: PreTrainedTokenizerBase) -> Tokenizer:
+    """Return a copy of the backend that neither truncates nor pads."""
     backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
     backend.no_truncation()
     backend.no_padding()
