@@ -75,7 +75,7 @@ def as_chinesebert_config(config: Any) -> Any:
     return _copy_as(ChineseBertConfig, config) if type(config) is BertConfig else config
 
 
-def as_bert_config(config: ChineseBertConfig) -> BertConfig:
+def as_bert_config(config: BertConfig) -> BertConfig:
     """Copy the settings into a `BertConfig`, which a repository's own code is written for."""
     return _copy_as(BertConfig, config)
 

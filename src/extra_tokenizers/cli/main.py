@@ -25,8 +25,8 @@ from extra_tokenizers.cli.documents import (
 from extra_tokenizers.cli.errors import cleaning_up, one_line_errors
 from extra_tokenizers.cli.token_table import describe, print_table
 from extra_tokenizers.cli.word_file import read_words
-from extra_tokenizers.convert import families, folder as conversion
-from extra_tokenizers.export import folder as exporting
+from extra_tokenizers.convert import conversion, families
+from extra_tokenizers.export import steps as exporting
 from extra_tokenizers.spelling.corrector import DEFAULT_MODEL, SpellingCorrector
 from extra_tokenizers.spelling.evidence import THRESHOLD
 from extra_tokenizers.spelling.terms import index_of
