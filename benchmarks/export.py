@@ -41,7 +41,7 @@ from extra_tokenizers import (
     predict_entities,
     score_entities,
 )
-from extra_tokenizers.export.folder import export
+from extra_tokenizers.export.steps import export
 from extra_tokenizers.runtime.exported import WANTED
 from extra_tokenizers.runtime.sessions import import_onnxruntime
 from extra_tokenizers.spelling.corrector import DEFAULT_MODEL

@@ -14,7 +14,7 @@ from extra_tokenizers import (
     predict_entities,
     predict_labels,
 )
-from extra_tokenizers.runtime.loading import runtime_of
+from extra_tokenizers.runtime.models import runtime_of
 from extra_tokenizers.runtime.sessions import import_onnxruntime
 from tests.support.command import run
 from tests.support.process import WITHOUT_TORCH, python

@@ -27,7 +27,7 @@ from extra_tokenizers.export.sentence_modules import (
     read_modules,
 )
 from extra_tokenizers.runtime.exported import FORMAT_KEY, INPUTS
-from extra_tokenizers.runtime.loading import check_not_taken_for_bert, load_with_report
+from extra_tokenizers.runtime.models import check_not_taken_for_bert, load_with_report
 from extra_tokenizers.utils.ragged import Array
 
 _SAME_WEIGHT_NAMES = {CLASSIFIER, TAGGER, MULTIPLE_CHOICE}

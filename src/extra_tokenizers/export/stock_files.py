@@ -1,13 +1,12 @@
 """The configuration and the tokenizer of an export, as plain BERT's."""
 
 from pathlib import Path
-from typing import cast
 
 from tokenizers import Tokenizer
 from transformers import AutoTokenizer, PreTrainedTokenizerBase
 
 from extra_tokenizers.checkpoint.files import write_json
-from extra_tokenizers.chinesebert.config import ChineseBertConfig, as_bert_config
+from extra_tokenizers.chinesebert.config import as_bert_config
 from extra_tokenizers.chinesebert.tasks import CLASSIFIER, TAGGER
 from extra_tokenizers.export.sources import Source
 from extra_tokenizers.runtime.exported import FORMAT_KEY, FORMAT_VERSION
@@ -35,7 +34,7 @@ def write(source: Source, folder: Path) -> None:
 
 def _write_config(source: Source, folder: Path) -> None:
     config = source.model.config
-    settings = as_bert_config(cast(ChineseBertConfig, config)).to_diff_dict()
+    settings = as_bert_config(config).to_diff_dict()
     settings = {key: value for key, value in settings.items() if key not in _LEFT_OUT}
     if source.task in (CLASSIFIER, TAGGER):
         # transformers leaves out default labels, and does not keep the two maps in step.

@@ -10,7 +10,7 @@ from transformers import PreTrainedTokenizerBase
 
 from extra_tokenizers.encoding.rows import OFFSETS, Rows
 from extra_tokenizers.runtime.interface import Runtime
-from extra_tokenizers.runtime.loading import Model, runtime_of
+from extra_tokenizers.runtime.models import Model, runtime_of
 from extra_tokenizers.spans import (
     answers,
     classifying,

@@ -12,7 +12,7 @@ from transformers import PreTrainedTokenizerBase
 from extra_tokenizers.chinesebert.pinyin_ids import PINYIN
 from extra_tokenizers.pinyin.han import is_han
 from extra_tokenizers.runtime.interface import Runtime
-from extra_tokenizers.runtime.loading import Model, runtime_of
+from extra_tokenizers.runtime.models import Model, runtime_of
 from extra_tokenizers.runtime.private_backend import with_private_backend
 from extra_tokenizers.utils.ragged import Array
 
