@@ -4,7 +4,7 @@ import copy
 from pathlib import Path
 from typing import Any
 
-from transformers import BertConfig
+from transformers import BertConfig, PreTrainedConfig
 
 from extra_tokenizers.checkpoint import saving
 from extra_tokenizers.chinesebert.tasks import parse_architecture
@@ -75,12 +75,12 @@ def as_chinesebert_config(config: Any) -> Any:
     return _copy_as(ChineseBertConfig, config) if type(config) is BertConfig else config
 
 
-def as_bert_config(config: BertConfig) -> BertConfig:
+def as_bert_config(config: PreTrainedConfig) -> BertConfig:
     """Copy the settings into a `BertConfig`, which a repository's own code is written for."""
     return _copy_as(BertConfig, config)
 
 
-def _copy_as(config_class: type[BertConfig], config: BertConfig) -> BertConfig:
+def _copy_as(config_class: type[BertConfig], config: PreTrainedConfig) -> BertConfig:
     """Copy the attributes. `to_dict` would leave some out, such as the kind of attention."""
     other = config_class()
     vars(other).update(copy.deepcopy(vars(config)))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias, overload
 import numpy as np
 from transformers import PreTrainedTokenizerBase
 
-from extra_tokenizers.runtime import loading
+from extra_tokenizers.runtime import models
 from extra_tokenizers.spelling import evidence, pieces
 from extra_tokenizers.spelling.confusions import Confusions
 from extra_tokenizers.spelling.draft import Correction, Draft, Proposal
@@ -76,7 +76,7 @@ class SpellingCorrector:
 
     def __init__(
         self,
-        model: loading.Model,
+        model: models.Model,
         tokenizer: PreTrainedTokenizerBase,
         *,
         threshold: float = evidence.THRESHOLD,
@@ -87,7 +87,7 @@ class SpellingCorrector:
         self.threshold = _check_threshold(threshold)
         self.batch_size = batch_size
         self._model = HanModel(model, tokenizer)
-        loading.prepare(model, device)
+        models.prepare(model, device)
         self.model = model
         self.tokenizer = tokenizer
         self._confusions = Confusions(self._model.chars)
@@ -106,7 +106,7 @@ class SpellingCorrector:
         names = options.keys() & {"threshold", "device", "batch_size"}
         class_options = {name: options.pop(name) for name in names}
         _check_threshold(class_options.get("threshold", 0))  # Before the slow part.
-        model, tokenizer = loading.load_masked_lm(name, class_options.get("device"), options)
+        model, tokenizer = models.load_masked_lm(name, class_options.get("device"), options)
         return cls(model, tokenizer, **class_options)
 
     @overload
