@@ -19,7 +19,7 @@ transformers classes that they extend. The models need the `train` extra.
 SECTIONS = {
     "Tokenizers": "Tokenizer|TokenOutput|encode_dataset",
     "Collators": "DataCollator|Field",
-    "Spans": "_entities|_questions|_answers|_metrics|_labels|^Entity$|^Answer$",
+    "Labels and spans": "_entities|_questions|_answers|_metrics|_labels|^(Label|Entity|Answer)$",
     "Spelling": "SpellingCorrector|^Correction$|^Edit$",
     "Serving": "ExportedModel",
     "Configurations": "Config",
