@@ -58,18 +58,18 @@ def encode_questions(
     stride: int | None = None,
     **options: Any,
 ) -> "Dataset | IterableDataset | dict[str, Dataset | IterableDataset]":
-    """A dataset with a row for each window of each context, and the positions of its answer.
+    """Make a dataset with a row for each window of each context, and its answer's positions.
 
     `start_positions` and `end_positions` point at the CLS token in a window without the whole
     answer. A long question is cut. An `answer_start` that is off is moved, with a warning.
 
     Args:
         data: A list of rows, or what `encode_dataset` takes.
-        tokenizer: Any fast tokenizer.
+        tokenizer: A fast tokenizer.
         answers: The column of `{"text": [...], "answer_start": [...]}`, or of lists of
             `{"text", "answer_start"}`. The first answer counts. None for unlabelled rows.
         max_length: The most tokens in a window. The default is the tokenizer's limit, up to 512.
-        stride: The tokens that neighbouring windows share. The default is a quarter of that.
+        stride: The tokens that neighbouring windows share. The default is a quarter window.
         **options: Those of `encode_dataset`, such as `packed` and `num_proc`.
     """
     windower = Windower.pop_from_options(tokenizer, max_length, stride, options)
@@ -89,7 +89,7 @@ def decode_answers(
     allow_no_answer: bool = False,
     top_k: int | None = None,
 ) -> list[Answer] | list[list[Answer]]:
-    """Each row's answer: the span of the context, in any window, whose two logits sum highest.
+    """Find each row's answer: the span, in any window, whose two logits sum highest.
 
     Args:
         windows: What `encode_questions` has made of `data`.

@@ -112,14 +112,14 @@ def encode_entities(
 
     Args:
         data: A list of rows, or what `encode_dataset` takes.
-        tokenizer: Any fast tokenizer.
+        tokenizer: A fast tokenizer.
         labels: The tags, as a list or as a model's `id2label`. Their scheme is followed.
         text: The column of texts, or of lists of words.
         entities: The column of lists of `{"start", "end", "label"}`, or of a tag for each
             character or word. None for unlabelled text. A span that also has a `text` is moved to
             it, with a warning, if its offsets are off.
         max_length: The most tokens in a window. The default is the tokenizer's limit, up to 512.
-        stride: The tokens that neighbouring windows share. The default is a quarter of that.
+        stride: The tokens that neighbouring windows share. The default is a quarter window.
         overlaps: `"longest"` keeps the longest of entities that overlap, with a warning.
         label_all_tokens: A word's later pieces continue its tag, as a CRF needs. Special tokens
             keep -100.
