@@ -40,6 +40,8 @@ def checkpoint(bert_folder, tmp_path):
 
 @pytest.fixture
 def own_class(tmp_path, monkeypatch):
+    # transformers keeps one client, with the endpoint of its first use.
+    monkeypatch.setattr("transformers.utils.hub._hf_api", None, raising=False)
     (tmp_path / "marking.py").write_text(MODULE)
     monkeypatch.syspath_prepend(tmp_path)
     yield importlib.import_module("marking").MarkingTokenizer
@@ -62,6 +64,19 @@ def test_it_saves_and_reloads_with_its_file_and_option(own_class, checkpoint, tm
 def test_it_loads_from_the_hub(own_class, checkpoint, hub):
     hub.publish("someone/marking", checkpoint)
     assert marks(own_class.from_pretrained("someone/marking")) == [0, 0, 0, 0, 1, 0]
+
+
+@pytest.mark.parametrize("local_files_only", [False, True])
+def test_the_hubs_options_reach_all_its_files(
+    own_class, checkpoint, hub, tmp_path, local_files_only
+):
+    own_class.from_pretrained(checkpoint, mark=3).save_pretrained(tmp_path / "repository/inner")
+    hub.publish("someone/private", tmp_path / "repository", revision="v1", token="secret")
+    options = {"revision": "v1", "subfolder": "inner", "cache_dir": tmp_path / "elsewhere"}
+    tokenizer = own_class.from_pretrained("someone/private", token="secret", **options)
+    if local_files_only:
+        tokenizer = own_class.from_pretrained("someone/private", local_files_only=True, **options)
+    assert marks(tokenizer) == [0, 0, 0, 0, 3, 0]
 
 
 def test_the_fingerprint_follows_the_file_and_the_option(own_class, checkpoint):
