@@ -11,8 +11,11 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 needs_torch = pytest.mark.skipif(not find_spec("torch"), reason="needs the train extra")
-WITHOUT_TORCH = "import sys; sys.modules['torch'] = None\n"
-"""Starts a program in which torch cannot be imported. It also starts sooner."""
+WITHOUT_TORCH = "import sys; sys.modules.update(torch=None, sklearn=None)\n"
+"""Starts a program in which torch cannot be imported. It also starts sooner.
+
+transformers 5.6 imports scikit-learn if it is installed, and SciPy then takes the None for torch.
+"""
 
 
 def python(*arguments, check=True, cwd=None, **environment):
