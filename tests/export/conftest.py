@@ -79,7 +79,8 @@ def embedder(export_of, tmp_path_factory):
         models.Dense(20, 8),
         models.Normalize(),
     ]
-    model = library.SentenceTransformer(modules=modules, prompts={"query": "猫："}, device="cpu")
+    settings = {"prompts": {"query": "猫："}, "truncate_dim": 6}
+    model = library.SentenceTransformer(modules=modules, device="cpu", **settings)
     model.save(str(folder / "source"), create_model_card=False)
     result = run("export", folder / "source", folder / "out", "--int8")
     assert result.exit_code == 0, result.stderr

@@ -183,6 +183,31 @@ def test_a_cached_model_is_exported_offline(source, quick, hub, tmp_path, monkey
     assert result.exit_code == 0, result.stderr
 
 
+def test_offline_an_encoder_says_that_it_may_have_had_pooling(model_folder, hub, monkeypatch):
+    from extra_tokenizers.export import sources
+
+    hub.publish("me/encoder", model_folder)
+    transformers.AutoTokenizer.from_pretrained("me/encoder")
+    transformers.AutoModel.from_pretrained("me/encoder")
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    reports = []
+    sources.load("me/encoder", "feature-extraction", reports.append)
+    assert "without pooling" in "".join(reports)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_reading_for_another_vocabulary_is_refused(model_folder, tmp_path):
+    model = ours.ChineseBertModel.from_pretrained(model_folder)
+    model.resize_token_embeddings(model.config.vocab_size + 1, mean_resizing=False)
+    for_model, saved = (ours.ChineseBertTokenizer.from_pretrained(model_folder) for _ in range(2))
+    for_model.add_tokens(["行长"])
+    saved.add_tokens(["银行"])
+    model.set_tokenizer(for_model)
+    for each in (model, saved):
+        each.save_pretrained(tmp_path / "source")
+    assert "set_tokenizer" in refusal(run("export", tmp_path / "source", tmp_path / "out"))
+
+
 @pytest.fixture(scope="module")
 def one_token_type(source, tmp_path_factory):
     """A classifier with `type_vocab_size=1` and the default labels, and its export."""
