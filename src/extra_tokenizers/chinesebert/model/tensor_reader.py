@@ -4,7 +4,7 @@ Nothing branches on a value, so this compiles and exports.
 """
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import torch
 from torch import Tensor, nn
@@ -130,7 +130,9 @@ class PinyinReader(_Tables):
         """
         if _needs_fixed_shapes():
             return ends.shape[1] * self._longest_token
-        return ends.max().item()  # type: ignore[return-value]
+        longest = cast(int, ends.max().clamp(min=1).item())  # `int()` would fix it in an export.
+        torch._check(longest >= 1)  # type: ignore[no-untyped-call]  # torch 2.9 must be told.
+        return longest
 
     def _read(self, chars: Tensor) -> Tensor:
         """Return each character's syllable."""
