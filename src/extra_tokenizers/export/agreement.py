@@ -79,7 +79,7 @@ class _Comparison:
         return _count_same("answers", (expected == actual).all(axis=1))
 
     def labels(self) -> str:
-        """Compare labels, or a regression's scores. A line with a tab is a pair of texts."""
+        """Compare labels, or a regression's or reranker's logits. A line with a tab is a pair."""
         cells = [line.split("\t", 1) for line in self._lines]
         batches = [self._source.encode(*([text] for text in texts)) for texts in cells]
         expected, actual = map(np.concatenate, zip(*self._logits(batches), strict=True))
@@ -89,7 +89,7 @@ class _Comparison:
         if problem_type == "regression" or expected.shape[1] == 1:
             errors = np.abs(actual - expected)
             return (
-                f"On your texts, the int8 model's scores differ from torch's by "
+                f"On your texts, the int8 model's logits differ from torch's by "
                 f"{errors.mean():.1e} on average, and by {errors.max():.1e} at most"
             )
         return _count_same("labels", expected.argmax(-1) == actual.argmax(-1))
