@@ -19,13 +19,15 @@ def sentencepiece(**options):
     return PreTrainedTokenizerFast(tokenizer_object=backend, pad_token="<pad>", **options)
 
 
-def byte_level():
+def byte_level(add_prefix_space=False):
     """As GPT-2's: a Han character is three tokens, and there are no special ones."""
     alphabet = sorted(pre_tokenizers.ByteLevel.alphabet())
     backend = Tokenizer(models.BPE({char: index for index, char in enumerate(alphabet)}, []))
-    backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=add_prefix_space)
     backend.decoder = decoders.ByteLevel()
-    return PreTrainedTokenizerFast(tokenizer_object=backend, pad_token="!")
+    return PreTrainedTokenizerFast(
+        tokenizer_object=backend, pad_token="!", add_prefix_space=add_prefix_space
+    )
 
 
 @pytest.fixture(scope="session")

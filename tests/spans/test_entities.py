@@ -80,13 +80,13 @@ def test_integer_tags_follow_the_columns_own_names(bert):
 
 
 def test_words_have_a_tag_each(any_tokenizer):
-    words = ["ok", "", "重庆", "银行", "a.b", "playing", "猫"]
+    words = ["ok", "", "重庆", "银行", "a.1", "playing", "猫"]
     rows = [{"text": words, "entities": ["O", "O", "B-ORG", "I-ORG", "B-LOC", "I-LOC", "O"]}]
     for options in ({}, {"max_length": 4, "stride": 1}):
         (found,) = round_trip(rows, any_tokenizer, BIOES, **options)
         assert [(e["start"], e["end"], e["text"]) for e in found] == [
             (2, 4, "重庆银行"),
-            (4, 6, "a.b playing"),
+            (4, 6, "a.1 playing"),
         ]
 
 

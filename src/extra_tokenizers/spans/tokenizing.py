@@ -1,23 +1,24 @@
 """The one way from `spans/` into a tokenizer, be it this package's or any other fast one."""
 
-from typing import Any
+from itertools import pairwise
 
-from tokenizers import Tokenizer, models
 from transformers import PreTrainedTokenizerBase
 
 from extra_tokenizers.base import ExtraTokenizer
 from extra_tokenizers.encoding import outputs
 from extra_tokenizers.encoding.rows import WORD_AND_SEQUENCE_IDS, Rows
+from extra_tokenizers.encoding.skipped import check_nothing_is_skipped
 from extra_tokenizers.encoding.stock import word_and_sequence_ids
 from extra_tokenizers.runtime.private_backend import with_private_backend
-from extra_tokenizers.utils.aliases import NamedColumn
+from extra_tokenizers.spans.scripts import count_unspaced
+from extra_tokenizers.utils.aliases import NamedColumn, Options
 
 
 def encode_whole(
     tokenizer: PreTrainedTokenizerBase,
     columns: list[NamedColumn],
     side: int,
-    options: dict[str, Any],
+    options: Options,
     first_row: int,
 ) -> Rows:
     """Encode named columns of texts without truncation, with offsets into the texts as given."""
@@ -25,25 +26,28 @@ def encode_whole(
     options = options | {f"return_{name}": True for name in needed}
     rows = encode_rows(tokenizer, columns, options, first_row)
     if not options["is_split_into_words"]:
-        _check_nothing_is_skipped(tokenizer.backend_tokenizer, *columns[side], first_row)
+        check_nothing_is_skipped(tokenizer.backend_tokenizer, *columns[side], first_row, set())
     return rows
 
 
 def encode_rows(
     tokenizer: PreTrainedTokenizerBase,
     columns: list[NamedColumn],
-    options: dict[str, Any],
+    options: Options,
     first_row: int,
 ) -> Rows:
     """Encode one named column of texts, or two that make pairs, as flat rows."""
     options = options | {"verbose": False}
+    if options["is_split_into_words"] and _drops_spaces_between_words(tokenizer, options):
+        for column in columns:
+            _check_no_space_is_lost(column, first_row)
     if isinstance(tokenizer, ExtraTokenizer):
         return tokenizer._encode_rows(columns, options, first_row)
     return _by_stock(tokenizer, columns, options)
 
 
 def _by_stock(
-    tokenizer: PreTrainedTokenizerBase, columns: list[NamedColumn], options: dict[str, Any]
+    tokenizer: PreTrainedTokenizerBase, columns: list[NamedColumn], options: Options
 ) -> Rows:
     wanted = [name for name in WORD_AND_SEQUENCE_IDS if options.pop(f"return_{name}", False)]
     count = len(columns[0][1])
@@ -55,22 +59,26 @@ def _by_stock(
     return outputs.from_lists({name: rows[:count] for name, rows in lists.items()}, outputs.COMPACT)
 
 
-def _check_nothing_is_skipped(
-    backend: Tokenizer, name: str, texts: list[str], first_row: int
-) -> None:
-    """Refuse a character that a BPE without an unknown token skips, since later offsets shift."""
-    model = backend.model
-    normalizer = backend.normalizer
-    splitter = backend.pre_tokenizer
-    if not isinstance(model, models.BPE) or model.unk_token or model.byte_fallback:
-        return
-    for char in dict.fromkeys("".join(texts)):
-        normalized = normalizer.normalize_str(char) if normalizer else char
-        pieces = splitter.pre_tokenize_str(normalized) if splitter else [(normalized, None)]
-        if not all(model.tokenize(symbol) for piece, _ in pieces for symbol in piece):
-            row = first_row + next(row for row, text in enumerate(texts) if char in text)
-            raise ValueError(
-                f"{name}, row {row}: the tokenizer has no token for {char!r} and skips it, which "
-                "makes its offsets wrong. Remove such characters, or give the texts as lists of "
-                "words."
-            )
+def _drops_spaces_between_words(tokenizer: PreTrainedTokenizerBase, options: Options) -> bool:
+    """Whether a word has a leading space in a text, but not alone, as on GPT-2 and RoBERTa."""
+    splitter = tokenizer.backend_tokenizer.pre_tokenizer
+    rewrites_words = isinstance(tokenizer, ExtraTokenizer) and tokenizer._normalizer_for(options)
+    if splitter is None or rewrites_words:  # DalleBart's normalizer adds the space.
+        return False
+    alone = [piece for piece, _ in splitter.pre_tokenize_str("b")]
+    in_text = [piece for piece, _ in splitter.pre_tokenize_str("a b")]
+    return alone == ["b"] and in_text[-1:] == ["Ġb"]
+
+
+def _check_no_space_is_lost(column: NamedColumn, first_row: int) -> None:
+    name, texts = column
+    for row, words in enumerate(texts, first_row):
+        for before, after in pairwise(words):
+            # Single letters may be the characters of a word, as in a list of a text's characters.
+            meeting = before[-1:] + after[:1]
+            if len(before + after) > 2 and meeting.isalpha() and not count_unspaced(meeting):
+                raise ValueError(
+                    f"{name}, row {row}: this tokenizer would encode {before!r} and {after!r} with "
+                    "no space between them, which is not how its model has seen words. Load it "
+                    "with add_prefix_space=True, or start each word with its space."
+                )
