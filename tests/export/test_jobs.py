@@ -132,6 +132,12 @@ def test_pinyin_ids_point_to_the_exports_tokenizer(tagger_export, bert):
         ExportedModel.from_pretrained(tagger_export)(**bert(["银行"], return_tensors="np"))
 
 
+@pytest.mark.parametrize("input_ids", [[101, 102], [[101, 102], [101, 5, 102]]])
+def test_ids_that_are_no_padded_batch_say_how_to_make_one(tagger_export, input_ids):
+    with pytest.raises(ValueError, match="a list of texts, with padding=True"):
+        ExportedModel.from_pretrained(tagger_export)(input_ids)
+
+
 def test_readings_of_ones_own_are_refused(export_of):
     _, tokenizer, folder = export_of("ChineseBertForTokenClassification")
     row = {"text": "行", "readings": "hang2"}

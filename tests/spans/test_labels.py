@@ -276,6 +276,24 @@ def test_bad_input_is_refused(bert, classifier, data, options, error, message):
         predict_labels(data, classifier, bert, **options)
 
 
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (("who is it", "it is me"), "one pair or two texts"),
+        ([("who is it", "it is me", "yes")], "Row 0 is a tuple of 3"),
+        ([["a", "b", "c"], ["who is it", "it is me"]], "Row 1: A list of two"),
+    ],
+)
+def test_what_may_be_meant_as_a_pair_is_refused(bert, classifier, data, message):
+    with pytest.raises(ValueError, match=message):
+        predict_labels(data, classifier, bert)
+
+
+def test_second_texts_in_place_of_a_columns_name_are_refused(bert, classifier):
+    with pytest.raises(TypeError, match="text_pair names a column"):
+        predict_labels(["a"], classifier, bert, text_pair=["b"])
+
+
 def test_a_text_without_tokens_is_refused(stock):
     with pytest.raises(ValueError, match="row 1: the text has no tokens"):
         predict_labels(["猫", ""], build("bert"), stock, add_special_tokens=False)

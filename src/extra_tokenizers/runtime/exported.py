@@ -106,7 +106,7 @@ class ExportedModel:
                 "Encode with the export's own tokenizer, which AutoTokenizer.from_pretrained loads "
                 "from the same folder. A ChineseBERT export reads the pinyin from the ids."
             )
-        ids = np.asarray(input_ids, np.int64)
+        ids = _as_batch(input_ids)
         mask = np.ones_like(ids) if attention_mask is None else attention_mask
         types = np.zeros_like(ids) if token_type_ids is None else token_type_ids
         arrays = [np.asarray(values, np.int64) for values in (ids, mask, types)]
@@ -129,6 +129,17 @@ class ExportedModel:
 
     def __setstate__(self, state: _Pickled) -> None:
         ExportedModel.__init__(self, state["path"], state["config"], **state["options"])
+
+
+def _as_batch(input_ids: ArrayLike) -> Array:
+    advice = "Give the tokenizer a list of texts, with padding=True."
+    try:
+        ids = np.asarray(input_ids, np.int64)
+    except ValueError:
+        raise ValueError(f"The rows of input_ids differ in length. {advice}") from None
+    if ids.ndim < 2:
+        raise ValueError(f"input_ids is one row, but the model takes a batch. {advice}")
+    return ids
 
 
 class OnnxRuntime(Runtime):

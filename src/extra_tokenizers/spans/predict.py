@@ -76,6 +76,8 @@ def predict_labels(
     windower = _windower(runtime, tokenizer, max_length, 0, readings, longest_default=sys.maxsize)
     runner = Runner(runtime, windower, batch_size)
 
+    if not isinstance(text_pair, str | None):
+        raise TypeError("text_pair names a column. For two lists, pass list(zip(firsts, seconds)).")
     pair_column = text_pair or "text_pair"
     required = [*windower.readings.values(), *([text_pair] if text_pair else []), text]
     optional = [] if text_pair else [pair_column]

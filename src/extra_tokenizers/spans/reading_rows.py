@@ -56,16 +56,28 @@ def with_pairs_as_rows(rows: Iterable[object], text: str, text_pair: str) -> Ite
     >>> list(with_pairs_as_rows([("a", "b"), "c"], "first", "second"))
     [{'first': 'a', 'second': 'b'}, 'c']
     """
+    ambiguous = (
+        "A list of two may be a pair of texts or a text of two words. Give a pair as a tuple, and "
+        f"words as a row: {{{text!r}: words}}."
+    )
+    if isinstance(rows, tuple) and len(rows) == 2 and isinstance(rows[0], str):
+        raise ValueError(
+            "A tuple of two may be one pair or two texts. Give a pair as [(first, second)], and "
+            "several texts as a list."
+        )
     remaining = iter(rows)
     first_rows = list(islice(remaining, _ROWS_THAT_SHOW_THE_FORM))
     if first_rows and all(map(_is_list_of_two, first_rows)):
-        raise ValueError(
-            "Each row is a list of two, which may be a pair of texts or a text of two words. Give "
-            f"a pair as a tuple, and words as a row: {{{text!r}: words}}."
-        )
-    for row in chain(first_rows, remaining):
-        if isinstance(row, tuple) and len(row) == 2:
+        raise ValueError(ambiguous)
+    for number, row in enumerate(chain(first_rows, remaining)):
+        if isinstance(row, tuple):
+            if len(row) != 2:
+                raise ValueError(
+                    f"Row {number} is a tuple of {len(row)}, but a pair has two texts."
+                )
             yield {text: row[0], text_pair: row[1]}
+        elif _is_list_of_two(row) and all(map(_is_more_than_a_word, as_list(row) or ())):
+            raise ValueError(f"Row {number}: {ambiguous}")
         else:
             yield row
 
