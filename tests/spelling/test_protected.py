@@ -26,6 +26,7 @@ INSIDE_PROSE = [
     "文\r\n错 extra-tokenizers: off\r\n错\r\nextra-tokenizers: on 错\r\n文",
     "文\nextra-tokenizers: off\n错\n\nextra-tokenizers: only\n\n错",
     "文\nextra-tokenizers: off 错 extra-tokenizers: on\n文",
+    "错 extra-tokenizers:ignore\n文\nextra-tokenizers:off\n错\nextra-tokenizers:  on\n文",
     "文\nextra-tokenizers: on\n文\nextra-tokenizers: offer\n文",
 ]
 LINKS = [

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 LINE = re.compile(r"[^\r\n]+")
-_IGNORE_MARK = "extra-tokenizers: ignore"
-_SWITCH = re.compile("extra-tokenizers: (off|on)(?![A-Za-z])")
+_IGNORE_MARK = re.compile(r"extra-tokenizers:[ \t]*ignore")
+_SWITCH = re.compile(r"extra-tokenizers:[ \t]*(off|on)(?![A-Za-z])")
 
 # A group is made atomic as `(?>…)`, since Python 3.11.2 matches a possessive group wrongly.
 _TEMPLATE = re.compile(
@@ -63,7 +63,7 @@ def find(text: str, is_markdown: bool) -> Iterator[tuple[int, int]]:
         switches = _SWITCH.findall(line[0])
         if switches:
             is_off = switches[-1] == "off"
-        if is_off or switches or _IGNORE_MARK in line[0]:
+        if is_off or switches or _IGNORE_MARK.search(line[0]):
             yield line.span()
             continue
         chars = list(line[0])
