@@ -252,6 +252,22 @@ def test_a_second_adapter_that_needs_another_model_is_refused(
 
 
 @pytest.mark.parametrize("loader", ["AutoPeftModel", "our class"])
+def test_a_refused_adapter_leaves_the_logits_alone(model_folder, bert, tmp_path, loader):
+    model = LOADERS[loader](None, save_adapter(model_folder, "tokens", tmp_path / "first"))
+    expected = logits(model, bert)
+    with pytest.raises(ValueError, match="another table"):
+        model.load_adapter(save_adapter(model_folder, "tokens", tmp_path / "second"), "second")
+    torch.testing.assert_close(logits(model, bert), expected)
+
+
+def test_a_trained_table_asks_for_a_base_of_its_size(model_folder, tmp_path):
+    model, _ = WAYS["trained tokens"](load(model_folder), model_folder)
+    model.save_pretrained(tmp_path)
+    with pytest.raises(ValueError, match="resize the base"):
+        peft.PeftModel.from_pretrained(load(model_folder), tmp_path)
+
+
+@pytest.mark.parametrize("loader", ["AutoPeftModel", "our class"])
 def test_a_second_adapter_with_the_same_reading_loads(model_folder, bert, tmp_path, loader):
     model = LOADERS[loader](None, save_adapter(model_folder, "phrases", tmp_path / "first"))
     model.load_adapter(save_adapter(model_folder, "phrases", tmp_path / "second"), "second")

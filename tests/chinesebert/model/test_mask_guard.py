@@ -57,6 +57,14 @@ def test_an_encoder_leaves_alone_an_id_that_it_only_guesses_to_be_the_mask(bert)
     assert pinyin_read_by(from_config("ChineseBertModel"), **batch).equal(batch["pinyin_ids"])
 
 
+def test_a_resized_encoder_refuses_pinyin_under_its_earlier_mask(model_folder, bert):
+    model = ours.ChineseBertModel.from_pretrained(model_folder)
+    model.resize_token_embeddings(len(bert) + 1, mean_resizing=False)
+    model(**bert("[MASK]行", return_tensors="pt"))
+    with pytest.raises(ValueError, match=f"was resized.*{ASKS_FOR_TOKENIZER}"):
+        model(**masked_by_hand(bert))
+
+
 def test_an_encoder_that_cannot_read_zeroes_the_mask_that_it_was_told(model_folder):
     tokenizer = ChineseBertTokenizer.from_pretrained(model_folder, mask_token="[unused7]")
     model = from_config("ChineseBertModel", mask_token_id=7)

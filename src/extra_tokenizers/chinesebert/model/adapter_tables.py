@@ -6,7 +6,8 @@ open a marked name to see that, and it knows nothing of glyphs. But it asks each
 nothing and trains nothing: it only carries the tables to the adapter's file and back.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from peft.utils import AuxiliaryTrainingWrapper
@@ -35,19 +36,23 @@ class AdapterTables(AuxiliaryTrainingWrapper):  # type: ignore[misc]
         names = [name for name in self._give() if prefix + name in state_dict]
         self._take({name: state_dict[prefix + name] for name in names})
 
-    def make_room(self) -> None:
-        """Add a buffer for each table, since transformers' `load_adapter` only fills tensors."""
-        self._empty = {name: table.detach() for name, table in self._give().items()}
-        for name, table in self._empty.items():
-            self.register_buffer(name, table)
+    @contextmanager
+    def room_for_tables(self) -> Iterator[dict[str, Tensor]]:
+        """Have a buffer for each table, since transformers' `load_adapter` only replaces tensors.
 
-    def take_from_room(self) -> None:
-        """Take the buffers that `load_adapter` has replaced, and remove them all again."""
-        loaded = {name: getattr(self, name) for name in self._empty}
-        for name in self._empty:
-            delattr(self, name)
-        self._take({name: new for name, new in loaded.items() if new is not self._empty[name]})
-        del self._empty
+        After the block, the dict that it gives holds the tables that were loaded.
+        """
+        placeholders = {name: table.detach() for name, table in self._give().items()}
+        for name, placeholder in placeholders.items():
+            self.register_buffer(name, placeholder)
+        loaded: dict[str, Tensor] = {}
+        try:
+            yield loaded
+        finally:
+            for name, placeholder in placeholders.items():
+                if getattr(self, name) is not placeholder:
+                    loaded[name] = getattr(self, name)
+                delattr(self, name)
 
     # The rest of PEFT's interface, for a wrapper that belongs to no one adapter.
 

@@ -1,11 +1,12 @@
 """The part of a model that lets a PEFT adapter reload as it was trained."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from extra_tokenizers import compat
 from extra_tokenizers.checkpoint import record
@@ -112,9 +113,14 @@ class TakesAdapters(KeepsReading):
         embeddings = self._fusing_embeddings()
         if not adapter_names.is_marked(self.name_or_path):
             self.name_or_path = adapter_names.marked(str(self.name_or_path))
-        if changes.rows is not None:
+        if changes.rows not in (None, self.config.vocab_size):
+            if not isinstance(embeddings.word_embeddings, nn.Embedding):  # PEFT has wrapped it.
+                raise ValueError(
+                    f"This adapter trains a token table of {changes.rows:,} rows. Load it with "
+                    "AutoPeftModel, or resize the base before you pass it to PeftModel."
+                )
             self.resize_token_embeddings(changes.rows, mean_resizing=False)
-            embeddings.was_resized = True
+        embeddings.was_resized |= changes.rows is not None
         embeddings.has_drawn_glyphs |= changes.glyphs
         embeddings.lacks_adapter_tables = changes.changes_tables
         base = embeddings.checkpoint_reading
@@ -193,17 +199,30 @@ class TakesAdapters(KeepsReading):
         elif base_name:
             self._check_fits_other_adapters(base_name)
 
-        carrier = self._add_table_carrier()
-        if carrier is not None:
-            carrier.make_room()
-        try:
+        with self._receiving_tables():
             result = super().load_adapter(peft_model_id, adapter_name, peft_config, *args, **kwargs)
-        finally:
-            if carrier is not None:
-                carrier.take_from_room()
         if peft_model_id is not None:
             self._warn_if_adapters_tokenizer_disagrees(peft_model_id, where)
         return result
+
+    @contextmanager
+    def _receiving_tables(self) -> Iterator[None]:
+        """Take the tables of the adapter that is loaded within, or else remove that adapter."""
+        carrier = self._add_table_carrier()
+        if carrier is None:
+            yield
+            return
+        earlier = set(self._adapters())
+        active = self.active_adapters() if earlier else []
+        with carrier.room_for_tables() as loaded:
+            yield
+        try:
+            self._take_tables(loaded)
+        except ValueError:
+            if active:
+                self.set_adapter(active)
+            self.delete_adapter(list(self._adapters().keys() - earlier))
+            raise
 
     def _warn_if_adapters_tokenizer_disagrees(self, adapter: FilePath, where: HubOptions) -> None:
         """PEFT's loaders never show the model the adapter's folder, so no file there can decide."""

@@ -40,6 +40,7 @@ def without_leak(
     """
     mask_id = known_mask_id(config, embeddings)
     if mask_id is None:
+        _check_earlier_mask(config, embeddings, input_ids, pinyin_ids)
         return pinyin_ids
     is_mask = input_ids == mask_id
     if embeddings.reader is None or config.is_decoder:
@@ -50,6 +51,23 @@ def without_leak(
         return pinyin_ids
     read_again = embeddings.reader(input_ids, attention_mask).to(pinyin_ids.device)
     return torch.where(has_leak, read_again, pinyin_ids)
+
+
+def _check_earlier_mask(
+    config: ChineseBertConfig,
+    embeddings: ChineseBertEmbeddings,
+    input_ids: Tensor,
+    pinyin_ids: Tensor,
+) -> None:
+    """Refuse pinyin under the id that was the mask before a resize.
+
+    If tokens were only added, that is a leak. In a new vocabulary it is an ordinary token's pinyin.
+    """
+    earlier_id = embeddings.reading["mask_token_id"] if embeddings.reading else None
+    if earlier_id is None or config.mask_token_id is None or is_traced():
+        return
+    if ((input_ids == earlier_id) & _has_pinyin(pinyin_ids)).any():
+        raise _unknown_mask(f"This model was resized, and id {earlier_id} may still be its mask")
 
 
 def without_answers(
@@ -116,7 +134,7 @@ def _may_be_typo(token_id: int, embeddings: ChineseBertEmbeddings) -> bool:
 
 def _unknown_mask(cause: str) -> ValueError:
     return ValueError(
-        f"{cause}, so the pinyin of a masked token would give it away. Call "
+        f"{cause}, so the pinyin of a masked token could give it away. Call "
         "model.set_tokenizer(tokenizer) once. If you mask the pinyin yourself, "
         "model.config.mask_token_id = None turns this guard off."
     )

@@ -154,7 +154,7 @@ def warn_if_tokenizer_disagrees(reading: Reading, name: FilePath, where: HubOpti
         warnings.warn(
             f"The model in {name} and the tokenizer beside it differ in their "
             f"{' and '.join(differing)}. From input_ids alone the model reads pinyin as it was "
-            "saved, but a pipeline would give it the tokenizer's pinyin_ids. Save the model's own "
-            "tokenizer there, or call model.set_tokenizer(tokenizer) and save the model again.",
+            "saved, but a pipeline with that tokenizer would give it other pinyin_ids. Save the "
+            "model's own tokenizer there, or call model.set_tokenizer(tokenizer) and save again.",
             stacklevel=2,
         )
