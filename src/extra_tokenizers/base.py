@@ -454,6 +454,7 @@ class ExtraTokenizer(PreTrainedTokenizerFast):
         **kwargs: Any,
     ) -> tuple[str, ...]:
         """Save a folder that stands alone. If that fails, an earlier save there stays whole."""
+        option_checks.check_survive_json(self.init_kwargs)
         folder = Path(save_directory)
         prefix = f"{filename_prefix}-" if filename_prefix else ""
         if save_format is not None:  # Older releases of transformers lack it.

@@ -40,8 +40,6 @@ def checkpoint(bert_folder, tmp_path):
 
 @pytest.fixture
 def own_class(tmp_path, monkeypatch):
-    # transformers keeps one client, with the endpoint of its first use.
-    monkeypatch.setattr("transformers.utils.hub._hf_api", None, raising=False)
     (tmp_path / "marking.py").write_text(MODULE)
     monkeypatch.syspath_prepend(tmp_path)
     yield importlib.import_module("marking").MarkingTokenizer
@@ -192,3 +190,13 @@ def test_an_edit_that_is_not_yet_imported_leaves_the_fingerprint(own_class, chec
     before = Hasher.hash(own_class.from_pretrained(checkpoint))
     (tmp_path / "marking.py").write_text(MODULE + "# Edited.")
     assert Hasher.hash(own_class.from_pretrained(checkpoint)) == before
+
+
+@pytest.mark.parametrize("mark", [{4937: 5}, [{"a": {1: 2}}], {"cat"}])
+def test_an_option_that_json_would_change_is_not_saved(bert, tmp_path, mark):
+    class WithOption(ExtraTokenizer, BertTokenizer):
+        def __init__(self, *args, mark=None, **kwargs):
+            super().__init__(*args, mark=mark, **kwargs)
+
+    with pytest.raises(TypeError, match="'mark' cannot be saved"):
+        WithOption(vocab=bert.get_vocab(), mark=mark).save_pretrained(tmp_path)

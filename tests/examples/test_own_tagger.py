@@ -15,8 +15,6 @@ SIZES = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
 @needs_torch
 @pytest.mark.slow
 def test_it_trains_and_then_predicts_in_a_new_process(hub, tmp_path, monkeypatch):
-    # transformers keeps one client, with the endpoint of its first use.
-    monkeypatch.setattr("transformers.utils.hub._hf_api", None, raising=False)
     published = tmp_path / "published"
     transformers.set_seed(0)
     config = transformers.BertConfig(vocab_size=len(WORDS), num_hidden_layers=1, **SIZES)

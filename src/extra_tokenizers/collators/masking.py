@@ -32,7 +32,7 @@ class DataCollatorForMaskedLMWithExtraFields(DataCollatorWithExtraFields):
     Args:
         mlm_probability: The chance that a token, or a whole word, is chosen.
         seed: Makes runs repeatable. Without it, NumPy's global random state decides.
-        mlm: If False, nothing is masked, and `labels` holds the ids with -100 for padding.
+        mlm: If False, nothing is masked, and `labels` has -100 only for the pad token.
         mask_replace_prob: The share of the chosen tokens that become the mask token.
         random_replace_prob: The share of the chosen tokens that become a random token.
         whole_word_mask: Choose whole words, which spaces and punctuation set apart.

@@ -39,7 +39,8 @@ def pop_wanted(
             elif output.must_be_given and side < batch.side_count:
                 raise TypeError(
                     f"The output {name!r} has no table and no function, so it needs {option}= with "
-                    f"your values. To leave it out, pass return_{name}=False."
+                    f"your values. To leave it out, pass return_{name}=False to the call, or use "
+                    "encode. apply_chat_template takes that option inside tokenizer_kwargs."
                 )
     return tuple(wanted)
 

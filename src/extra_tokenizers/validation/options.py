@@ -84,6 +84,24 @@ def _check_spelling(given: Iterable[str], options: Collection[str]) -> None:
         raise TypeError(f"There is no option {name!r}. Did you mean {meant!r}?")
 
 
+def check_survive_json(settings: Mapping[str, object]) -> None:
+    """Refuse an option that would come back from `tokenizer_config.json` as something else."""
+    for name, value in settings.items():
+        if name != "added_tokens_decoder" and not _survives_json(value):  # transformers' own.
+            raise TypeError(
+                f"The option {name!r} cannot be saved, since JSON has no sets, and only strings as "
+                "keys. Pass it on to __init__ as a list, or with its keys as strings."
+            )
+
+
+def _survives_json(value: object) -> bool:
+    if isinstance(value, dict):
+        return all(isinstance(key, str) and _survives_json(value[key]) for key in value)
+    if isinstance(value, list | tuple):
+        return all(map(_survives_json, value))
+    return not isinstance(value, set | frozenset)
+
+
 def check_no_padding(given: Collection[str]) -> None:
     """Refuse an option for padding or tensors where columns are encoded."""
     for name in filter(given.__contains__, _OF_A_BATCH):
