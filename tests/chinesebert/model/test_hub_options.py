@@ -1,5 +1,6 @@
 """Each of the Hub's options, through each way of loading, does what it does for plain BERT."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ import extra_tokenizers as ours
 from extra_tokenizers.checkpoint.hub_options import HubOptions
 from tests.support import samples
 from tests.support.pinyin_seen import syllables_read_by
+from tests.support.process import ROOT
 
 torch = pytest.importorskip("torch", reason="needs the train extra")
 
@@ -82,7 +84,7 @@ def load_and_watch(hub, load, name, option):
     if option in ("local_files_only", "force_download"):
         load(name)
     if option == "force_download":
-        for weights in cache.glob("*/snapshots/*/*.safetensors"):
+        for weights in [*cache.rglob("*.safetensors"), *cache.rglob("*.onnx")]:
             weights.resolve().chmod(0o644)
             weights.write_bytes(b"damaged")
     cached = set(cache.glob("*/snapshots/*/*"))
@@ -122,6 +124,19 @@ def test_an_option_does_what_it_does_for_bert(root, bert, hub, tmp_path, monkeyp
         assert syllables_read_by(loaded, bert, "银行") == "yin1 xing1"
     elif way.endswith("okenizer"):
         assert loaded.transcribe("银行") == ["yin1", "xing1"]
+
+
+@pytest.mark.parametrize("option", OPTIONS)
+def test_so_does_an_export(root, hub, tmp_path, monkeypatch, option):
+    pytest.importorskip("onnxruntime")
+    monkeypatch.chdir(tmp_path)
+    shutil.unpack_archive(ROOT / "tests/fixtures/saved-0.6.0/export.tar.xz")
+    names = ("config.json", "onnx/model.onnx")
+    publish(hub, "a/export", {name: Path("export", name).read_bytes() for name in names}, option)
+    publish(hub, "a/bert", files_of(root / "bert"), option)
+    _, expected = load_and_watch(hub, transformers.AutoModel.from_pretrained, "a/bert", option)
+    _, traces = load_and_watch(hub, ours.ExportedModel.from_pretrained, "a/export", option)
+    assert traces == expected
 
 
 THEIR_CODE = """
