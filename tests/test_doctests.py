@@ -21,5 +21,7 @@ MODULES = [
 def test_the_examples_give_what_they_show(name):
     if name.startswith("extra_tokenizers.chinesebert.model."):
         pytest.importorskip("torch", reason="needs the train extra")
+    if name.startswith("extra_tokenizers.export."):
+        pytest.importorskip("onnxscript", reason="needs the export extra")
     failed, attempted = doctest.testmod(importlib.import_module(name))
     assert (failed, attempted > 0) == (0, True)

@@ -210,9 +210,9 @@ def test_encode_dataset_names_the_row_with_a_wrong_count(mine):
 
 
 def test_encode_entities_takes_a_columns_name(mine, stock):
-    rows = [{"text": ["playing", "ok"], "entities": [], "pos": [1, 2]}]
+    rows = [{"text": ["playing", " ok"], "entities": [], "pos": [1, 2]}]
     encoded = encode_entities(rows, mine, labels=["O", "B-PER", "I-PER"], tags="pos")
-    assert list(encoded["tags"]) == expected(stock, [["playing", "ok"]], **SPLIT)["tags"]
+    assert list(encoded["tags"]) == expected(stock, [["playing", " ok"]], **SPLIT)["tags"]
 
 
 def test_encode_questions_takes_a_column_for_each_text(mine, stock):
